@@ -1,0 +1,1 @@
+"""What is built from metrics and intervals: evaluation, comparison, shift and planning."""

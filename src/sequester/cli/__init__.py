@@ -1,0 +1,1 @@
+"""The `sequester` command, one file a subcommand."""

@@ -1,0 +1,55 @@
+"""The entry point: gathers the subcommands and turns errors into exit codes."""
+
+import importlib
+import importlib.util
+import sys
+from typing import Annotated
+
+import typer
+
+from sequester import __version__
+from sequester.errors import SequesterError
+
+PANELS = {
+    "Set up": ["init", "upgrade", "sample-size"],
+    "Evaluate": ["status", "register", "freeze", "disclose", "score", "diff"],
+    "Audit": ["log", "verify", "sync", "sign", "timestamp", "export"],
+}
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+)
+for panel, names in PANELS.items():
+    for name in names:
+        if not importlib.util.find_spec(f"sequester.cli.{name.replace('-', '_')}"):
+            continue
+        module = importlib.import_module(f"sequester.cli.{name.replace('-', '_')}")
+        app.command(name, rich_help_panel=panel)(module.command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"sequester {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Evaluate a model on data that stays frozen, and record every look at it."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Exit 0 is fine, 1 is refused or failed, 2 is bad input or usage."""
+    try:
+        app(args=arguments, prog_name="sequester")
+    except SequesterError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

@@ -1,0 +1,1 @@
+"""Resampling, the bootstrap, closed-form intervals and pooling."""

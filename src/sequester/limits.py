@@ -1,0 +1,10 @@
+"""Sizes past which input is refused at once. Each lies well above real use."""
+
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 50_000
+MAX_CLASSES = 1_000
+MAX_SUBGROUP_LEVELS = 200
+MAX_RESAMPLES = 1_000_000
+MAX_SPLITS = 10_000
+MAX_PLAN_BYTES = 1_000_000
+MAX_PLAN_VALUES = 200_000

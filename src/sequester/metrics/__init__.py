@@ -1,0 +1,1 @@
+"""Pure functions of arrays and case weights, and their registry."""

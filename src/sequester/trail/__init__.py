@@ -1,0 +1,1 @@
+"""The record: digests, the ledger, freezes, registrations and signatures."""
