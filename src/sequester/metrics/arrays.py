@@ -1,0 +1,35 @@
+"""The array types of the statistics, and arithmetic that leaves an undefined value undefined."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+FloatArray = NDArray[np.float64]
+IntArray = NDArray[np.intp]
+BoolArray = NDArray[np.bool_]
+Rows = NDArray[Any]
+"""A mask, or positions."""
+
+
+def ratio(numerator: ArrayLike, denominator: ArrayLike) -> FloatArray:
+    """Divide without a warning: 0/0 is NaN and 1/0 is infinite.
+
+    >>> ratio([1, 0, 1], [2, 0, 0]).tolist()
+    [0.5, nan, inf]
+    """
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.divide(numerator, denominator, dtype=np.float64))
+
+
+def logit(probability: ArrayLike) -> FloatArray:
+    """Return the log odds, which are infinite at 0 and 1."""
+    values = np.asarray(probability, dtype=np.float64)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.asarray(np.log(values) - np.log1p(-values))
+
+
+def expit(log_odds: ArrayLike) -> FloatArray:
+    """Return the probability that has these log odds."""
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-np.asarray(log_odds, dtype=np.float64))))
