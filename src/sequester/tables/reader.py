@@ -1,0 +1,139 @@
+"""The one way in for every table."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sequester.errors import InputError
+from sequester.tables.calendar import resolve_dates
+from sequester.tables.decimals import resolve_decimals
+from sequester.tables.delimited import read_delimited
+from sequester.tables.excel import read_excel
+from sequester.tables.parquet import read_parquet
+from sequester.tables.source import Grid, ReadOptions, Source
+from sequester.tables.table import Table, column_key, quoted
+from sequester.tables.text import as_series, is_empty, tidy, tidy_cell
+
+_DETECT = ReadOptions()
+_OTHER_FORMATS = {
+    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
+    b"\x1f\x8b": "compressed",
+    b"%PDF": "a PDF document",
+    b"$FL2": "an SPSS file",
+    b"<stata_dta>": "a Stata file",
+    b"ARROW1": "a Feather file",
+    b"version https://git-lfs": "a Git LFS pointer",
+}
+_TOTALS = {"total", "totals", "grand total", "sum", "mean", "average"}
+
+
+def read_table(
+    path: Path,
+    *,
+    options: ReadOptions = _DETECT,
+    text_columns: Collection[str] = (),
+    hint: str = "data.read.{}",
+) -> Table:
+    """Read a CSV, TSV, Parquet or Excel file, told apart by content.
+
+    Decimal commas become points and dates become ISO 8601, except in `text_columns`. All else
+    stays as typed, but for spaces around it. `hint` formats an option's name for messages.
+    """
+    source = Source(path, options, hint)
+    grid = _read_grid(source)
+    for position, column in enumerate(grid.columns):
+        grid.columns[position] = tidy(column)
+    _drop_empty(grid, source)
+    keys = _keys(grid, source)
+    _refuse_rows_that_are_no_cases(grid, source)
+
+    kept_as_typed = {column_key(name) for name in text_columns}
+    free = [at for at, key in enumerate(keys) if key not in kept_as_typed and at not in grid.typed]
+    resolve_decimals(grid, free, source)
+    resolve_dates(grid, free, source)
+
+    index = pd.Index(grid.rows, name="row")
+    columns = {key: as_series(text, index) for key, text in zip(keys, grid.columns, strict=True)}
+    headers = dict(zip(keys, grid.headers, strict=True))
+    return Table(source.name, pd.DataFrame(columns, index=index, copy=False), headers)
+
+
+def _read_grid(source: Source) -> Grid:
+    if source.path.is_dir():
+        raise InputError(f"{source.path} is a folder. Name one CSV, TSV, Parquet or Excel file.")
+    if source.path.exists() and not source.path.is_file():
+        raise InputError(f"{source.path} is a pipe or a device. Save the table to a file first.")
+    try:
+        with source.path.open("rb") as stream:
+            start = stream.read(32)
+    except FileNotFoundError:
+        raise InputError(f"{source.path} does not exist. Check the file's name.") from None
+    except OSError as error:
+        raise InputError(f"{source.path} cannot be opened: {error.strerror}.") from None
+    if start.startswith(b"PAR1\x15") or source.path.suffix.lower() == ".parquet":
+        return read_parquet(source)
+    if start.startswith(b"PK\x03\x04"):
+        return read_excel(source)
+    for signature, kind in _OTHER_FORMATS.items():
+        if start.startswith(signature):
+            raise InputError(f"{source.name} is {kind}. Save the table as CSV, Parquet or .xlsx.")
+    return read_delimited(source)
+
+
+def _drop_empty(grid: Grid, source: Source) -> None:
+    """Drop empty rows and nameless empty columns, and name the other nameless columns."""
+    blank = np.ones(len(grid.rows), dtype=bool)
+    kept = []
+    for position, column in enumerate(grid.columns):
+        empty = is_empty(column)
+        blank &= empty
+        if tidy_cell(grid.headers[position]) or not empty.all():
+            kept.append(position)
+    if blank.all():
+        raise InputError(f"{source.name} has a header but no rows below it.")
+    grid.headers = [tidy_cell(grid.headers[at]) or f"unnamed_{at + 1}" for at in kept]
+    grid.columns = [grid.columns[at] for at in kept]
+    grid.typed = frozenset(new for new, old in enumerate(kept) if old in grid.typed)
+    if blank.any():
+        grid.rows = grid.rows[~blank]
+        for position, column in enumerate(grid.columns):
+            grid.columns[position] = column.filter(~blank)
+    source.check_size(rows=len(grid.rows), columns=len(kept))
+
+
+def _keys(grid: Grid, source: Source) -> list[str]:
+    positions: dict[str, int] = {}
+    for position, header in enumerate(grid.headers):
+        earlier = positions.setdefault(column_key(header), position)
+        if earlier != position:
+            raise InputError(
+                f"{source.name} has two columns named {quoted(grid.headers[earlier])} and "
+                f"{quoted(header)}; letter case and spacing do not tell names apart. Rename one, "
+                f"or set {source.setting('header_row')} if these are not the headers."
+            )
+    return list(positions)
+
+
+def _refuse_rows_that_are_no_cases(grid: Grid, source: Source) -> None:
+    """A repeated header or a row of totals would be counted as a case."""
+    repeats = np.ones(len(grid.rows), dtype=bool)
+    for header, column in zip(grid.headers, grid.columns, strict=True):
+        if repeats.any() and not header.startswith("unnamed_"):
+            repeats &= np.asarray(pd.array(column, dtype="str") == header)
+    if repeats.any() and len(grid.columns) > 1:
+        raise InputError(
+            f"{source.name}, row {grid.rows[repeats.argmax()]} repeats the header. Remove that row."
+        )
+    for column in grid.columns:
+        if last := column[-1].as_py():
+            if (
+                last.casefold().rstrip(":") in _TOTALS
+                and column.index(last).as_py() == len(column) - 1
+            ):
+                raise InputError(
+                    f"{source.name}, row {grid.rows[-1]} begins with {last!r}, so it looks like a "
+                    "summary and not a case. Remove that row, or move it up if it is a case."
+                )
+            return
