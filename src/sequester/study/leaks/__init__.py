@@ -1,0 +1,1 @@
+"""The statistical evidence behind the leakage checks."""
