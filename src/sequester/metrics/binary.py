@@ -1,0 +1,288 @@
+"""Metrics of a score for two classes. A higher score means more likely positive."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
+from sequester.metrics.logistic import CalibrationFit
+from sequester.metrics.ranking import Ranking
+from sequester.metrics.weighted import Weighted, Weights, group_sums, group_totals, shared
+
+CALIBRATION_EDGES = np.arange(1, 10) / 10
+"""Expected calibration error uses the bins [0, 0.1], (0.1, 0.2] and so on."""
+
+
+def at_or_above(score: FloatArray, threshold: float) -> BoolArray:
+    """Return which scores are positive. A float32 0.7 meets a threshold of 0.7.
+
+    >>> at_or_above(np.array([0.69, np.float32(0.7), 0.7]), 0.7).tolist()
+    [False, True, True]
+    """
+    with np.errstate(over="ignore"):
+        single = np.float32(threshold)
+    written_alike = float(str(single)) == threshold
+    return np.asarray((score >= threshold) | (written_alike & (score == float(single))))
+
+
+@dataclass(frozen=True, eq=False)
+class BinaryCases:
+    """Labels, scores and, where there is a threshold, the cases that the model flags."""
+
+    positive: BoolArray
+    score: FloatArray
+    probabilities: bool
+    flagged: BoolArray | None = None
+    threshold: float | None = None
+    target_prevalence: float | None = None
+    task: ClassVar[str] = "binary"
+    lanes: ClassVar[int] = 64
+
+    def __len__(self) -> int:
+        return len(self.score)
+
+    @cached_property
+    def unmet(self) -> dict[str, str]:
+        flagged = self.positive if self.flagged is None else self.flagged
+        checks = {
+            "threshold": (self.flagged is not None, "No threshold was given."),
+            "prevalence": (self.target_prevalence is not None, "No target prevalence was given."),
+            "probabilities": (
+                self.probabilities,
+                "The scores are not probabilities: some lie outside 0 to 1.",
+            ),
+            "risk threshold": (
+                self.threshold is not None and 0 <= self.threshold < 1,
+                "The threshold is not a probability below 1.",
+            ),
+            "positives": (self.positive.any(), "There are no positive cases."),
+            "negatives": (not self.positive.all(), "There are no negative cases."),
+            "flagged": (flagged.any(), "No case is predicted positive."),
+            "cleared": (not flagged.all(), "No case is predicted negative."),
+            "spread": (len(self) and np.ptp(self.score) > 0, "Every case has the same score."),
+            "doubt": (
+                not self.certain_errors.any(),
+                "A probability of exactly 0 or 1 proved wrong, so its log odds are infinite.",
+            ),
+        }
+        return {need: reason for need, (met, reason) in checks.items() if not met}
+
+    @cached_property
+    def label(self) -> IntArray:
+        return self.positive.astype(np.intp)
+
+    @cached_property
+    def correct(self) -> BoolArray:
+        return np.asarray(self.flagged == self.positive)
+
+    @cached_property
+    def cell(self) -> IntArray:
+        """Each case's place in `Confusion`."""
+        return np.asarray(2 * self.label + np.asarray(self.flagged, dtype=np.intp))
+
+    @cached_property
+    def certain_errors(self) -> BoolArray:
+        return np.asarray(self.score == ~self.positive)
+
+    @cached_property
+    def losses(self) -> FloatArray:
+        """Columns for the probability, its squared error and its log-loss (0 where infinite)."""
+        with np.errstate(divide="ignore"):
+            surprise = np.where(self.positive, -np.log(self.score), -np.log1p(-self.score))
+        surprise[self.certain_errors] = 0
+        return np.column_stack([self.score, (self.score - self.positive) ** 2, surprise])
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.positive, self.score)
+
+    @cached_property
+    def calibration(self) -> CalibrationFit:
+        return CalibrationFit(self.positive, self.score)
+
+
+Sample = Weighted[BinaryCases]
+
+
+class Confusion(NamedTuple):
+    tn: FloatArray
+    fp: FloatArray
+    fn: FloatArray
+    tp: FloatArray
+
+
+@shared
+def confusion(sample: Sample) -> Confusion:
+    return Confusion(*group_totals(sample.weights, sample.cases.cell, 4))
+
+
+@shared
+def _positives_and_total(sample: Sample) -> tuple[FloatArray, FloatArray]:
+    negatives, positives = group_totals(sample.weights, sample.cases.label, 2)
+    return positives, positives + negatives
+
+
+@shared
+def _mean_losses(sample: Sample) -> FloatArray:
+    sums = group_sums(sample.weights, sample.cases.label, 2, sample.cases.losses)
+    return ratio(sums.sum(axis=0), _positives_and_total(sample)[1])
+
+
+@shared
+def _average_precisions(sample: Sample) -> tuple[FloatArray, FloatArray]:
+    return sample.cases.ranking.average_precisions(sample.weights, *_positives_and_total(sample))
+
+
+@shared
+def _calibration(sample: Sample) -> tuple[FloatArray, FloatArray]:
+    return sample.cases.calibration.fit(sample.weights)
+
+
+def auc(sample: Sample) -> FloatArray:
+    """The chance that a positive case outscores a negative one. A tie earns half."""
+    return sample.cases.ranking.auc(sample.weights)
+
+
+def average_precision(sample: Sample) -> FloatArray:
+    """The sum, over distinct scores, of the gain in recall times the precision there."""
+    return _average_precisions(sample)[0]
+
+
+def average_precision_interpolated(sample: Sample) -> FloatArray:
+    """The same sum with the best precision at that recall or any greater one."""
+    return _average_precisions(sample)[1]
+
+
+def sensitivity(sample: Sample) -> FloatArray:
+    """TP / (TP + FN)."""
+    table = confusion(sample)
+    return ratio(table.tp, table.tp + table.fn)
+
+
+def specificity(sample: Sample) -> FloatArray:
+    """TN / (TN + FP)."""
+    table = confusion(sample)
+    return ratio(table.tn, table.tn + table.fp)
+
+
+def ppv(sample: Sample) -> FloatArray:
+    """TP / (TP + FP)."""
+    table = confusion(sample)
+    return ratio(table.tp, table.tp + table.fp)
+
+
+def npv(sample: Sample) -> FloatArray:
+    """TN / (TN + FN)."""
+    table = confusion(sample)
+    return ratio(table.tn, table.tn + table.fn)
+
+
+def accuracy(sample: Sample) -> FloatArray:
+    """(TP + TN) / n."""
+    table = confusion(sample)
+    return ratio(table.tp + table.tn, sum(table))
+
+
+def balanced_accuracy(sample: Sample) -> FloatArray:
+    """The mean of sensitivity and specificity."""
+    return (sensitivity(sample) + specificity(sample)) / 2
+
+
+def markedness(sample: Sample) -> FloatArray:
+    """PPV + NPV - 1."""
+    return ppv(sample) + npv(sample) - 1
+
+
+def lr_pos(sample: Sample) -> FloatArray:
+    """Sensitivity / (1 - specificity)."""
+    table = confusion(sample)
+    return ratio(sensitivity(sample), ratio(table.fp, table.fp + table.tn))
+
+
+def lr_neg(sample: Sample) -> FloatArray:
+    """(1 - sensitivity) / specificity."""
+    table = confusion(sample)
+    return ratio(ratio(table.fn, table.fn + table.tp), specificity(sample))
+
+
+def risk_after(likelihood_ratio: FloatArray | float, prevalence: float | None) -> FloatArray:
+    """Bayes' rule: the chance of being positive, after a result with this likelihood ratio."""
+    assert prevalence is not None
+    return ratio(prevalence, prevalence + ratio(1 - prevalence, likelihood_ratio))
+
+
+def ppv_at_prevalence(sample: Sample) -> FloatArray:
+    """The PPV that this sensitivity and specificity give at the target prevalence."""
+    return risk_after(lr_pos(sample), sample.cases.target_prevalence)
+
+
+def npv_at_prevalence(sample: Sample) -> FloatArray:
+    """The NPV that this sensitivity and specificity give at the target prevalence."""
+    return 1 - risk_after(lr_neg(sample), sample.cases.target_prevalence)
+
+
+def f1(sample: Sample) -> FloatArray:
+    """2 TP / (2 TP + FP + FN)."""
+    table = confusion(sample)
+    return ratio(2 * table.tp, 2 * table.tp + table.fp + table.fn)
+
+
+def mcc(sample: Sample) -> FloatArray:
+    """The correlation of the predicted class with the true one."""
+    tn, fp, fn, tp = confusion(sample)
+    return ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)))
+
+
+def net_benefit(sample: Sample) -> FloatArray:
+    """TP/n - FP/n * t/(1 - t), at the threshold t."""
+    table, threshold = confusion(sample), sample.cases.threshold
+    assert threshold is not None
+    return ratio(table.tp - table.fp * threshold / (1 - threshold), sum(table))
+
+
+def brier(sample: Sample) -> FloatArray:
+    """The mean squared error of the probability."""
+    return np.asarray(_mean_losses(sample)[1])
+
+
+def brier_scaled(sample: Sample) -> FloatArray:
+    """1 - Brier / (p (1 - p)), where p is the observed prevalence."""
+    prevalence = ratio(*_positives_and_total(sample))
+    uncertainty = prevalence * (1 - prevalence)
+    return np.where(uncertainty > 0, 1 - ratio(brier(sample), uncertainty), np.nan)
+
+
+def log_loss(sample: Sample) -> FloatArray:
+    """The mean of minus the natural logarithm of the probability given to the true class."""
+    infinite = sample.weights[sample.cases.certain_errors].any(axis=0)
+    return np.where(infinite, np.inf, _mean_losses(sample)[2])
+
+
+def oe_ratio(sample: Sample) -> FloatArray:
+    """Observed events over the sum of the probabilities."""
+    return ratio(ratio(*_positives_and_total(sample)), _mean_losses(sample)[0])
+
+
+def calibration_intercept(sample: Sample) -> FloatArray:
+    """The shift in log odds that makes the mean risk right. Above 0, risks are too low."""
+    return _calibration(sample)[0]
+
+
+def calibration_slope(sample: Sample) -> FloatArray:
+    """The logistic coefficient of the predicted log odds. Below 1, risks are too extreme."""
+    return _calibration(sample)[1]
+
+
+def ece(sample: Sample) -> FloatArray:
+    """The gap between observed and predicted rates, averaged over ten equal-width bins by size."""
+    return binned_error(sample.weights, sample.cases.positive, sample.cases.score)
+
+
+def binned_error(weights: Weights, happened: BoolArray, probability: FloatArray) -> FloatArray:
+    """Return the expected calibration error of probabilities for these outcomes."""
+    bins = np.searchsorted(CALIBRATION_EDGES, probability)
+    values = np.column_stack([happened - probability, np.ones(len(bins))])
+    gaps, sizes = group_sums(weights, bins, len(CALIBRATION_EDGES) + 1, values).swapaxes(0, 1)
+    return ratio(np.abs(gaps).sum(axis=0), sizes.sum(axis=0))

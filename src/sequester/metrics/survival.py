@@ -1,0 +1,203 @@
+"""Metrics of a risk score for right-censored times. A higher risk means an earlier event.
+
+At the horizon, a case has had the event by then and a control is followed beyond it. Those
+censored sooner are made up for by weights from the Kaplan-Meier curve of censoring, which is
+estimated afresh in every lane.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from sequester.metrics.arrays import BoolArray, FloatArray, ratio
+from sequester.metrics.binary import at_or_above
+from sequester.metrics.concordance import Pairs
+from sequester.metrics.cox import CoxFit
+from sequester.metrics.life_table import LifeTable, Timeline
+from sequester.metrics.ranking import Ranking
+from sequester.metrics.weighted import Weighted, Weights, group_sums, shared
+
+
+@dataclass(frozen=True, eq=False)
+class SurvivalCases:
+    """Times, events, risk scores and, if known, the probability of an event by the horizon."""
+
+    time: FloatArray
+    event: BoolArray
+    risk: FloatArray
+    probability: FloatArray | None = None
+    horizon: float | None = None
+    threshold: float | None = None
+    task: ClassVar[str] = "survival"
+    lanes: ClassVar[int] = 32
+
+    def __len__(self) -> int:
+        return len(self.time)
+
+    @cached_property
+    def unmet(self) -> dict[str, str]:
+        timeline = self.timeline
+        first_event = timeline.stage[self.event].min(initial=2 * timeline.n_slots)
+        last = self.time == self.time.max(initial=-np.inf)
+        checks = {
+            "horizon": (self.horizon is not None, "No horizon was given."),
+            "threshold": (self.threshold is not None, "No threshold was given."),
+            "probabilities": (
+                self.probability is not None,
+                "The predictions hold no probability of an event by the horizon.",
+            ),
+            "risk threshold": (
+                self.threshold is not None and 0 <= self.threshold < 1,
+                "The threshold is not a probability below 1.",
+            ),
+            "events": (self.event.any(), "There are no events."),
+            "pairs": ((timeline.stage > first_event).any(), "No case outlasts an event."),
+            "cases": (self.by_horizon.any(), "There are no events by the horizon."),
+            "controls": (
+                (self.time > timeline.horizon).any(),
+                "No case is followed beyond the horizon; choose an earlier one.",
+            ),
+            "follow-up": (
+                len(timeline.reaches_horizon) or self.event[last].all(),
+                "Follow-up ends before the horizon; choose an earlier one.",
+            ),
+            "doubt": (
+                np.isfinite(self.log_hazard).all(),
+                "A probability of exactly 0 or 1 has no finite log hazard.",
+            ),
+            "spread": (
+                (self.log_hazard != self.log_hazard[:1]).any(),
+                "Every case has the same risk.",
+            ),
+        }
+        return {need: reason for need, (met, reason) in checks.items() if not met}
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline(self.time, self.event, self.horizon)
+
+    @cached_property
+    def by_horizon(self) -> BoolArray:
+        return self.event & (self.time <= self.timeline.horizon)
+
+    @cached_property
+    def log_hazard(self) -> FloatArray:
+        """The predictor on the scale where a slope of 1 is right."""
+        if self.probability is None:
+            return self.risk
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(-np.log1p(-self.probability)))
+
+    @cached_property
+    def pairs(self) -> Pairs:
+        return Pairs(self.timeline, self.risk)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.by_horizon, self.risk)
+
+    @cached_property
+    def cox(self) -> CoxFit:
+        return CoxFit(self.timeline, self.log_hazard)
+
+
+Sample = Weighted[SurvivalCases]
+
+
+@shared
+def life_table(sample: Sample) -> LifeTable:
+    return sample.cases.timeline.table(sample.weights)
+
+
+@shared
+def censoring_weights(sample: Sample) -> FloatArray:
+    return life_table(sample).censoring_weights()
+
+
+@shared
+def pair_counts(sample: Sample) -> tuple[FloatArray, FloatArray]:
+    return sample.cases.pairs.count(sample.weights)
+
+
+@shared
+def horizon_weights(sample: Sample) -> FloatArray:
+    """The weights under which cases and controls stand for everyone."""
+    cases, timeline = sample.cases, sample.cases.timeline
+    weights = censoring_weights(sample)[np.minimum(timeline.slot, timeline.after_horizon)]
+    weights[~cases.event & (cases.time <= timeline.horizon)] = 0
+    weights *= sample.weights
+    return weights
+
+
+@shared
+def _observed_risk(sample: Sample) -> FloatArray:
+    return life_table(sample).risk()
+
+
+def _weighted_sum(weights: Weights, values: FloatArray) -> FloatArray:
+    everyone = np.zeros(len(values), dtype=np.intp)
+    return np.asarray(group_sums(weights, everyone, 1, values.reshape(-1, 1))[0, 0])
+
+
+def c_index(sample: Sample) -> FloatArray:
+    """Harrell's C: the share of comparable pairs that are concordant, over all follow-up."""
+    concordant, comparable = pair_counts(sample)
+    return ratio(concordant.sum(axis=0), comparable.sum(axis=0))
+
+
+def uno_c(sample: Sample) -> FloatArray:
+    """Uno's C: events up to the horizon, each weighted by its squared censoring weight."""
+    importance = censoring_weights(sample)[:-1] ** 2
+    concordant, comparable = (
+        np.einsum("sl,sl->l", counts[: len(importance)], importance)
+        for counts in pair_counts(sample)
+    )
+    return ratio(concordant, comparable)
+
+
+def auc(sample: Sample) -> FloatArray:
+    """The chance that a case by the horizon has a higher risk than a control."""
+    return sample.cases.ranking.auc(horizon_weights(sample))
+
+
+def brier(sample: Sample) -> FloatArray:
+    """The mean squared error of the probability of an event by the horizon."""
+    cases, table = sample.cases, life_table(sample)
+    assert cases.probability is not None
+    errors = _weighted_sum(horizon_weights(sample), (cases.probability - cases.by_horizon) ** 2)
+    has_controls = table.remaining[2 * table.after_horizon] > 0
+    return np.where(has_controls, ratio(errors, table.total), np.nan)
+
+
+def brier_scaled(sample: Sample) -> FloatArray:
+    """1 - Brier / (r (1 - r)), where r is the Kaplan-Meier risk at the horizon."""
+    uncertainty = _observed_risk(sample) * (1 - _observed_risk(sample))
+    return np.where(uncertainty > 0, 1 - ratio(brier(sample), uncertainty), np.nan)
+
+
+def oe_ratio(sample: Sample) -> FloatArray:
+    """The Kaplan-Meier risk at the horizon over the mean predicted probability."""
+    assert sample.cases.probability is not None
+    expected = _weighted_sum(sample.weights, sample.cases.probability)
+    return ratio(_observed_risk(sample) * life_table(sample).total, expected)
+
+
+def net_benefit(sample: Sample) -> FloatArray:
+    """The net benefit at the threshold, from the Kaplan-Meier risk of those flagged."""
+    assert sample.cases.threshold is not None
+    return net_benefit_at(sample, sample.cases.threshold)
+
+
+def net_benefit_at(sample: Sample, threshold: float) -> FloatArray:
+    cases = sample.cases
+    assert cases.probability is not None
+    flagged = cases.timeline.table(sample.weights, at_or_above(cases.probability, threshold))
+    gain = np.where(flagged.total > 0, (flagged.risk() - threshold) / (1 - threshold), 0.0)
+    return ratio(flagged.total, life_table(sample).total) * gain
+
+
+def calibration_slope(sample: Sample) -> FloatArray:
+    """The Cox coefficient of the predicted log hazard. Below 1, risks are too extreme."""
+    return sample.cases.cox.slope(sample.weights)
