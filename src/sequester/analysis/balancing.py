@@ -25,7 +25,7 @@ def balance(terms: FloatArray, counts: FloatArray) -> tuple[FloatArray, BoolArra
     """
     basis = _whitened(terms)
     totals = counts.sum(axis=1)
-    weights = counts / np.maximum(totals, 1)[:, None]
+    weights = counts / np.where(totals > 0, totals, 1)[:, None]
     if basis.shape[1] == 0:
         return weights, totals > 0
     found = np.zeros(len(counts), dtype=bool)
