@@ -97,8 +97,8 @@ def _is_bookkeeping(first: "pd.Series[str]", second: "pd.Series[str]", relation:
     if all(_counts_rows(part) for part in parts):
         return True
     sample = canonical(first.iloc[:_SAMPLE])
-    is_text = sample.str.contains("[a-df-z]").all()
-    return bool(is_text) and not _among(canonical(second), canonical(first)).any()
+    is_name = sample.str.contains("[a-df-z]").all() or sample.nunique() == 1
+    return bool(is_name) and not _among(canonical(second), canonical(first)).any()
 
 
 def _counts_rows(cells: "pd.Series[str]") -> bool:

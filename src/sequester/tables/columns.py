@@ -29,7 +29,10 @@ from sequester.tables.text import (
 FloatArray = NDArray[np.float64]
 
 _NUMBER = r"[-+\x{2212}]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+# A number with a unit or a sign of its own, such as "85%", "<5", "(2.5)" or "120 mg".
+_MEASUREMENT = r"[-+<>=~(\p{Sc}\x{2264}\x{2265} ]*[0-9.,]*[0-9]\.?(?:[-)%]| ?[^0-9 ]{2,8}| [^0-9])?"
 _MOSTLY = 0.8
+_MANY_VALUES = 20
 
 
 def identifiers(table: Table, name: str, *, setting: str, unique: bool) -> "pd.Series[str]":
@@ -82,8 +85,11 @@ def feature(
         values, words = _parse_numbers(text, missing)
         if not words.any():
             return pd.Series(values, index=cells.index, name=cells.name)
-        if numeric or _mostly_numbers(text, values, words):
+        if numeric:
             raise _not_a_number(table, name, words, setting)
+        if _mostly_numbers(text, values, words):
+            refusal = _not_a_number(table, name, words, setting)
+            raise InputError(f"{refusal} If the column holds codes, put a letter before each.")
     spelled = canonical_text(text)
     names, codes = distinct(text if as_typed else spelled)
     categories = np.array(names, dtype=object)[codes]
@@ -188,6 +194,11 @@ def is_missing(spelled: Text, missing: Sequence[object]) -> Mask:
     return as_mask(pc.is_in(spelled, pa.array(["", *spellings(missing)], TEXT)))
 
 
+def missing_setting(setting: str) -> str:
+    """Name the setting for missing codes: a flag beside other flags, or else the plan's key."""
+    return "--missing" if setting.startswith("--") else "data.missing"
+
+
 def first_cell(table: Table, name: str, where: Mask) -> str:
     """Describe the first of the chosen cells, and count the rest."""
     others = int(where.sum()) - 1
@@ -223,13 +234,13 @@ def _mostly_numbers(text: Text, values: FloatArray, words: Mask) -> bool:
     count = int(in_digits.sum())
     if count >= _MOSTLY * (count + words.sum()):
         return True
-    # Measurements with one frequent word, such as "not done" or "<5".
-    return len(np.unique(values[in_digits])) > max(20, 4 * len(text.filter(words).unique()))
+    different = text.filter(words | in_digits).unique()
+    measurements = int(matches(different, _MEASUREMENT).sum())
+    return measurements > _MANY_VALUES and measurements >= _MOSTLY * len(different)
 
 
 def _not_a_number(table: Table, name: str, words: Mask, setting: str) -> InputError:
-    codes = "--missing" if setting.startswith("--") else "data.missing"
     return InputError(
         f"{first_cell(table, name, words)}, but {setting} needs a finite number there. "
-        f"Correct it, or list it under {codes} if it means that the value is missing."
+        f"Correct it, or list it under {missing_setting(setting)} if it stands for no value."
     )

@@ -12,7 +12,7 @@ from sequester.tables.source import Grid, Source
 from sequester.tables.table import place, quoted
 from sequester.tables.text import Mask, Text, change_where, is_ascii, is_empty, matches, may_hold
 
-_SPACERS = r" '\x{a0}\x{202f}\x{2009}\x{2019}"
+_SPACERS = r" '\x{2009}\x{2019}"
 _OTHER = {".": ",", ",": "."}
 
 
@@ -47,7 +47,7 @@ def resolve_decimals(grid: Grid, positions: list[int], source: Source) -> None:
         return
     readings = {at: found for at in positions if (found := _read_both_ways(grid.columns[at]))}
     proven = {mark: at for at, found in reversed(readings.items()) for mark in found.marks}
-    if chosen is None and len(proven) == 2 and grid.delimiter == ",":
+    if chosen is None and len(proven) == 2 and grid.delimiter != ";":
         raise _conflict(grid, readings, proven, source)
     for position, found in readings.items():
         marks = [chosen] if chosen else found.marks or list(proven)

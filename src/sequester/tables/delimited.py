@@ -154,7 +154,7 @@ def _read_regular(
                     skip_rows=start,
                     encoding=encoding,
                     use_threads=False,
-                    block_size=1 << 22,
+                    block_size=1 << 25,
                 ),
                 arrow_csv.ParseOptions(
                     delimiter=delimiter, quote_char=False, ignore_empty_lines=False
@@ -169,6 +169,8 @@ def _read_regular(
         columns[position] = _unquote(as_text(columns[position]))
         if columns[position] is None:
             return None
+        if len(columns[position]) > _BATCH_CELLS:
+            pa.default_memory_pool().release_unused()
     return list(columns)
 
 

@@ -35,7 +35,9 @@ def read_excel(source: Source) -> Grid:
                     valueless.add((number, position))
     if valueless:
         _refuse_uncalculated(source, sheet.title, valueless)
-    start = find_header(rows[: rows_to_inspect(source)], source) + 1
+    head = rows[: rows_to_inspect(source)]
+    width = max(map(len, head), default=0)
+    start = find_header([row + [""] * (width - len(row)) for row in head], source) + 1
     columns = list(zip_longest(*rows[start - 1 :], fillvalue=""))
     return Grid(
         headers=[column[0] for column in columns],
@@ -69,7 +71,7 @@ def _workbook(source: Source, *, formulas: bool) -> Iterator[Any]:
 
 def _rows(sheet: Any) -> Iterator[Any]:
     sheet.reset_dimensions()  # some programs record a wrong size, which would cut rows off
-    return iter(sheet.iter_rows())
+    yield from sheet.iter_rows()
 
 
 def _choose_sheet(workbook: Any, source: Source) -> Any:

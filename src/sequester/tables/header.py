@@ -1,6 +1,7 @@
 """Finding the header among the first rows of a sheet, below any title."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from sequester.errors import InputError
@@ -35,10 +36,10 @@ def find_header(head: Sequence[Row], source: Source) -> int:
     used = [position for position, row in enumerate(head) if filled(row)]
     if not used:
         raise InputError(f"{source.name} is empty. It needs a header and a row for each case.")
-    width = max(filled(row) for row in head)
+    width = _full_width([head[position] for position in used])
     if width == 2 and (below_notes := _header_below_notes(head, used)):
         return below_notes
-    first_full = next(position for position in used if filled(head[position]) == width)
+    first_full = next(position for position in used if filled(head[position]) >= width)
     above = [position for position in used if position < first_full]
     for position in above:
         if _names_columns(head[position], head[first_full]):
@@ -51,6 +52,13 @@ def filled(row: Row) -> int:
     return sum(1 for cell in row if cell.strip())
 
 
+def _full_width(rows: Sequence[Row]) -> int:
+    """Count the cells of the fullest row of the usual length. A ragged row has no say."""
+    counts = Counter(len(row) for row in rows)
+    usual = max(counts, key=lambda length: ((counts[length] - 1) * (length - 1), length))
+    return max(filled(row) for row in rows if len(row) == usual)
+
+
 def _has_number(row: Row) -> bool:
     return any(_NUMERIC.fullmatch(cell.strip()) for cell in row)
 
@@ -61,7 +69,7 @@ def _names_columns(row: Row, full: Row) -> bool:
         return True  # pandas and R leave the name of their row numbers empty
     if not _has_number(full) or _has_number(row):
         return False
-    return filled(row) > max(filled(full) * 2 / 3, 1) or len(row) < len(full) == filled(row) + 1 > 3
+    return filled(row) > max(filled(full) * 0.6, 1)
 
 
 def _header_below_notes(head: Sequence[Row], used: Sequence[int]) -> int | None:

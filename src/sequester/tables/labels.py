@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 from sequester import limits
 from sequester.errors import InputError, listing, suggestion
-from sequester.tables.columns import FloatArray, first_cell, is_missing, spellings
+from sequester.tables.columns import FloatArray, first_cell, is_missing, missing_setting, spellings
 from sequester.tables.normalisation import canonical_text, fold_case
-from sequester.tables.table import Table, quoted
+from sequester.tables.table import Table, column_key, quoted
 from sequester.tables.text import as_text, distinct, tidy_cell
 
 NO_GROUP = "(missing)"
@@ -36,19 +36,21 @@ def binary_labels(
         raise InputError(
             f"{table.cell(name, int(np.argmax(codes == rarest)))}, but {setting} needs two values "
             f"and finds {len(keys):,}: {shown}. Correct it, or list it under "
-            f"{_missing_setting(setting)} if it means that the label is missing."
+            f"{missing_setting(setting)} if it means that the label is missing."
         )
     column = f"{table.source}, column {table.header(name)!r}"
     positive_setting = "--positive" if setting.startswith("--") else "outcome.positive"
     if positive is None and not set(keys) <= {"0", "1"}:
-        advice = f"Set {positive_setting} to the positive class; it is never guessed."
-        if setting.endswith("event"):
-            advice = "Write 1 for an event and 0 for a censored case."
-        raise InputError(f"{column} holds {shown}. {advice}")
+        meaning = "the value that marks an event" if "event" in setting else "the positive class"
+        raise InputError(
+            f"{column} holds {shown}. Set {positive_setting} to {meaning}; it is never guessed."
+        )
     if len(keys) == 2 and wanted not in keys:
         raise InputError(
             f"{positive_setting} is {positive!r}, but {column} holds {shown}. Name one of them."
         )
+    if keys == [wanted]:
+        _refuse_doubtful_class(table, name, setting, missing, keys, "rename the class")
     return np.array([*(key == wanted for key in keys), np.nan], dtype=np.float64)[codes]
 
 
@@ -71,7 +73,8 @@ def class_labels(
             f"and the limit is {limits.MAX_CLASSES:,} classes. Check {setting}."
         )
     if classes is None:
-        _refuse_doubtful_class(table, name, setting, missing, keys)
+        way_on = "list every class under outcome.classes"
+        _refuse_doubtful_class(table, name, setting, missing, keys, way_on)
         order = sorted(range(len(keys)), key=lambda code: _natural_order(keys[code]))
         classes = [names[code] for code in order]
     positions = {key: position for position, key in enumerate(_class_keys(classes))}
@@ -86,6 +89,18 @@ def class_labels(
                 + suggestion(names[code], classes)
             )
     return np.array([*(positions[key] for key in keys), -1], dtype=np.int64)[codes], list(classes)
+
+
+def classes_as_labelled(
+    table: Table, name: str, classes: Sequence[str], *, setting: str
+) -> list[str]:
+    """Sort class names that were taken from headers, and spell each as the labels do."""
+    values, codes = distinct(as_text(table.column(name, setting=setting)))
+    keys, names, _ = _merge(values, [column_key(key) for key in _class_keys(values)], codes)
+    typed = dict(zip(keys, names, strict=True))
+    wanted = zip((column_key(key) for key in _class_keys(classes)), classes, strict=True)
+    ordered = sorted(wanted, key=lambda pair: _natural_order(pair[0]))
+    return [typed.get(key, header) for key, header in ordered]
 
 
 def group_labels(
@@ -152,12 +167,8 @@ def _natural_order(key: str) -> tuple[bool, float, str]:
     return (False, float(key), key) if _NUMBER.fullmatch(key) else (True, 0.0, key)
 
 
-def _missing_setting(setting: str) -> str:
-    return "--missing" if setting.startswith("--") else "data.missing"
-
-
 def _refuse_doubtful_class(
-    table: Table, name: str, setting: str, missing: Sequence[object], keys: list[str]
+    table: Table, name: str, setting: str, missing: Sequence[object], keys: list[str], way_on: str
 ) -> None:
     """Among classes that are words, NA may be North America as well as no label."""
     if all(_NUMBER.fullmatch(key) for key in keys):
@@ -167,6 +178,5 @@ def _refuse_doubtful_class(
         if value.lower() in _MAY_BE_A_CLASS and not listed:
             raise InputError(
                 f"{first_cell(table, name, codes == code)}, which may be a class or may mean no "
-                f"label. List it under {_missing_setting(setting)}, or list every class under "
-                "outcome.classes."
+                f"label. List it under {missing_setting(setting)}, or {way_on}."
             )

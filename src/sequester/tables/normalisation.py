@@ -15,7 +15,6 @@ import pyarrow.compute as pc
 from sequester.tables.text import (
     TEXT,
     Text,
-    as_mask,
     as_series,
     as_text,
     change_where,
@@ -42,6 +41,7 @@ _MEANINGS = pa.array(list(_WORDS.values()), TEXT)
 _NUMBER = r"[-+\x{2212}]?(?:(?:0|[1-9][0-9]*)(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
 _INTEGER = r"0|-?[1-9][0-9]*"
 _EXACT_INTEGERS = 2**53
+_FULL_WIDTH = {letter + 0xFEE0: letter for letter in range(ord("a"), ord("z") + 1)}
 _SAMPLE = 2_000
 
 
@@ -74,7 +74,7 @@ def _respell_words(text: Text) -> Text:
 
 def fold_case(cell: str) -> str:
     """Return the form in which words are compared."""
-    return unicodedata.normalize("NFC", cell.casefold())
+    return unicodedata.normalize("NFC", cell.casefold().translate(_FULL_WIDTH))
 
 
 def plain_minus(text: Text) -> Text:
@@ -96,7 +96,7 @@ def _respell_numbers(text: Text) -> Text:
 
 
 def _respell_unusual(text: Text) -> Text:
-    settled = as_mask(pc.match_substring_regex(text, f"^(?:{_INTEGER})$"))
+    settled = matches(text, _INTEGER)
     return change_where(text, ~settled, lambda cells: map_distinct(cells, _respell_number))
 
 

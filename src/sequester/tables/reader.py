@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from sequester.errors import InputError
 from sequester.tables.calendar import resolve_dates
@@ -14,7 +15,7 @@ from sequester.tables.excel import read_excel
 from sequester.tables.parquet import read_parquet
 from sequester.tables.source import Grid, ReadOptions, Source
 from sequester.tables.table import Table, column_key, quoted
-from sequester.tables.text import as_series, is_empty, tidy, tidy_cell
+from sequester.tables.text import as_mask, as_series, is_empty, tidy, tidy_cell
 
 _DETECT = ReadOptions()
 _OTHER_FORMATS = {
@@ -47,7 +48,8 @@ def read_table(
         grid.columns[position] = tidy(column)
     _drop_empty(grid, source)
     keys = _keys(grid, source)
-    _refuse_rows_that_are_no_cases(grid, source)
+    _refuse_repeated_header(grid, source)
+    _refuse_totals(grid, source)
 
     kept_as_typed = {column_key(name) for name in text_columns}
     free = [at for at, key in enumerate(keys) if key not in kept_as_typed and at not in grid.typed]
@@ -116,24 +118,23 @@ def _keys(grid: Grid, source: Source) -> list[str]:
     return list(positions)
 
 
-def _refuse_rows_that_are_no_cases(grid: Grid, source: Source) -> None:
-    """A repeated header or a row of totals would be counted as a case."""
+def _refuse_repeated_header(grid: Grid, source: Source) -> None:
+    """Files that were joined end to end leave a header that would count as a case."""
     repeats = np.ones(len(grid.rows), dtype=bool)
     for header, column in zip(grid.headers, grid.columns, strict=True):
         if repeats.any() and not header.startswith("unnamed_"):
-            repeats &= np.asarray(pd.array(column, dtype="str") == header)
+            repeats &= as_mask(pc.equal(column, header))
     if repeats.any() and len(grid.columns) > 1:
         raise InputError(
             f"{source.name}, row {grid.rows[repeats.argmax()]} repeats the header. Remove that row."
         )
-    for column in grid.columns:
-        if last := column[-1].as_py():
-            if (
-                last.casefold().rstrip(":") in _TOTALS
-                and column.index(last).as_py() == len(column) - 1
-            ):
-                raise InputError(
-                    f"{source.name}, row {grid.rows[-1]} begins with {last!r}, so it looks like a "
-                    "summary and not a case. Remove that row, or move it up if it is a case."
-                )
-            return
+
+
+def _refuse_totals(grid: Grid, source: Source) -> None:
+    column = next(column for column in grid.columns if column[-1].as_py())
+    start = column[-1].as_py()
+    if start.casefold().rstrip(":") in _TOTALS and as_mask(pc.equal(column, start)).sum() == 1:
+        raise InputError(
+            f"{source.name}, row {grid.rows[-1]} begins with {start!r}, so it looks like a "
+            "summary and not a case. Remove that row, or move it up if it is a case."
+        )

@@ -17,7 +17,7 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 TEXT = pa.large_string()
 _SERIES_TYPE = pd.StringDtype("pyarrow", na_value=np.nan)
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060"))
+_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b\u200e\u200f\u2060")
 
 
 def as_text(cells: Any) -> Text:
@@ -87,7 +87,7 @@ def change_where(text: Text, where: Mask, change: Callable[[Text], Text]) -> Tex
 
 
 def tidy_cell(cell: str) -> str:
-    """Trim a cell, compose its accents and drop its zero-width marks.
+    """Trim a cell, compose its accents, and undo no-break spaces and zero-width marks.
 
     >>> tidy_cell(" Zu\\u0308rich\\u00a0")
     'Zürich'
