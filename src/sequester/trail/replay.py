@@ -1,0 +1,34 @@
+"""Judging a replay against the look that it repeats."""
+
+import math
+from typing import Any, Literal
+
+Agreement = Literal["identical", "within tolerance", "diverged"]
+
+# Curves are stored to five decimals, so a last-digit change in a prediction can move one by 1e-5.
+_TOLERANCE = 2e-5
+
+
+def agreement(recorded: Any, present: Any) -> Agreement:
+    """Compare results. A later library may add values or reword a note without diverging.
+
+    >>> agreement({"auc": 0.8}, {"auc": 0.8 + 1e-9}), agreement({"auc": 0.8}, {"auc": None})
+    ('within tolerance', 'diverged')
+    """
+    if recorded == present:
+        return "identical"
+    return "within tolerance" if _is_close(recorded, present) else "diverged"
+
+
+def _is_close(recorded: Any, present: Any) -> bool:
+    if isinstance(recorded, dict) and isinstance(present, dict):
+        return all(_is_close(value, present.get(key)) for key, value in recorded.items())
+    if isinstance(recorded, list) and isinstance(present, list):
+        return len(recorded) == len(present) and all(map(_is_close, recorded, present))
+    if isinstance(recorded, str):
+        return present is None or isinstance(present, str)
+    if isinstance(recorded, int | float) and isinstance(present, int | float):
+        is_count = isinstance(recorded, int) and isinstance(present, int)
+        tolerance = 0 if is_count else _TOLERANCE
+        return math.isclose(recorded, present, rel_tol=tolerance, abs_tol=tolerance)
+    return bool(recorded == present)
