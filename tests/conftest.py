@@ -1,9 +1,10 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
 
-PROJECT = Path(__file__).resolve().parent.parent
+from support.studies import PROJECT, small_study
 
 
 def pytest_configure():
@@ -16,6 +17,7 @@ def pytest_configure():
         GIT_CONFIG_NOSYSTEM="1",
         OMP_NUM_THREADS="1",
         OPENBLAS_NUM_THREADS="1",
+        PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     )
 
 
@@ -26,3 +28,32 @@ def reference():
     if not folder.is_dir():
         pytest.skip("the reference data (../shared/reference) is not beside this checkout")
     return folder
+
+
+@pytest.fixture(scope="session")
+def _built(tmp_path_factory):
+    study = small_study(tmp_path_factory.mktemp("built") / "study")
+    study.run()
+    study.commit("Build")
+    return study
+
+
+@pytest.fixture(scope="session")
+def _looked(_built, tmp_path_factory):
+    study = _built.copy(tmp_path_factory.mktemp("looked") / "study")
+    study.sequester("register", "test", "external")
+    study.run()
+    study.commit("Look")
+    return study
+
+
+@pytest.fixture
+def built(_built, tmp_path):
+    """A small committed study that has run once: its sets are frozen and sealed."""
+    return _built.copy(tmp_path / "study")
+
+
+@pytest.fixture
+def looked(_looked, tmp_path):
+    """The same study after one pre-specified look at `test` and at the cohort `north`."""
+    return _looked.copy(tmp_path / "study")

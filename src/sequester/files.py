@@ -2,7 +2,9 @@
 
 import json
 import os
+import shutil
 import uuid
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -29,3 +31,14 @@ def write_atomically(path: Path, content: bytes | str) -> None:
 def json_text(value: object) -> str:
     """Return JSON laid out for a line-by-line diff. NaN is refused: undefined is `null`."""
     return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def remove_others(folder: Path, *, keep: Collection[str]) -> None:
+    """Empty a folder that the pipeline owns of all but the named files and folders."""
+    for path in folder.iterdir() if folder.is_dir() else ():
+        if path.name in keep:
+            continue
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()

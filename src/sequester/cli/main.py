@@ -13,7 +13,7 @@ from sequester.errors import SequesterError
 PANELS = {
     "Set up": ["init", "upgrade", "sample-size"],
     "Evaluate": ["status", "register", "freeze", "disclose", "score", "diff"],
-    "Audit": ["log", "verify", "sync", "sign", "timestamp", "export"],
+    "Audit": ["log", "verify", "sync", "sign", "timestamp", "export", "pdf"],
 }
 
 app = typer.Typer(

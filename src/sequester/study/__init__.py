@@ -1,0 +1,8 @@
+"""A study: its plan, its sets, its models and the gate to its held-out labels.
+
+The scripts in `stages/` call only what this module exports.
+"""
+
+from sequester.study.face import Stages, stage
+
+__all__ = ["Stages", "stage"]

@@ -1,0 +1,131 @@
+# The same in every study: the plan is in params.yaml.
+# Reports are kept in git, and `persist` stops DVC from showing cached results with no record.
+stages:
+  split:
+    desc: Freeze the held-out sets, and part the features from the labels
+    cmd: python stages/split.py
+    deps:
+      - stages/split.py
+      - ${software}
+      - data/raw
+    params: [data, outcome, split]
+    outs:
+      - data/features: {persist: true}
+      - data/labels/development
+      - data/labels/test
+      - data/labels/external
+
+  train_predict:
+    desc: Fit on development data and predict every set, with no held-out label
+    cmd: python stages/train_predict.py
+    deps:
+      - stages/train_predict.py
+      - ${software}
+      - data/features
+      - data/labels/development
+      - models
+    params: [outcome, split, models]
+    outs:
+      - data/models: {persist: true}
+      - data/predictions
+
+  evaluate:
+    foreach: &roles
+      validation: {labels: development}
+      test: {labels: test}
+      external: {labels: external}
+    do:
+      desc: Estimate performance; a held-out set is recorded first, or stays sealed
+      cmd: python stages/evaluate.py ${key}
+      deps:
+        - stages/evaluate.py
+        - ${software}
+        - data/features
+        - data/labels/${item.labels}
+        - data/predictions
+        - models
+      params: &evaluation_params
+        - data
+        - outcome
+        - split
+        - models
+        - evaluation
+        - intervals
+        - ledger/state.json: ["${key}"]
+      outs:
+        - reports/${key}/estimates.json: &in_git {cache: false, persist: true}
+        - reports/${key}/curves.json: *in_git
+        - reports/${key}/roc.csv: *in_git
+        - reports/${key}/calibration.csv: *in_git
+
+  bootstrap_ci:
+    foreach: *roles
+    do:
+      desc: Add intervals, comparisons and subgroups, under the same record
+      cmd: python stages/bootstrap_ci.py ${key}
+      deps:
+        - stages/bootstrap_ci.py
+        - ${software}
+        - data/features
+        - data/labels/${item.labels}
+        - data/predictions
+        - reports/${key}/estimates.json
+      params: *evaluation_params
+      outs:
+        - reports/${key}/results.json: *in_git
+      metrics:
+        - reports/${key}/metrics.json: *in_git
+
+  benchmark:
+    desc: Compare training procedures on development data, if the plan asks for it
+    cmd: python stages/benchmark.py
+    deps:
+      - stages/benchmark.py
+      - ${software}
+      - data/features
+      - data/labels/development
+      - models
+    params: [outcome, models, benchmark]
+    outs:
+      - reports/benchmark/results.json: *in_git
+
+  report:
+    desc: Present the stored results and the trail
+    cmd: python stages/report.py
+    deps:
+      - stages/report.py
+      - ${software}
+      - ledger/state.json
+      - reports/validation/results.json
+      - reports/validation/curves.json
+      - reports/test/results.json
+      - reports/test/curves.json
+      - reports/external/results.json
+      - reports/external/curves.json
+      - reports/benchmark/results.json
+    params: [study, data, outcome, split, models, evaluation, intervals]
+    outs:
+      - reports/report.html: *in_git
+      - reports/report.md: *in_git
+    metrics:
+      - reports/cohorts: *in_git
+
+plots:
+  - ROC:
+      template: stages/curves.vl.json
+      x: fpr
+      y:
+        reports/validation/roc.csv: tpr
+        reports/test/roc.csv: tpr
+        reports/external/roc.csv: tpr
+      x_label: 1 - specificity
+      y_label: Sensitivity
+  - Calibration:
+      template: stages/curves.vl.json
+      x: predicted
+      y:
+        reports/validation/calibration.csv: observed
+        reports/test/calibration.csv: observed
+        reports/external/calibration.csv: observed
+      x_label: Predicted probability
+      y_label: Observed frequency

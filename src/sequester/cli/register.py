@@ -1,0 +1,22 @@
+"""`sequester register`."""
+
+from typing import Annotated
+
+from sequester.cli.studies import REASON, SetNames, open_study
+
+
+def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> None:
+    """Commit to the present plan and predictions for held-out sets.
+
+    This is your word that nobody has seen the result. The next `dvc repro` is the look.
+    Registering a set again, or cases that were used before, needs a reason.
+    """
+    from sequester.study.gate.registering import named_sets, register
+
+    study = open_study()
+    registered = register(study, named_sets(study.plan, sets), reason=reason)
+    for name, outcome in registered.items():
+        verb = "registered" if outcome["is_new"] else "already registered"
+        print(f"{name}: {verb} as {outcome['registration'][:8]}, {outcome['standing']}.")
+    if any(outcome["is_new"] for outcome in registered.values()):
+        print("Commit and push the plan with ledger/, then run `dvc repro` for the look.")

@@ -1,0 +1,37 @@
+"""What the commands that work on a study share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from sequester.study.folder import Study
+
+
+def open_study() -> "Study":
+    """Open the study that holds the working folder."""
+    from sequester.study.folder import Study
+    from sequester.trail.location import find_study
+
+    return Study(find_study(Path.cwd()))
+
+
+def _in_words(reason: str | None) -> str | None:
+    if reason is not None and not reason.strip():
+        raise typer.BadParameter("say why, in words that an auditor can follow.")
+    return reason and reason.strip()
+
+
+SetNames = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SET...", help="`test`, a cohort's name, or `external` for all cohorts."
+    ),
+]
+REASON = typer.Option(
+    "--reason",
+    metavar="TEXT",
+    callback=_in_words,
+    help="Why. It goes into the ledger and the report.",
+)

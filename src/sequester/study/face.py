@@ -1,0 +1,77 @@
+"""What the scripts in `stages/` call. Studies keep copies of those, so this face never shrinks.
+
+Each stage is a process of its own, so each method imports only what it needs.
+"""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sequester.errors import SequesterError
+from sequester.files import Json
+
+if TYPE_CHECKING:
+    from sequester.study.folder import Study
+
+
+class Stages:
+    """The pipeline's stages, for one study."""
+
+    def __init__(self, study: "Study") -> None:
+        self._study = study
+
+    def split(self) -> None:
+        """Check or make the freezes, and write the features and the labels apart."""
+        from sequester.study.sets.stage import run_split
+
+        run_split(self._study)
+
+    def train_and_predict(self) -> None:
+        """Fit the models on development data, and write their predictions for every set."""
+        from sequester.study.models.stage import run_training
+
+        run_training(self._study)
+
+    def evaluate(self, *, role: str) -> None:
+        """Write a role's estimates and curves."""
+        from sequester.study.results.stage import run_evaluation
+
+        run_evaluation(self._study, role=role, stage="evaluate")
+
+    def bootstrap(self, *, role: str) -> None:
+        """Write a role's full results, with intervals."""
+        from sequester.study.results.stage import run_evaluation
+
+        run_evaluation(self._study, role=role, stage="bootstrap_ci")
+
+    def benchmark(self) -> None:
+        """Compare training procedures, if the plan asks for it."""
+        from sequester.study.benchmark.stage import run_benchmark
+
+        run_benchmark(self._study)
+
+    def summarise(self) -> Json:
+        """Gather the stored results and the trail, for `sequester.report.write_report`."""
+        from sequester.study.results.summary import run_summary
+
+        return run_summary(self._study)
+
+
+@contextmanager
+def stage(folder: str | Path = ".") -> Iterator[Stages]:
+    """Open the study in a folder. An error ends the process with a message and no traceback."""
+    from sequester.study.folder import Study
+    from sequester.study.software import warn_of_other_versions
+
+    try:
+        study = Study(Path(folder))
+        warn_of_other_versions(study)
+        yield Stages(study)
+    except SequesterError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)
+    except OSError as error:
+        print(f"Error: {error}. Mend that and run the stage again.", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""The one way to held-out labels, and the commitments that open it."""

@@ -1,0 +1,66 @@
+"""Deciding whether a held-out set is open or sealed, and why. This reads no labels."""
+
+from dataclasses import dataclass
+
+from sequester.errors import counted
+from sequester.study.gate.present import Present
+from sequester.trail.freeze import Freeze
+from sequester.trail.history import History
+from sequester.trail.looks import Look
+from sequester.trail.registration import Pins
+
+
+@dataclass(frozen=True)
+class Open:
+    """A registration matches all of the present that is known."""
+
+    freeze: Freeze
+    pins: Pins
+    look: Look
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """No registration opens the set."""
+
+    freeze: Freeze | None
+    reason: str
+
+
+def decide(present: Present, history: History, name: str) -> Open | Sealed:
+    """Find the registration that matches the present plan, among all that the set has had."""
+    freeze = present.freeze(history, name)
+    if freeze is None:
+        return Sealed(None, "It is not frozen yet; run `dvc repro`.")
+    earlier = history.looks_of(name)
+    if not earlier:
+        advice = f"When the plan is final, run `sequester register {name}`."
+        return Sealed(freeze, f"It is not registered. {advice}")
+    pins = present.pins(freeze)
+    look = history.matching(name, pins)
+    if look is None:
+        return Sealed(freeze, _mismatch(name, earlier[-1], pins))
+    used = history.most_looks(freeze.entry.id)
+    if not look.is_spent and used >= look.max_looks:
+        return Sealed(freeze, limit_reached(name, used))
+    return Open(freeze, pins, look)
+
+
+def limit_reached(name: str, used: int) -> str:
+    """Say that a set's cases have no look left."""
+    return (
+        f"Cases of {name} have had {counted(used, 'look')}, which is all that max_looks allows. "
+        f"Use new cases, or raise evaluation.max_looks and run "
+        f'`sequester register {name} --reason "..."`.'
+    )
+
+
+def _mismatch(name: str, latest: Look, pins: Pins) -> str:
+    changes = latest.registration.pins.changes(pins)
+    way_back = "Undo that"
+    if changes.keys() <= {"predictions", "threshold"}:
+        way_back = "Restore the registered predictions (`dvc pull` fetches them)"
+    return (
+        f"Since registration {latest.registration.id[:8]}, {'; '.join(changes.values())}. "
+        f'{way_back}, or run `sequester register {name} --reason "..."`.'
+    )

@@ -1,0 +1,153 @@
+"""Registering held-out sets: committing to the present plan before any result is seen."""
+
+from collections.abc import Iterable
+
+from sequester.errors import InputError, RefusedError, counted, suggestion
+from sequester.files import Json
+from sequester.study.folder import Study, warn
+from sequester.study.gate.amendment import amended_look
+from sequester.study.gate.decision import Open, decide, limit_reached
+from sequester.study.gate.present import Present
+from sequester.study.gate.prospects import warn_of_poor_prospects
+from sequester.study.models.store import model_digests
+from sequester.study.plan.whole import Plan
+from sequester.study.sets.freezing import refuse_changes
+from sequester.study.sets.partition import partition
+from sequester.study.software import versions
+from sequester.trail.freeze import Freeze
+from sequester.trail.history import History
+from sequester.trail.standing import standings
+
+_NOT_BUILT = "There are no predictions from the present plan and data; run `dvc repro` first."
+
+
+def named_sets(plan: Plan, names: Iterable[str], *, also: Iterable[str] = ()) -> list[str]:
+    """Resolve the sets that a command names; `external` stands for every cohort."""
+    choices = {name: [name] for name in (*also, *plan.held_out)}
+    choices |= {"external": plan.sets_of("external")} if plan.data.external else {}
+    chosen = []
+    for name in names:
+        if name not in choices:
+            advice = suggestion(name, choices) if choices else "The plan has none."
+            raise InputError(f"{name!r} is no held-out set. {advice}")
+        chosen += choices[name]
+    return list(dict.fromkeys(chosen))
+
+
+def register(study: Study, names: list[str], *, reason: str | None) -> dict[str, Json]:
+    """Register all of the sets or none. Return each one's registration and standing."""
+    present = Present(study)
+    with study.ledger.locked():
+        history = study.history()
+        _require_fresh_predictions(present, history)
+        decisions = {name: decide(present, history, name) for name in names}
+        due = [each.freeze for each in decisions.values() if not isinstance(each, Open)]
+        bodies = [_registration(present, history, freeze, reason) for freeze in due]
+        ids = {
+            name: each.look.registration.id
+            for name, each in decisions.items()
+            if isinstance(each, Open)
+        }
+        for body in bodies:
+            ids[body["set"]] = study.ledger.append("registration", body).id
+        history = study.refresh_state()
+    warn_of_poor_prospects(study, {body["set"]: history.freezes[body["freeze"]] for body in bodies})
+    standing = standings(history)
+    return {
+        name: {
+            "registration": ids[name],
+            "standing": standing[history.look_of[ids[name]]],
+            "is_new": not isinstance(decisions[name], Open),
+        }
+        for name in names
+    }
+
+
+def _require_fresh_predictions(present: Present, history: History) -> None:
+    """Check the raw data too, since DVC may not have run since it changed."""
+    sets = partition(present.study, history)
+    refuse_changes(sets)
+    if present.predictions is None:
+        raise RefusedError(_NOT_BUILT)
+    manifest = present.predictions.stored.manifest
+    if any(
+        cases.rows.column_digests != manifest.columns(name) for name, cases in sets.tables.items()
+    ):
+        raise RefusedError(_NOT_BUILT)
+
+
+def _registration(
+    present: Present, history: History, freeze: Freeze | None, reason: str | None
+) -> Json:
+    study = present.study
+    pins = None if freeze is None else present.pins(freeze)
+    if freeze is None or pins is None or pins.outputs is None:
+        raise RefusedError("The ledger lacks this set's freeze; run `dvc repro -f split` first.")
+    # Gathering the inputs finds a wrong column now, before it could waste the look.
+    present.scored(freeze, pins.outputs.thresholds)
+    _check_earlier_use(study, history, freeze, reason)
+    earlier = history.looks_of(freeze.set)
+    changes = list(earlier[-1].registration.pins.changes(pins).values()) if earlier else []
+    original = amended_look(present, history, freeze, pins)
+    digests = model_digests(study)
+    return {
+        "set": freeze.set,
+        "freeze": freeze.entry.id,
+        "pins": pins.to_json(),
+        "models": {model: digests.get(model) for model in study.plan.evaluation.models},
+        "max_looks": study.plan.evaluation.max_looks,
+        "changes": changes + _raised_limit(study, history, freeze),
+        "reason": reason,
+        "amends": None if original is None else original.registration.id,
+        "params": study.plan_text,
+        "software": versions(),
+    }
+
+
+def _check_earlier_use(study: Study, history: History, freeze: Freeze, reason: str | None) -> None:
+    name, used = freeze.set, history.most_looks(freeze.entry.id)
+    if used >= study.plan.evaluation.max_looks:
+        raise RefusedError(limit_reached(name, used))
+    counts = {use: int(cases.sum()) for use, cases in history.earlier_use(freeze.entry.id).items()}
+    causes = {
+        "it has been registered before": bool(history.looks_of(name)),
+        f"{counts['looked_at']:,} of its cases have been looked at": counts["looked_at"],
+        f"{counts['disclosed']:,} of its cases have been disclosed": counts["disclosed"],
+    }
+    if reason is None and any(causes.values()):
+        because = " and ".join(cause for cause, holds in causes.items() if holds)
+        raise RefusedError(
+            f'Registering {name} needs a reason, because {because}. Add --reason "..."; the '
+            "reason goes into the ledger and the report."
+        )
+    if counts["developed_on"]:
+        warn(
+            f"{counted(counts['developed_on'], 'case')} of {name} served for training or "
+            "validation before. The report will show them apart."
+        )
+
+
+def _raised_limit(study: Study, history: History, freeze: Freeze) -> list[str]:
+    limits = [
+        look.max_looks
+        for look in history.looks
+        if history.shared(freeze.entry.id, look.registration.freeze_id).any()
+    ]
+    limit = study.plan.evaluation.max_looks
+    if limits and limit > max(limits):
+        return [f"evaluation.max_looks was raised from {max(limits)} to {limit}"]
+    return []
+
+
+def disclose(study: Study, names: list[str], *, reason: str, earlier: bool) -> None:
+    """Record that held-out labels or results were seen outside the pipeline."""
+    present = Present(study)
+    with study.ledger.locked():
+        history = study.history()
+        freezes = [present.freeze(history, name) for name in names]
+        if None in freezes:
+            raise RefusedError(f"{names[freezes.index(None)]} is not frozen yet; run `dvc repro`.")
+        for freeze in filter(None, freezes):
+            body = {"set": freeze.set, "freeze": freeze.entry.id, "earlier": earlier}
+            study.ledger.append("disclosure", body | {"reason": reason})
+        study.refresh_state()

@@ -1,0 +1,37 @@
+"""Where each held-out set stands."""
+
+from sequester.files import Json
+from sequester.study.folder import Study
+from sequester.study.gate.decision import Sealed, decide
+from sequester.study.gate.present import Present
+from sequester.trail.standing import standings
+
+
+def status(study: Study) -> dict[str, Json]:
+    """Describe each held-out set. `looks` is the count for its most used case."""
+    present, history = Present(study), study.history()
+    standing = standings(history)
+    sets = {}
+    for name in study.plan.held_out:
+        decision = decide(present, history, name)
+        freeze = decision.freeze
+        sets[name] = {
+            "state": "sealed" if isinstance(decision, Sealed) else "open",
+            "n": None if freeze is None else freeze.n,
+            "looks": 0 if freeze is None else history.most_looks(freeze.entry.id),
+            "replays": sum(look.replays for look in history.looks_of(name)),
+        }
+        if isinstance(decision, Sealed):
+            sets[name] |= {"standing": None, "registration": None, "note": decision.reason}
+            continue
+        note = None
+        if decision.pins.outputs is None:
+            note = "The plan matches; `dvc repro` makes the predictions and checks them."
+        elif not decision.look.is_spent:
+            note = "Registered. The next `dvc repro` is the look."
+        sets[name] |= {
+            "standing": standing[decision.look],
+            "registration": decision.look.registration.id,
+            "note": note,
+        }
+    return sets

@@ -1,0 +1,1 @@
+"""Models: fitting them, running them, and storing what they predict."""

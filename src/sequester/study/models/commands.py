@@ -1,0 +1,135 @@
+"""Running a model's `fit` and `predict` commands, in any language."""
+
+import hashlib
+import re
+import shlex
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sequester.analysis.inputs import Multiclass, Survival
+from sequester.errors import InputError
+from sequester.study.models.output import Output, Runnable
+from sequester.study.models.samples import Sample
+from sequester.study.models.supplied import PredictionTable
+from sequester.tables import column_key, read_table
+from sequester.trail.digests import digest_of, file_digest
+
+_FINISHED = "finished"
+
+
+class Commands(Runnable):
+    """A pair of commands, of which `fit` is optional."""
+
+    def fit(
+        self, sample: Sample, *, seed: int, params: Mapping[str, Any] | None = None
+    ) -> "FittedCommands":
+        """Run `fit`, unless a fit with the same command, files and training data is kept."""
+        assert self.model.fit is not None and not params
+        training = self.as_csv(sample.labelled())
+        portable = training.replace(str(self.root), "")
+        recipe = {
+            "command": self.model.fit.replace("{seed}", str(seed)),
+            "code": self.code,
+            "training": hashlib.sha256(portable.encode()).hexdigest(),
+            "files": _digests_of_files(self, sample),
+        }
+        folder = self.folder / digest_of(recipe)[:16]
+        if not (folder / _FINISHED).exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir(parents=True)
+            with tempfile.TemporaryDirectory() as scratch:
+                train = Path(scratch) / "train.csv"
+                train.write_bytes(training.encode())
+                self.run("fit", train=train, model=folder / "model", seed=seed)
+            (folder / _FINISHED).touch()
+        return FittedCommands(self, folder, seed)
+
+    def ready_made(self) -> "FittedCommands":
+        """Return the predictor of a model that has no `fit`."""
+        return FittedCommands(self, None, self.plan.split.seed)
+
+    def as_csv(self, sample: Sample, *, with_outcome: bool = True) -> str:
+        """Lay out the id, the subject, the features and, for training, the outcome."""
+        data, truth = self.plan.data, sample.truth
+        columns: dict[str, Any] = {data.id: sample.ids}
+        columns |= {data.subject: sample.subjects} if data.subject else {}
+        columns |= {str(name): values for name, values in sample.features.items()}
+        if with_outcome and truth is not None:
+            if isinstance(truth, Survival):
+                outcome = [truth.time, truth.event.astype(int)]
+            elif isinstance(truth, Multiclass):
+                outcome = [np.asarray(truth.classes)[truth.y_true]]
+            else:
+                outcome = [truth.y_true.astype(int)]
+            columns |= dict(zip(self.plan.outcome.columns, outcome, strict=True))
+        return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n", float_format=_short)
+
+    def run(self, key: str, **values: object) -> None:
+        """Run a command in the study's folder. Each value reaches it as one quoted word."""
+        template = getattr(self.model, key)
+        placeholder = re.compile(r"""(["']?)\{(NAMES)\}\1""".replace("NAMES", "|".join(values)))
+        command = placeholder.sub(lambda found: shlex.quote(str(values[found[2]])), template)
+        status = subprocess.run(command, shell=True, cwd=self.root, check=False).returncode
+        if status != 0:
+            raise InputError(
+                f"models.{self.name}.{key} ended with exit code {status}: {template}\n"
+                "Its own output is above; mend that and run `dvc repro` again."
+            )
+
+
+@dataclass(frozen=True)
+class FittedCommands:
+    """A `predict` command, with the folder of its fit if it has one."""
+
+    learner: Commands
+    folder: Path | None
+    seed: int
+
+    def predict(self, sample: Sample) -> Output:
+        """Run `predict` on a table that has no outcome, and join what it writes by id."""
+        learner = self.learner
+        with tempfile.TemporaryDirectory() as scratch:
+            features, out = Path(scratch) / "features.csv", Path(scratch) / "predictions.csv"
+            features.write_bytes(learner.as_csv(sample, with_outcome=False).encode())
+            fitted = {} if self.folder is None else {"model": self.folder / "model"}
+            learner.run("predict", features=features, out=out, seed=self.seed, **fitted)
+            if not out.is_file():
+                raise InputError(
+                    f"models.{learner.name}.predict wrote no file at {{out}}; it must write a "
+                    f"table there with the column {learner.plan.data.id} and its predictions."
+                )
+            table = read_table(out, text_columns=[learner.plan.data.id])
+        predictions = PredictionTable(table, learner.name, learner.plan, learner.classes)
+        return Output(predictions.join(sample), predictions.notes_on_unknown(sample.ids))
+
+    def save(self, folder: Path) -> str | None:
+        """Return the digest of what `fit` wrote, which is already in `folder`."""
+        if self.folder is None:
+            return None
+        paths = [path for path in sorted(self.folder.rglob("*")) if path.is_file()]
+        return digest_of(
+            {path.relative_to(self.folder).as_posix(): file_digest(path) for path in paths}
+        )
+
+
+def _short(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
+def _digests_of_files(learner: Commands, sample: Sample) -> list[str]:
+    """Digest the files that the training table points to: their paths alone say too little."""
+    file_columns = {column_key(name) for name in learner.plan.data.files}
+    return [
+        file_digest(Path(path))
+        for name, paths in sample.features.items()
+        if column_key(str(name)) in file_columns
+        for path in paths.dropna()
+    ]

@@ -1,0 +1,35 @@
+"""What a model returns for one set, and what every runnable model knows of its study."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sequester.study.plan.models import ModelPlan
+from sequester.study.plan.whole import Plan
+
+Values = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Output:
+    """Predictions in the shape that `Prediction.values` takes, and what the user should know."""
+
+    values: Values
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Runnable:
+    """A model that the pipeline runs itself."""
+
+    name: str
+    model: ModelPlan
+    plan: Plan
+    classes: list[str] | None
+    root: Path
+    code: str
+    """The digest of the files in models/ that it uses."""
+    folder: Path
+    """Where it may keep fits."""

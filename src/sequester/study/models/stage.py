@@ -1,0 +1,126 @@
+"""The `train_predict` stage."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from sequester.analysis.inputs import Prediction
+from sequester.errors import InputError, counted, listing
+from sequester.files import json_text, remove_others, write_atomically
+from sequester.study.folder import Study, warn
+from sequester.study.models.cautions import feature_warnings
+from sequester.study.models.commands import Commands, FittedCommands
+from sequester.study.models.learners import Learner, Predictor, learner_for
+from sequester.study.models.output import Output
+from sequester.study.models.recipes import recipe
+from sequester.study.models.samples import Sample, Samples
+from sequester.study.models.store import DIGESTS, write_predictions, write_recipes
+from sequester.study.models.supplied import supplied_outputs
+from sequester.study.search import with_search
+from sequester.study.sets.splits import Split, validation_splits
+from sequester.study.sets.stored import StoredSets
+from sequester.study.workers import run_all
+
+
+@dataclass(frozen=True)
+class _Made:
+    """What came of one model."""
+
+    outputs: dict[str, Output]
+    digest: str | None = None
+    notes: tuple[str, ...] = ()
+
+
+def run_training(study: Study) -> None:
+    """Write every model's predictions for the validation splits and for every set."""
+    stored = StoredSets(study)
+    # Hashed before the work, so that a file edited meanwhile makes the predictions stale.
+    recipes = {name: recipe(study, name) for name in study.plan.models}
+    remove_others(study.predictions, keep=())
+    digests, notes = {}, {}
+    for name in study.plan.models:
+        digests[name], notes[name] = _predict_every_set(stored, name)
+        for note in notes[name]:
+            warn(note)
+    remove_others(study.fitted, keep=[DIGESTS, *study.plan.models])
+    write_atomically(study.fitted / DIGESTS, json_text(digests))
+    write_recipes(stored, recipes, notes)
+    print(f"Predicted with {listing(study.plan.models, most=10)}.")
+
+
+def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[str]]:
+    study, model = stored.study, stored.plan.models[name]
+    reader = Samples(stored, name)
+    samples = [] if reader.development is None else [reader.development]
+    samples += [reader.of(set_name) for set_name in study.plan.held_out]
+    if model.kind == "table":
+        made = _Made(dict(supplied_outputs(stored, name, samples)))
+    else:
+        made = _run(stored, name, samples)
+    notes = [*made.notes, *(note for output in made.outputs.values() for note in output.notes)]
+    for sample in samples:
+        output = made.outputs.get(sample.set)
+        scored = 0 if output is None else int(Prediction(output.values).scored.sum())
+        if output is None or scored == 0:
+            _refuse_unless_development(name, sample, notes)
+            continue
+        if scored < len(sample):
+            notes.append(
+                f"{name}: no prediction for {counted(len(sample) - scored, 'case')} of "
+                f"{sample.set}. The results count them as unscored, with a worst case."
+            )
+        path = study.predictions / name / f"{sample.set}.parquet"
+        write_predictions(path, sample.ids, output.values)
+    return made.digest, list(dict.fromkeys(notes))
+
+
+def _refuse_unless_development(name: str, sample: Sample, notes: list[str]) -> None:
+    if sample.set != "development":
+        raise InputError(
+            f"The model {name} has no prediction for any case of {sample.set}, whose ids look "
+            f"like {listing(sample.ids, most=3)}. Ids are matched as typed; supply predictions "
+            f"for that set. {' '.join(notes)}".rstrip()
+        )
+
+
+def _run(stored: StoredSets, name: str, samples: list[Sample]) -> _Made:
+    study, folder = stored.study, stored.study.fitted / name
+    learner = learner_for(stored, name, folder=folder)
+    if isinstance(learner, Commands) and learner.model.fit is None:
+        remove_others(folder, keep=())
+        return _Made({sample.set: learner.ready_made().predict(sample) for sample in samples})
+
+    development, seed = samples[0], study.plan.split.seed
+    notes = feature_warnings(stored, name, samples)
+    splits = validation_splits(development.by_subject(), study.plan.split.validation, seed=seed)
+    procedure = with_search(learner, study.plan.models[name])
+    validated = run_all(
+        partial(_validate, procedure, development, seed),
+        splits,
+        compute=study.plan.compute,
+        description=f"Validating {name}",
+    )
+    write_predictions(
+        study.predictions / name / "validation.parquet",
+        np.concatenate([development.ids[split.validation] for split in splits]),
+        np.concatenate([output.values for output, _ in validated]),
+        split=np.repeat(np.arange(len(splits)), [len(split.validation) for split in splits]),
+    )
+    notes += [note for output, _ in validated for note in output.notes]
+    final = procedure.fit(development, seed=seed)
+    remove_others(folder, keep=[_kept_as(final), *(kept for _, kept in validated)])
+    outputs = {sample.set: final.predict(sample) for sample in samples}
+    return _Made(outputs, final.save(folder), tuple(notes))
+
+
+def _validate(learner: Learner, development: Sample, seed: int, split: Split) -> tuple[Output, str]:
+    predictor = learner.fit(development.take(split.train), seed=seed)
+    return predictor.predict(development.take(split.validation)), _kept_as(predictor)
+
+
+def _kept_as(predictor: Predictor) -> str:
+    """Name the folder in which a command's fit waits to be reused."""
+    if isinstance(predictor, FittedCommands) and predictor.folder is not None:
+        return predictor.folder.name
+    return ""

@@ -1,0 +1,99 @@
+"""The files in `data/predictions`: one a model and set, with ids and never with labels."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sequester.errors import InputError
+from sequester.files import Json, json_text, write_atomically
+from sequester.study.folder import Study
+from sequester.study.models.output import Values
+from sequester.study.models.recipes import recipe
+from sequester.study.sets.splits import Positions
+from sequester.study.sets.store import read_parquet, write_parquet
+from sequester.study.sets.stored import StoredSets
+
+RECIPES = "recipes.json"
+DIGESTS = "digests.json"
+
+
+@dataclass(frozen=True)
+class OutOfSample:
+    """A trained model's predictions for the validation rows of every split, one after another."""
+
+    split: NDArray[np.int64]
+    rows: Positions
+    values: Values
+
+
+def write_predictions(path: Path, ids: NDArray[Any], values: Values, **more: NDArray[Any]) -> None:
+    """Write `id` and `score`, or `value_0` and so on where a prediction has several numbers."""
+    columns = {"score": values}
+    if values.ndim == 2:
+        columns = {f"value_{number}": column for number, column in enumerate(values.T)}
+    write_parquet(path, pd.DataFrame({"id": ids, **more, **columns}))
+
+
+def write_recipes(stored: StoredSets, recipes: dict[str, str], notes: dict[str, list[str]]) -> None:
+    """Mark the predictions as complete, and say what they were made from."""
+    record = {"sets": stored.digest, "recipes": recipes, "notes": notes}
+    write_atomically(stored.study.predictions / RECIPES, json_text(record))
+
+
+def model_digests(study: Study) -> dict[str, str | None]:
+    """Return the digest of each final model, where `data/models` has them."""
+    path = study.fitted / DIGESTS
+    return dict(json.loads(path.read_bytes())) if path.is_file() else {}
+
+
+class StoredPredictions:
+    """The predictions of the models under evaluation, known to follow from the present plan."""
+
+    def __init__(self, stored: StoredSets, record: Json) -> None:
+        self.stored = stored
+        names = stored.plan.evaluation.models
+        self.notes: list[str] = [note for name in names for note in record["notes"][name]]
+
+    @classmethod
+    def current(cls, study: Study) -> "StoredPredictions | None":
+        """Open the predictions, unless they are missing or were made from something else."""
+        try:
+            stored = StoredSets(study)
+            record = json.loads((study.predictions / RECIPES).read_bytes())
+        except (InputError, FileNotFoundError, ValueError):
+            return None
+        is_current = record["sets"] == stored.digest and all(
+            record["recipes"].get(name) == recipe(study, name)
+            for name in study.plan.evaluation.models
+        )
+        return cls(stored, record) if is_current else None
+
+    def has(self, model: str, name: str) -> bool:
+        """Tell whether a model has predictions for a set."""
+        return self._path(model, name).is_file()
+
+    def values(self, model: str, name: str) -> Values:
+        """Return the final model's predictions for a set, in the order of its ids."""
+        frame = read_parquet(self._path(model, name))
+        if not np.array_equal(frame["id"], self.stored.ids(name)):
+            raise InputError(f"The predictions for {name} are out of date; run `dvc repro`.")
+        return _values(frame)
+
+    def out_of_sample(self, model: str) -> OutOfSample:
+        """Return a trained model's validation predictions."""
+        frame = read_parquet(self._path(model, "validation"))
+        rows = pd.Index(self.stored.ids("development")).get_indexer(pd.Index(frame["id"]))
+        return OutOfSample(frame["split"].to_numpy(), rows, _values(frame))
+
+    def _path(self, model: str, name: str) -> Path:
+        return self.stored.study.predictions / model / f"{name}.parquet"
+
+
+def _values(frame: pd.DataFrame) -> Values:
+    columns = frame["score"] if "score" in frame else frame.filter(like="value_")
+    return columns.to_numpy(dtype=np.float64)

@@ -1,0 +1,97 @@
+"""Predictions that were made elsewhere, joined to the sets by id."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from sequester.errors import InputError, counted, listing
+from sequester.study.models.output import Output, Values
+from sequester.study.models.samples import Sample
+from sequester.study.plan.whole import Plan
+from sequester.study.sets.sources import read_user_table
+from sequester.study.sets.stored import StoredSets
+from sequester.tables import Table, identifiers, numbers, probability_columns
+
+
+class PredictionTable:
+    """One table of predictions. A repeated id is an error."""
+
+    def __init__(self, table: Table, model: str, plan: Plan, classes: list[str] | None) -> None:
+        self._source, self._model = table.source, model
+        self._ids = pd.Index(identifiers(table, plan.data.id, setting="data.id", unique=True))
+        self._values = _values(table, model, plan, classes)
+
+    def join(self, sample: Sample) -> Values:
+        """Return the predictions in the sample's order, with NaN for an id that is missing."""
+        positions = self._ids.get_indexer(pd.Index(sample.ids, dtype=self._ids.dtype))
+        blank = np.full((1, *self._values.shape[1:]), np.nan)
+        return np.concatenate([self._values, blank])[positions]
+
+    def notes_on_unknown(self, known: NDArray[Any]) -> list[str]:
+        """Report ids that belong to no case."""
+        unknown = int((~self._ids.isin(pd.Index(known, dtype=self._ids.dtype))).sum())
+        if not unknown:
+            return []
+        return [
+            f"{self._model}: {self._source} has {counted(unknown, 'unknown id')}, which no set "
+            "holds. Those predictions are not used."
+        ]
+
+
+def _values(table: Table, name: str, plan: Plan, classes: list[str] | None) -> Values:
+    model = plan.models[name]
+    if plan.outcome.task == "multiclass":
+        setting = f"models.{name}.probabilities"
+        return probability_columns(table, model.probabilities, classes, setting=setting)[0]
+    score = numbers(table, model.score, setting=f"models.{name}.score")
+    if model.probability is None:
+        return score
+    if plan.outcome.horizon is None:
+        raise InputError(
+            f"models.{name}.probability is the risk of an event by a horizon; set outcome.horizon "
+            "in a survival task, or name the column under `score`."
+        )
+    risk = numbers(table, model.probability, setting=f"models.{name}.probability")
+    return np.column_stack([score, risk])
+
+
+def supplied_outputs(
+    stored: StoredSets, name: str, samples: list[Sample]
+) -> Iterator[tuple[str, Output]]:
+    """Join a model's tables to each set that they serve."""
+    study, model = stored.study, stored.plan.models[name]
+    for file in model.tables:
+        table = read_user_table(
+            study.user_models / file, study.plan.data, name=file, key=f"models.{name}.predictions"
+        )
+        predictions = PredictionTable(table, name, study.plan, stored.manifest.classes)
+        served = samples
+        if isinstance(model.predictions, dict):
+            served = [each for each in samples if model.predictions.get(each.set) == file]
+        outputs = {sample.set: predictions.join(sample) for sample in served}
+        _refuse_ambiguous_ids(name, file, served, outputs)
+        notes = predictions.notes_on_unknown(np.concatenate([sample.ids for sample in served]))
+        for set_name, values in outputs.items():
+            yield set_name, Output(values, notes)
+
+
+def _refuse_ambiguous_ids(
+    name: str, file: str, samples: list[Sample], outputs: dict[str, Values]
+) -> None:
+    """Unrelated cohorts may share ids, and then one table cannot say whose a prediction is."""
+    scored = [
+        sample.ids[~np.isnan(outputs[sample.set].reshape(len(sample), -1)).all(axis=1)]
+        for sample in samples
+    ]
+    ids = pd.Index(np.concatenate(scored))
+    if ids.has_duplicates:
+        shared = ids[ids.duplicated()].unique()
+        example = ", ".join(f"{sample.set}: {sample.set}.csv" for sample in samples[-2:])
+        raise InputError(
+            f"{file} has {counted(len(shared), 'id')} that more than one set uses "
+            f"({listing(shared, most=3)}). Give one table a set, as in "
+            f"models.{name}.predictions: {{{example}}}."
+        )

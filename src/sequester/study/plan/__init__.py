@@ -1,0 +1,1 @@
+"""The plan: what `params.yaml` may hold, and how it is read."""

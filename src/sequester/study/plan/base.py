@@ -1,0 +1,106 @@
+"""What every section of the plan shares."""
+
+import re
+from collections.abc import Callable
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from sequester.errors import suggestion
+
+
+class PlanError(ValueError):
+    """A mistake whose message reads on from the key at fault, which `key` may narrow."""
+
+    def __init__(self, message: str, *, key: str = "") -> None:
+        super().__init__(message)
+        self.key = key
+
+
+class Section(BaseModel):
+    """A mapping in the plan, in which an unknown key is an error that offers the nearest one."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        protected_namespaces=(),
+        defer_build=True,
+        ser_json_inf_nan="strings",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        if isinstance(given, dict):
+            known = [field.alias or name for name, field in cls.model_fields.items()]
+            for key in given:
+                if key not in known:
+                    advice = suggestion(str(key), known)
+                    raise PlanError(f"is not a key of the plan. {advice}", key=str(key))
+        return given
+
+    def given(self, *names: str) -> list[str]:
+        """Return those of the named fields that differ from their defaults."""
+        fields = type(self).model_fields
+        return [name for name in names if getattr(self, name) != fields[name].default]
+
+    def refuse_keys(self, *names: str, because: str) -> None:
+        """Refuse fields that would have no effect."""
+        for name in self.given(*names):
+            raise PlanError(f"has no effect {because}; remove it.", key=name)
+
+
+def _as_text(value: Any) -> Any:
+    """Let `positive: 1` and `positive: true` name the text in a table's cells."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(value) if isinstance(value, int | float) else value
+
+
+def _not_a_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise PlanError(f"is {str(value).lower()}; give a number.")
+    return value
+
+
+def _plain_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]{0,63}", name):
+        raise PlanError("is not a usable name; use up to 64 letters, digits, '_' and '-'.")
+    return name
+
+
+def inside(folder: str) -> Callable[[str], str]:
+    """Return a check that a path stays inside `folder`, where DVC sees it change."""
+
+    def check(path: str) -> str:
+        if not is_inner_path(path):
+            raise PlanError(f"is {path!r}; put the file in {folder}/ and give its path from there.")
+        return path
+
+    return check
+
+
+def is_inner_path(path: str) -> bool:
+    """Tell whether a path is relative and never climbs out of its folder."""
+    spellings = PurePosixPath(path), PureWindowsPath(path)
+    return bool(path) and not any(each.anchor or ".." in each.parts for each in spellings)
+
+
+def scalar_or_mapping(value: Any) -> str:
+    """Choose the branch of a union, so that a mistake is reported for that branch alone."""
+    return "<mapping>" if isinstance(value, dict | Section) else "<scalar>"
+
+
+Text = Annotated[str, BeforeValidator(_as_text, json_schema_input_type=str | float | bool)]
+Name = Annotated[str, BeforeValidator(_as_text), AfterValidator(_plain_name)]
+Number = Annotated[float, BeforeValidator(_not_a_boolean)]
+Count = Annotated[int, BeforeValidator(_not_a_boolean)]
+Share = Annotated[Number, Field(gt=0, lt=1)]
+Seed = Annotated[Count, Field(ge=0, lt=2**32)]
+RawFile = Annotated[str, AfterValidator(inside("data/raw"))]
+ModelFile = Annotated[str, AfterValidator(inside("models"))]

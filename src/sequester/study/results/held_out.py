@@ -1,0 +1,69 @@
+"""Results on held-out sets, each made inside a recorded look, and their pooling."""
+
+from functools import partial
+
+from sequester.files import Json
+from sequester.study.folder import Study
+from sequester.study.gate.present import Present
+from sequester.study.gate.vault import Opened, look_at
+from sequester.study.results.combining import units
+from sequester.study.results.goals import judge_set
+from sequester.study.results.measures import by_earlier_use, estimates, full_results
+from sequester.trail.history import History
+from sequester.trail.replay import agreement
+from sequester.trail.standing import Standing, weakest
+
+
+def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, Json]:
+    """Return a stage's results for each set of a role, or why the set is sealed."""
+    present = Present(study)
+    sets = {
+        name: look_at(present, name, stage=stage, compute=partial(_compute, present, name, stage))
+        for name in study.plan.sets_of(role)
+    }
+    if sets and role == "external" and stage == "bootstrap_ci":
+        sets["external"] = _pooled(study, sets)
+    return sets
+
+
+def _compute(present: Present, name: str, stage: str, opened: Opened) -> Json:
+    plan = present.study.plan
+    cases = units(opened.truth, opened.scored, plan.evaluation.combine)
+    if stage == "evaluate":
+        return estimates(cases, plan, name=name)
+    development = None
+    if present.development.models:
+        development = present.development.resubstitution(list(opened.scored.features.columns))
+    results = full_results(cases, plan, name=name, development=development)
+    return results | {"reuse": by_earlier_use(cases, plan, opened.earlier_use, name=name)}
+
+
+def _pooled(study: Study, cohorts: dict[str, Json]) -> Json:
+    """Pool the cohorts only when all are open, so that nobody can pick among them."""
+    if sealed := [name for name, results in cohorts.items() if results["state"] != "open"]:
+        return {"state": "sealed", "reason": f"Pooling waits for {', '.join(sealed)}."}
+
+    from sequester.analysis.cohorts import pool_cohorts
+
+    plan = study.plan
+    results = pool_cohorts(cohorts, task=plan.outcome.task, level=plan.intervals.level)
+    results["goals"] = judge_set(plan, "external", results)
+    sources = {name: each["record"] for name, each in cohorts.items()}
+    with study.ledger.locked():
+        history = study.history()
+        same = [
+            entry
+            for entry in history.of_kind("pooled")
+            if entry.body["cohorts"] == sources
+            and agreement(entry.body["results"], results) != "diverged"
+        ]
+        body = {"set": "external", "cohorts": sources, "results": results}
+        record = same[0] if same else study.ledger.append("pooled", body)
+    standing = pooled_standing(history, {name: each["standing"] for name, each in cohorts.items()})
+    return {"state": "open", "standing": standing, "record": record.id, **record.body["results"]}
+
+
+def pooled_standing(history: History, cohorts: dict[str, Standing]) -> Standing:
+    """Return the cohorts' weakest standing; leaving out one that was looked at is post hoc."""
+    looked_at = {look.registration.set for look in history.looks if look.is_spent}
+    return "post hoc" if looked_at - {"test", *cohorts} else weakest(cohorts.values())

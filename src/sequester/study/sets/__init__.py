@@ -1,0 +1,1 @@
+"""From the raw tables to frozen sets: reading, splitting, freezing and storing."""

@@ -1,0 +1,170 @@
+"""Recording freezes, and refusing a change to a frozen set."""
+
+import itertools
+
+import numpy as np
+import pandas as pd
+
+from sequester.errors import InputError, RefusedError, counted
+from sequester.study.folder import Study, warn
+from sequester.study.leakage import check_leakage
+from sequester.study.plan.whole import Plan
+from sequester.study.sets.partition import HeldOut, Partition, partition
+from sequester.study.sets.sources import DIGEST_PREFIX, CaseTable
+from sequester.study.sets.store import discard_manifest
+from sequester.tables import NORMALISATION, Table, column_key
+from sequester.trail.cases import Cases
+from sequester.trail.history import History
+from sequester.trail.rows import Rows, among
+
+
+def refuse_changes(sets: Partition) -> None:
+    """Stop if any frozen set differs from its freeze."""
+    changed = {name: each.changes for name, each in sets.held_out.items() if each.changes}
+    if not changed:
+        return
+    lines = [
+        f"The frozen set {name} has changed: {'; '.join(changes)}."
+        for name, changes in changed.items()
+    ]
+    commands = " and ".join(f'`sequester freeze {name} --reason "..."`' for name in changed)
+    advice = f"Undo the change, or record it with {commands}. Earlier results are kept."
+    raise RefusedError("\n".join([*lines, advice]))
+
+
+def refuse_leakage(sets: Partition, plan: Plan) -> list[str]:
+    """Check every pair of sets for shared cases, and return what only calls for a warning."""
+    warnings = []
+    for (first, ours), (second, theirs) in itertools.combinations(sets.tables.items(), 2):
+        is_test = (first, second) == ("development", "test")
+        warnings += check_leakage(
+            _with_digests(ours),
+            _with_digests(theirs),
+            names=(first, second),
+            id=plan.data.id,
+            subject=plan.data.subject,
+            outcome=plan.outcome.columns,
+            file_columns=plan.data.files,
+            relation=("test_file" if plan.split.test_file else "split") if is_test else "cohort",
+            shared_ids=plan.data.shared_ids,
+        )
+    return warnings
+
+
+def _with_digests(cases: CaseTable) -> Table:
+    cells = cases.table.cells
+    digests = [name for name in cells.columns if name.startswith(DIGEST_PREFIX)]
+    in_place = {name.removeprefix(DIGEST_PREFIX): cells[name] for name in digests}
+    return Table(
+        cases.table.source, cells.drop(columns=digests).assign(**in_place), cases.table.headers
+    )
+
+
+def record_new(study: Study, history: History, sets: Partition) -> None:
+    """Record new held-out sets, new columns of frozen ones, and new development cases."""
+    for name, held_out in sets.held_out.items():
+        if held_out.freeze is None:
+            _record_freeze(study, history, sets, name, reason=None)
+        elif held_out.cases is not None:
+            present = held_out.cases.rows.column_digests
+            added = {key: present[key] for key in present if key not in held_out.freeze.columns}
+            if added:
+                body = {"set": name, "extends": held_out.freeze.entry.id, "columns": added}
+                study.ledger.append("freeze", body)
+                print(f"{name}: added {counted(len(added), 'new column')} to the freeze.")
+    if sets.development is not None:
+        _record_development(study, history, sets.development.rows)
+
+
+def refreeze(study: Study, names: list[str], *, reason: str, redraw: bool) -> list[str]:
+    """Freeze those of the named sets that are new or have changed, and return their names."""
+    if redraw and (names != ["test"] or study.plan.split.test_file or study.plan.split.test == 0):
+        raise InputError("--redraw applies only to a test set drawn from the development table.")
+    with study.ledger.locked():
+        history = study.history()
+        sets = partition(study, history, redraw=redraw)
+        due = [
+            name
+            for name, held_out in sets.held_out.items()
+            if name in names and (held_out.changes or held_out.freeze is None)
+        ]
+        if due:
+            refuse_leakage(sets, study.plan)
+            discard_manifest(study)
+        for name in due:
+            _record_freeze(study, history, sets, name, reason=reason)
+        study.refresh_state()
+    return due
+
+
+def _record_freeze(
+    study: Study, history: History, sets: Partition, name: str, *, reason: str | None
+) -> None:
+    held_out = sets.held_out[name]
+    rows = _no_rows(study.plan) if held_out.cases is None else held_out.cases.rows
+    cases = Cases.of(rows, cohort=name, earlier=history.cases.values())
+    cohort = _cohort(name, cases, sets, study.plan, history)
+    body = {
+        "set": name,
+        "n": len(rows),
+        "rule": held_out.rule,
+        "normalisation": NORMALISATION,
+        "columns": rows.column_digests,
+        "cases": cases.to_json() | {"cohort": cohort},
+        "replaces": [freeze.entry.id for freeze in study.freezes_in_force(history, name)],
+        "changes": held_out.changes,
+        "reason": reason,
+    }
+    study.ledger.append("freeze", body)
+    print(f"{name}: froze {counted(len(rows), 'case')}." if len(rows) else f"{name}: given up.")
+
+
+def _no_rows(plan: Plan) -> Rows:
+    id = column_key(plan.data.id)
+    return Rows.of(pd.DataFrame({id: pd.Series([], dtype="string")}), id=id, subject=None)
+
+
+def _cohort(name: str, cases: Cases, sets: Partition, plan: Plan, history: History) -> str:
+    """Name the source within which this set's subject ids mean one person each."""
+    held_out: HeldOut = sets.held_out[name]
+    if plan.data.shared_ids == "same" or (name == "test" and plan.split.test_file is None):
+        return "development"
+    if held_out.freeze is not None and among(cases.subjects, held_out.freeze.cases.subjects).any():
+        return held_out.freeze.cases.cohort
+    if not cases.contents and (cohort := _cohort_renamed(name, cases, plan, history)):
+        return cohort
+    development = sets.development
+    if name == "test" and development is not None:
+        return name if among(cases.subjects, development.rows.subjects).any() else "development"
+    return name
+
+
+def _cohort_renamed(name: str, cases: Cases, plan: Plan, history: History) -> str | None:
+    """Where rows hold too little to be told apart, take a dropped set's ids for the same people."""
+    for freeze in reversed(history.freezes.values()):
+        shared = int(among(cases.subjects, freeze.cases.subjects).sum())
+        if freeze.set not in plan.held_out and 2 * shared > min(len(cases), freeze.n):
+            warn(
+                f"{name} shares {counted(shared, 'id')} with the earlier set {freeze.set}, and has "
+                "too few columns to tell people apart, so they count as the same cases."
+            )
+            return freeze.cases.cohort
+    return None
+
+
+def _record_development(study: Study, history: History, rows: Rows) -> None:
+    """Record the cases that no earlier entry shows as development data."""
+    is_new = np.ones(len(rows), dtype=bool)
+    contents = {}
+    for entry in history.of_kind("development"):
+        earlier = history.cases[entry.id]
+        is_known = among(rows.ids, earlier.ids) & among(rows.subjects, earlier.subjects)
+        for columns, content in earlier.contents.items():
+            if set(columns) <= set(rows.cells.columns):
+                if columns not in contents:
+                    contents[columns] = rows.contents(columns)
+                is_known &= among(contents[columns], content.digests)
+        is_new &= ~is_known
+    if is_new.any():
+        cases = Cases.of(rows, cohort="development", earlier=history.cases.values()).take(is_new)
+        study.ledger.append("development", {"n": len(cases), "cases": cases.to_json()})

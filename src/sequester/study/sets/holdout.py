@@ -1,0 +1,96 @@
+"""Which rows of the development table are the test set: a new draw, or the recorded members."""
+
+import numpy as np
+
+from sequester.errors import InputError, RefusedError, counted, listing
+from sequester.study.plan.data import HoldOutRule
+from sequester.study.plan.whole import Plan
+from sequester.study.sets.outcomes import find_classes, read_truth, strata
+from sequester.study.sets.sources import CaseTable, missing_codes
+from sequester.study.sets.splits import Subjects
+from sequester.tables import canonical, dates, feature
+from sequester.trail.freeze import Freeze
+from sequester.trail.rows import Mask, among
+
+
+def draw_test_set(cases: CaseTable, plan: Plan) -> Mask:
+    """Apply `split.test` afresh."""
+    rule = plan.split.rule
+    if rule is not None and rule.column is not None:
+        return _whole_subjects(cases, meets_rule(cases, plan), rule)
+    truth = read_truth(cases.table, plan, find_classes([cases.table], plan))
+    subjects = Subjects(cases.rows.subjects, strata(truth))
+    if isinstance(plan.split.test, HoldOutRule):
+        return _isolating(cases, subjects, plan.split.test, plan)
+    return subjects.share(plan.split.test, draw=f"test {plan.split.seed}", setting="split.test")
+
+
+def meets_rule(cases: CaseTable, plan: Plan) -> Mask:
+    """Tell which rows are from the test set's sites or period, if that is how it is chosen."""
+    rule, table = plan.split.rule, cases.table
+    if rule is None or rule.column is None:
+        return np.zeros(len(cases.rows), dtype=bool)
+    if rule.start is not None:
+        days = dates(table, rule.column, setting="split.test.column")
+        if np.isnat(days).any():
+            raise InputError(
+                f"{table.source}, row {table.cells.index[np.argmax(np.isnat(days))]}, column "
+                f"{rule.column}: the date is missing, so split.test cannot place the row. "
+                "Fill it in, or remove the row."
+            )
+        return np.asarray(days >= np.datetime64(rule.start))
+    typed = table.column(rule.column, setting="split.test.column")
+    cells, wanted = canonical(typed), canonical(type(typed)(rule.values, dtype=typed.dtype))
+    for value, found in zip(rule.values or (), wanted.isin(cells), strict=True):
+        if not found:
+            raise InputError(
+                f"split.test.values names {value!r}, which no row of {table.source} has in "
+                f"{rule.column}. It holds: {listing(sorted(set(typed)), most=10)}."
+            )
+    return cells.isin(wanted).to_numpy(dtype=bool)
+
+
+def _whole_subjects(cases: CaseTable, chosen: Mask, rule: HoldOutRule) -> Mask:
+    subjects = cases.rows.subjects
+    held_out = among(subjects, subjects[chosen])
+    straddling = len(np.unique(subjects[held_out & ~chosen]))
+    if straddling and not rule.whole_subjects:
+        raise RefusedError(
+            f"Leakage: split.test would put rows of {counted(straddling, 'subject')} in both the "
+            "development data and the test set. Add `whole_subjects: true` to split.test to hold "
+            "out all their rows, or remove one side from the table."
+        )
+    if not held_out.any() or held_out.all():
+        raise InputError(
+            f"split.test picks {'every' if held_out.any() else 'no'} row of {cases.table.source}; "
+            "change the rule so that both sides have cases."
+        )
+    return held_out
+
+
+def _isolating(cases: CaseTable, subjects: Subjects, rule: HoldOutRule, plan: Plan) -> Mask:
+    from sequester.analysis.confounding import confound_isolating_test
+
+    assert rule.isolate is not None and rule.size is not None
+    missing = missing_codes(plan, rule.isolate)
+    confounder = feature(cases.table, rule.isolate, setting="split.test.isolate", missing=missing)
+    chosen = confound_isolating_test(
+        subjects.strata,
+        confounder.to_numpy()[subjects.first_row],
+        size=rule.size,
+        rng=plan.split.seed,
+    )
+    return np.asarray(chosen, dtype=bool)[subjects.of_row]
+
+
+def recorded_members(cases: CaseTable, freeze: Freeze, *, follow_content: bool) -> Mask:
+    """Find a freeze's cases by id or, if asked and the rows were renumbered, by content."""
+    by_id = among(cases.rows.ids, freeze.cases.ids)
+    if not follow_content:
+        return by_id
+    for columns, content in freeze.cases.contents.items():
+        if set(columns) <= set(cases.rows.cells.columns):
+            by_content = among(cases.rows.contents(columns), content.digests)
+            if (by_content & ~by_id).sum() > (by_content & by_id).sum():
+                return by_content
+    return by_id

@@ -1,0 +1,43 @@
+"""The versions that are installed, and whether they are the ones that the study pins."""
+
+import platform
+import re
+from importlib import metadata
+
+from sequester import __version__
+from sequester.errors import listing
+from sequester.study.folder import Study, warn
+
+PACKAGES = ("dvc", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
+
+_PIN = re.compile(r"^([\w.-]+)(?:\[[^\]]*\])?\s*==\s*([\w.+!-]+)\s*(?:#.*)?$", re.MULTILINE)
+
+
+def versions() -> dict[str, str]:
+    """Return the versions of what bears on a result."""
+    installed = {name: _installed(name) for name in PACKAGES}
+    return {"sequester": __version__, "python": platform.python_version(), **installed}
+
+
+def warn_of_other_versions(study: Study) -> None:
+    """Warn when `software` names a requirements file whose pins are not what is installed."""
+    path = study.root / study.plan.software
+    if not path.is_file():
+        return
+    others = [
+        f"{name} {_installed(name)} (pinned: {pinned})"
+        for name, pinned in _PIN.findall(path.read_text(encoding="utf-8", errors="replace"))
+        if _installed(name) != pinned
+    ]
+    if others:
+        warn(
+            f"the installed software differs from {study.plan.software}: {listing(others)}. "
+            f"Run `pip install -r {study.plan.software}`, or update the pins."
+        )
+
+
+def _installed(name: str) -> str:
+    try:
+        return metadata.version(name)
+    except metadata.PackageNotFoundError:
+        return "absent"
