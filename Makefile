@@ -1,0 +1,37 @@
+# Needs Python 3.11 or later, git and make. Set PYTHON to choose the interpreter.
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+export DVC_NO_ANALYTICS := 1
+export PIP_DISABLE_PIP_VERSION_CHECK := 1
+
+.PHONY: repro test lint
+
+repro: .venv/installed
+	"$(BIN)/dvc" repro
+	@echo
+	@"$(BIN)/sequester" status
+	@echo
+	@echo "The report is reports/report.html. To use dvc and sequester: source .venv/bin/activate"
+
+test: .venv/installed-dev
+	"$(BIN)/pytest" -q -n auto --dist worksteal
+
+lint: .venv/installed-dev
+	"$(BIN)/ruff" check .
+	"$(BIN)/ruff" format --check .
+	"$(BIN)/mypy"
+	"$(BIN)/lint-imports"
+
+.venv/pyvenv.cfg:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed; try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+
+.venv/installed: .venv/pyvenv.cfg pyproject.toml constraints.txt
+	@echo "Installing into .venv, which takes a minute or two the first time."
+	"$(BIN)/python" -m pip install --quiet -c constraints.txt -e .
+	@touch $@
+
+.venv/installed-dev: .venv/pyvenv.cfg pyproject.toml constraints.txt
+	"$(BIN)/python" -m pip install --quiet -c constraints.txt -e '.[dev]'
+	@touch $@ .venv/installed
