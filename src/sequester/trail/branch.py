@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from sequester.trail.folders import entry_path, split_entry_path
-from sequester.trail.git import NO_IDENTITY, GitError, git_text, identity, run_git
+from sequester.trail.git import NO_IDENTITY, GitError, blob_name, git_text, identity, run_git
 from sequester.trail.location import Location
 
 BRANCH = "evaluation-ledger"
@@ -96,8 +96,10 @@ class Branch:
             if key not in base
         ]
         for entry_id, content in contents.items():
-            path = _quoted(entry_path(self._location.prefix, entry_id))
-            changes.append(b"M 100644 inline %s\n%s" % (path, _data(content)))
+            key = (self._location.prefix, entry_id)
+            if base.get(key) != blob_name(content, self._location.hash_algorithm):
+                path = _quoted(entry_path(*key))
+                changes.append(b"M 100644 inline %s\n%s" % (path, _data(content)))
         if changes or len(parents) > 1:
             self._import(self._commit_header(subject, parents), *changes)
         elif parents:

@@ -5,8 +5,8 @@ import heapq
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from sequester.errors import RefusedError
@@ -47,6 +47,12 @@ class Entry:
         """Return the entry's file in canonical form."""
         return canonical_json({"format": FORMAT} | {name: getattr(self, name) for name in _FIELDS})
 
+    def with_body(self, body: Json) -> "Entry":
+        """Return the entry that has this body instead, exactly as a later reader will see it."""
+        # Reading the body back turns number keys into text, which sorts in another order.
+        changed = replace(self, body=json.loads(canonical_json(body)))
+        return replace(changed, id=id_of(changed.content()))
+
 
 def now() -> str:
     """Return the time in UTC, in a form that sorts as text."""
@@ -58,19 +64,18 @@ def short(entry_id: str) -> str:
     return entry_id[:12]
 
 
+def entry_count(count: int) -> str:
+    """Word a number of entries.
+
+    >>> entry_count(1), entry_count(1200)
+    ('1 entry', '1,200 entries')
+    """
+    return "1 entry" if count == 1 else f"{count:,} entries"
+
+
 def id_of(content: bytes) -> str:
     """Return the id of the entry with this content."""
     return hashlib.sha256(content).hexdigest()
-
-
-def new_entry(
-    kind: str, body: Json, *, actor: str, commit: str | None, parents: Iterable[str]
-) -> Entry:
-    """Return an entry made now, exactly as a later reader will see it."""
-    # Reading the body back turns number keys into text, which sorts in another order.
-    stored_body = json.loads(canonical_json(body))
-    fields = (kind, now(), actor, commit, tuple(sorted(parents)), stored_body)
-    return Entry(id_of(Entry("", *fields).content()), *fields)
 
 
 def parse_entry(entry_id: str, content: bytes) -> Entry:

@@ -12,12 +12,15 @@ from sequester.errors import RefusedError
 
 NO_IDENTITY = "unknown (no git identity)"
 
-# Git sets these for its hooks. Inherited, they would point us at another repository or index.
+# Hooks and editors set these. Inherited, they would point git at the wrong repository or paths.
 _REDIRECTIONS = {
     "GIT_COMMON_DIR",
     "GIT_DIR",
+    "GIT_GLOB_PATHSPECS",
     "GIT_INDEX_FILE",
+    "GIT_LITERAL_PATHSPECS",
     "GIT_NAMESPACE",
+    "GIT_NOGLOB_PATHSPECS",
     "GIT_OBJECT_DIRECTORY",
     "GIT_PREFIX",
     "GIT_WORK_TREE",

@@ -16,7 +16,7 @@ from sequester.trail.entry import (
     heads,
     id_of,
     in_order,
-    new_entry,
+    now,
     parse_entry,
     short,
 )
@@ -25,7 +25,7 @@ from sequester.trail.folders import own_prefixes
 from sequester.trail.git import GitError, blob_name, commit_of, identity, read_blobs
 from sequester.trail.location import Location, find_study, locate
 
-__all__ = ["Entry", "Ledger", "edited_copy", "edited_file", "find_study"]
+__all__ = ["Entry", "Ledger", "edited_copy", "edited_file", "find_study", "unwritable"]
 
 _LOCK_NAME = "sequester-ledger.lock"
 _LOCK_SECONDS = 600
@@ -67,12 +67,25 @@ class Ledger:
         """Record an entry in both a file and the branch, or refuse."""
         with self.locked():
             entries, on_branch = self._read()
-            commit = commit_of(self.location.checkout)
-            entry = new_entry(kind, body, actor=self.actor(), commit=commit, parents=heads(entries))
-            contents = {old.id: _stored(old) for old in entries if old.id not in on_branch}
-            contents[entry.id] = entry.content()
-            self._write(entry, contents)
+            entry = self._next(kind, body, entries)
+            self._write(entry, [each for each in entries if each.id not in on_branch])
             return entry
+
+    def draft(self, kind: str, body: Json) -> Entry:
+        """Return the entry that would come next, unrecorded, so that it can be signed first."""
+        return self._next(kind, body, self.entries())
+
+    def record(self, draft: Entry) -> Entry:
+        """Append a draft. It is refused if it does not follow every entry that now exists."""
+        with self.locked():
+            entries, on_branch = self._read()
+            if list(draft.parents) != heads(entries):
+                raise RefusedError(
+                    f"The ledger changed while this {draft.kind} was being made, so it was not "
+                    "recorded. See `sequester log`, then run the command again."
+                )
+            self._write(draft, [each for each in entries if each.id not in on_branch])
+            return draft
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -87,24 +100,31 @@ class Ledger:
                 "Let it finish or stop it, then try again."
             ) from error
         except OSError as error:
-            raise _unwritable(f"its lock, {path}", error) from error
+            raise unwritable(f"its lock, {path}", error) from error
         try:
             yield
         finally:
             lock.release()
 
-    def _write(self, entry: Entry, contents: dict[str, bytes]) -> None:
+    def _next(self, kind: str, body: Json, entries: list[Entry]) -> Entry:
+        commit = commit_of(self.location.checkout)
+        return Entry("", kind, now(), self.actor(), commit, tuple(heads(entries)), {}).with_body(
+            body
+        )
+
+    def _write(self, entry: Entry, off_branch: list[Entry]) -> None:
+        contents = {each.id: _stored(each) for each in [*off_branch, entry]}
         try:
             path = write_entry_file(self.location.entries_folder, entry.id, contents[entry.id])
         except OSError as error:
-            raise _unwritable(ENTRIES_FOLDER, error) from error
+            raise unwritable(ENTRIES_FOLDER, error) from error
         try:
             self._branch.store(contents, f"record {entry.kind} {short(entry.id)}")
         except (GitError, OSError) as error:
             # The caller is told that the act did not happen, so no file may say that it did.
             with suppress(OSError):
                 path.unlink()
-            raise _unwritable(f"the branch {BRANCH}", error) from error
+            raise unwritable(f"the branch {BRANCH}", error) from error
 
     def _read(self) -> tuple[list[Entry], set[str]]:
         """Return all entries, and the ids that the local branch holds under the study's path."""
@@ -187,7 +207,8 @@ def _stored(entry: Entry) -> bytes:
     return content
 
 
-def _unwritable(place: str, error: Exception) -> RefusedError:
+def unwritable(place: str, error: Exception) -> RefusedError:
+    """Return the error for a part of the ledger that cannot be written."""
     return RefusedError(
         f"The ledger cannot be written to {place} ({error}). Nothing may go unrecorded, so the "
         "command stops here. Mend that, then run it again."
