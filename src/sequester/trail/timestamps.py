@@ -8,6 +8,7 @@ import urllib.request
 from collections.abc import Sequence
 from pathlib import Path
 
+from asn1crypto import tsp  # type: ignore[import-untyped]
 from cryptography import x509
 from rfc3161_client import (
     HashAlgorithm,
@@ -129,9 +130,23 @@ def _post(url: str, query: bytes) -> bytes:
     )
 
 
+def _decode(reply: bytes) -> TimeStampResponse:
+    """Read a response, whatever the order of its certificates.
+
+    The library wants them sorted, as DER asks, but OpenSSL sends them in the order of the chain.
+    The token's signature does not cover that order.
+    """
+    try:
+        token = tsp.TimeStampResp.load(reply)["time_stamp_token"]
+        chain = [certificate.dump() for certificate in token["content"]["certificates"]]
+    except (KeyError, TypeError, ValueError):
+        chain = []  # A refusal holds no token, and the library will judge anything else.
+    return decode_timestamp_response(reply.replace(b"".join(chain), b"".join(sorted(chain))))
+
+
 def _granted(reply: bytes, host: str) -> TimeStampResponse:
     try:
-        response = decode_timestamp_response(reply)
+        response = _decode(reply)
     except ValueError as error:
         raise RefusedError(
             f"{host} did not answer with an RFC 3161 response. Nothing was recorded. Check --tsa."
@@ -144,7 +159,7 @@ def _granted(reply: bytes, host: str) -> TimeStampResponse:
 
 def _verdict(entry: Entry, roots: list[x509.Certificate]) -> Verdict:
     try:
-        response = decode_timestamp_response(base64.b64decode(entry.body["response"]))
+        response = _decode(base64.b64decode(entry.body["response"]))
         stamped_digest = response.tst_info.message_imprint.message
         authority = _authority(response)
     except (KeyError, TypeError, ValueError):
