@@ -59,7 +59,7 @@ class History:
         an earlier commit can still be reproduced.
         """
         whole = [freeze for freeze in reversed(self.freezes.values()) if freeze.set == name]
-        in_force = {}
+        in_force: dict[str, Freeze] = {}
         for view in (whole, [freeze for freeze in whole if freeze.entry.id in checked_out]):
             replaced = {key for freeze in view for key in freeze.entry.body["replaces"]}
             in_force |= {each.entry.id: each for each in view if each.entry.id not in replaced}

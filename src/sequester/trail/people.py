@@ -37,7 +37,8 @@ def link_people(records: Mapping[str, Cases]) -> tuple[dict[str, People], int]:
 
 
 def _by_subject(records: Mapping[str, Cases]) -> tuple[dict[str, People], int]:
-    people, count = {}, 0
+    people: dict[str, People] = {}
+    count = 0
     for cohort in sorted({cases.cohort for cases in records.values()}):
         members = {key: cases for key, cases in records.items() if cases.cohort == cohort}
         codes, distinct = pd.factorize(np.concatenate([each.subjects for each in members.values()]))

@@ -46,7 +46,7 @@ class Present:
     def pins(self, freeze: Freeze) -> Pins:
         """Pin what bears on a set's result, and nothing else."""
         study = self.study
-        code = {}
+        code: dict[str, str] = {}
         for model in study.plan.evaluation.models:
             code |= user_files(study, model)
         used = self.used_columns(freeze)

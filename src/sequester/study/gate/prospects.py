@@ -18,8 +18,10 @@ def warn_of_poor_prospects(study: Study, freezes: Mapping[str, Freeze]) -> None:
     """Judge from the validation results and each set's size, and from nothing else."""
     path = study.reports / "validation" / "results.json"
     validation = read_report_file(path)["sets"].get("validation") if path.is_file() else None
+    if validation is None:
+        return
     held_out = [pair for pair in study.plan.evaluation.criteria if pair[1].set != "validation"]
-    for position, criterion in held_out if validation else ():
+    for position, criterion in held_out:
         if position != held_out[0][0] or criterion.set not in freezes:
             continue
         cases = freezes[criterion.set].cases

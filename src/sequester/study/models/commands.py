@@ -120,7 +120,7 @@ class FittedCommands:
         )
 
 
-def _short(number: float) -> str:
+def _short(number: Any) -> str:
     return repr(float(number)).removesuffix(".0")
 
 

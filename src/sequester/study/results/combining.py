@@ -67,7 +67,7 @@ def _outcome(truth: Truth, codes: Positions) -> tuple[Truth, int]:
     known = np.where(truth.labelled[:, None], np.column_stack(columns), np.nan)
     grouped = pd.DataFrame(known).groupby(codes)
     highest = grouped.max().to_numpy()
-    is_mixed = (highest > grouped.min().to_numpy()).any(axis=1)
+    is_mixed = (grouped.max() > grouped.min()).any(axis="columns").to_numpy()
     agreed = np.where(is_mixed[:, None], np.nan, highest)
     outcome: Truth
     if isinstance(truth, Binary):

@@ -58,7 +58,7 @@ def cohort_files(sets: dict[str, Json], *, cohorts: list[str], task: str) -> dic
 
 def headline_metrics(results: Json, task: str) -> Json:
     """Return a set's state, standing, size and leading metrics, to four decimals."""
-    headline = {key: results[key] for key in ("state", "standing", "n") if key in results}
+    headline: Json = {key: results[key] for key in ("state", "standing", "n") if key in results}
     for name in HEADLINE[task]:
         estimate = results.get("metrics", {}).get(name, {}).get("estimate")
         if estimate is not None:

@@ -80,10 +80,10 @@ def score_set(
         for column in plan.evaluation.subgroups
     }
     confounder = None
-    if (column := plan.evaluation.confounder) is not None:
-        missing = missing_codes(plan, column)
-        values = feature(table, column, setting="evaluation.confounder", missing=missing)
-        confounder = column, values.to_numpy()
+    if (declared := plan.evaluation.confounder) is not None:
+        missing = missing_codes(plan, declared)
+        values = feature(table, declared, setting="evaluation.confounder", missing=missing)
+        confounder = declared, values.to_numpy()
     return Scored(
         model=predictions[0],
         against=predictions[1] if len(predictions) > 1 else None,

@@ -34,7 +34,7 @@ def meets_rule(cases: CaseTable, plan: Plan) -> Mask:
         days = dates(table, rule.column, setting="split.test.column")
         if np.isnat(days).any():
             raise InputError(
-                f"{table.source}, row {table.cells.index[np.argmax(np.isnat(days))]}, column "
+                f"{table.source}, row {table.cells.index[np.isnat(days)][0]}, column "
                 f"{rule.column}: the date is missing, so split.test cannot place the row. "
                 "Fill it in, or remove the row."
             )

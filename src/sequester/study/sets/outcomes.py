@@ -39,7 +39,7 @@ def _survival(table: Table, plan: Plan) -> Survival:
     )
     if (time < 0).any():
         raise InputError(
-            f"{table.source}, row {table.cells.index[np.argmax(time < 0)]}, column {time_column}: "
+            f"{table.source}, row {table.cells.index[time < 0][0]}, column {time_column}: "
             "the time is negative. Correct it, or list the code under data.missing."
         )
     event = binary_labels(
