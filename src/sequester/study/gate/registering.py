@@ -18,8 +18,6 @@ from sequester.trail.freeze import Freeze
 from sequester.trail.history import History
 from sequester.trail.standing import standings
 
-_NOT_BUILT = "There are no predictions from the present plan and data; run `dvc repro` first."
-
 
 def named_sets(plan: Plan, names: Iterable[str], *, also: Iterable[str] = ()) -> list[str]:
     """Resolve the sets that a command names; `external` stands for every cohort."""
@@ -67,13 +65,10 @@ def _require_fresh_predictions(present: Present, history: History) -> None:
     """Check the raw data too, since DVC may not have run since it changed."""
     sets = partition(present.study, history)
     refuse_changes(sets)
-    if present.predictions is None:
-        raise RefusedError(_NOT_BUILT)
-    manifest = present.predictions.stored.manifest
-    if any(
-        cases.rows.column_digests != manifest.columns(name) for name, cases in sets.tables.items()
-    ):
-        raise RefusedError(_NOT_BUILT)
+    if present.predictions is None or not sets.is_stored_as(present.predictions.stored.manifest):
+        raise RefusedError(
+            "There are no predictions from the present plan and data; run `dvc repro` first."
+        )
 
 
 def _registration(

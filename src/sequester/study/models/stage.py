@@ -32,21 +32,21 @@ class _Made:
     notes: tuple[str, ...] = ()
 
 
-def run_training(study: Study) -> None:
-    """Write every model's predictions for the validation splits and for every set."""
-    stored = StoredSets(study)
+def run_training(study: Study, *, only: list[str] | None = None) -> None:
+    """Write the models' predictions for the validation splits and for every set."""
+    stored, names = StoredSets(study), only or list(study.plan.models)
     # Hashed before the work, so that a file edited meanwhile makes the predictions stale.
-    recipes = {name: recipe(study, name) for name in study.plan.models}
+    recipes = {name: recipe(study, name) for name in names}
     remove_others(study.predictions, keep=())
     digests, notes = {}, {}
-    for name in study.plan.models:
+    for name in names:
         digests[name], notes[name] = _predict_every_set(stored, name)
         for note in notes[name]:
             warn(note)
-    remove_others(study.fitted, keep=[DIGESTS, *study.plan.models])
+    remove_others(study.fitted, keep=[DIGESTS, *names])
     write_atomically(study.fitted / DIGESTS, json_text(digests))
     write_recipes(stored, recipes, notes)
-    print(f"Predicted with {listing(study.plan.models, most=10)}.")
+    print(f"Predicted with {listing(names, most=10)}.")
 
 
 def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[str]]:

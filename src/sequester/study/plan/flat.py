@@ -6,12 +6,13 @@ from sequester.files import Json
 from sequester.study.plan.base import Section
 
 
-def flat_keys(plan: Section) -> Json:
-    """Return each key that differs from its default.
+def flat_keys(plan: Section, *, defaults: bool = False) -> Json:
+    """Return each key that differs from its default, or with `defaults` every key.
 
     Leaving defaults out lets a later version add keys without sealing any registered set.
     """
-    return _flatten(json.loads(plan.model_dump_json(by_alias=True, exclude_defaults=True)), "")
+    text = plan.model_dump_json(by_alias=True, exclude_defaults=not defaults)
+    return _flatten(json.loads(text), "")
 
 
 def _flatten(mapping: Json, prefix: str) -> Json:

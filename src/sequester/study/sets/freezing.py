@@ -72,8 +72,8 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
                 body = {"set": name, "extends": held_out.freeze.entry.id, "columns": added}
                 study.ledger.append("freeze", body)
                 print(f"{name}: added {counted(len(added), 'new column')} to the freeze.")
-    if sets.development is not None:
-        _record_development(study, history, sets.development.rows)
+    if (cases := unrecorded_development(history, sets)) is not None:
+        study.ledger.append("development", {"n": len(cases), "cases": cases.to_json()})
 
 
 def refreeze(study: Study, names: list[str], *, reason: str, redraw: bool) -> list[str]:
@@ -152,8 +152,11 @@ def _cohort_renamed(name: str, cases: Cases, plan: Plan, history: History) -> st
     return None
 
 
-def _record_development(study: Study, history: History, rows: Rows) -> None:
-    """Record the cases that no earlier entry shows as development data."""
+def unrecorded_development(history: History, sets: Partition) -> Cases | None:
+    """Return the development cases that no entry shows as such, if there are any."""
+    if sets.development is None:
+        return None
+    rows = sets.development.rows
     is_new = np.ones(len(rows), dtype=bool)
     contents = {}
     for entry in history.of_kind("development"):
@@ -165,6 +168,6 @@ def _record_development(study: Study, history: History, rows: Rows) -> None:
                     contents[columns] = rows.contents(columns)
                 is_known &= among(contents[columns], content.digests)
         is_new &= ~is_known
-    if is_new.any():
-        cases = Cases.of(rows, cohort="development", earlier=history.cases.values()).take(is_new)
-        study.ledger.append("development", {"n": len(cases), "cases": cases.to_json()})
+    if not is_new.any():
+        return None
+    return Cases.of(rows, cohort="development", earlier=history.cases.values()).take(is_new)

@@ -12,6 +12,7 @@ from sequester.study.plan.whole import Plan
 from sequester.study.sets.holdout import draw_test_set, meets_rule, recorded_members
 from sequester.study.sets.outcomes import find_classes, read_truth
 from sequester.study.sets.sources import CaseTable, read_cases
+from sequester.study.sets.store import Manifest
 from sequester.tables import column_key
 from sequester.trail.freeze import Freeze, changed_keys
 from sequester.trail.history import History
@@ -46,6 +47,11 @@ class Partition:
         named = {name: held_out.cases for name, held_out in self.held_out.items()}
         named = {"development": self.development} | named
         return {name: cases for name, cases in named.items() if cases is not None}
+
+    def is_stored_as(self, manifest: Manifest) -> bool:
+        """Tell whether the split stage's files still hold what the raw tables do."""
+        stored = {name: manifest.columns(name) for name in manifest.sets}
+        return stored == {name: cases.rows.column_digests for name, cases in self.tables.items()}
 
 
 def partition(study: Study, history: History, *, redraw: bool = False) -> Partition:

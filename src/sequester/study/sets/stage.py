@@ -38,14 +38,12 @@ def run_split(study: Study) -> None:
         )
     for note in notes:
         warn(note)
-    _write_sets(study, sets)
-    described = {name: _described(cases) for name, cases in sets.tables.items()}
-    manifest = Manifest(split_recipe(study.plan), sets.classes, described, sets.withheld, notes)
-    write_manifest(study, manifest)
-    print("Cases:", ", ".join(f"{name} {each['n']:,}" for name, each in described.items()))
+    write_sets(study, sets, notes=notes)
+    print("Cases:", ", ".join(f"{name} {len(each.rows):,}" for name, each in sets.tables.items()))
 
 
-def _write_sets(study: Study, sets: Partition) -> None:
+def write_sets(study: Study, sets: Partition, *, notes: list[str]) -> None:
+    """Write the stage's files, and last the manifest that marks them as complete."""
     outcome = outcome_columns(study.plan)
     roles = {"development": "development"} | study.plan.held_out
     for name, cases in sets.tables.items():
@@ -60,6 +58,9 @@ def _write_sets(study: Study, sets: Partition) -> None:
         names = [name for name in sets.tables if roles[name] == role]
         write_atomically(study.labels / role / "sets.json", json_text(names))
         remove_others(study.labels / role, keep=["sets.json", *(f"{n}.parquet" for n in names)])
+    described = {name: _described(cases) for name, cases in sets.tables.items()}
+    manifest = Manifest(split_recipe(study.plan), sets.classes, described, sets.withheld, notes)
+    write_manifest(study, manifest)
 
 
 def _described(cases: CaseTable) -> Json:

@@ -1,0 +1,120 @@
+"""A study at one git revision, or as the work tree has it, in a folder that can be thrown away."""
+
+import io
+import tarfile
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import NoReturn
+
+from sequester.errors import InputError
+from sequester.study.folder import Study, warn
+from sequester.trail.freeze import Freeze
+from sequester.trail.git import commit_of, run_git
+from sequester.trail.history import History
+from sequester.trail.ledger import Ledger
+
+
+class Snapshot(Study):
+    """A study that reads the real history and has no ledger to write to, so it can cause no look."""
+
+    def __init__(
+        self,
+        root: Path,
+        *,
+        scratch: Path,
+        origin: Path,
+        commit: str | None,
+        history: History,
+        checked_out: set[str],
+    ) -> None:
+        super().__init__(root)
+        self.scratch, self.origin, self.commit = scratch, origin, commit
+        self._history, self.checked_out = history, checked_out
+
+    @property
+    def ledger(self) -> NoReturn:  # type: ignore[override]
+        raise AssertionError("A snapshot records nothing.")
+
+    def history(self) -> History:
+        """Return the real repository's history."""
+        return self._history
+
+    def freezes_in_force(self, history: History, name: str) -> list[Freeze]:
+        """Return the freezes that a set may match at this revision."""
+        return history.freezes_in_force(name, checked_out=self.checked_out)
+
+    def write_to_scratch(self) -> None:
+        """Send the stages' files to the temporary folder from now on."""
+        self.features, self.labels, self.fitted, self.predictions = (
+            self.scratch / "rebuilt" / name
+            for name in ("features", "labels", "models", "predictions")
+        )
+
+    def fetch(self, paths: Iterable[str]) -> None:
+        """Add what DVC tracks under these paths, from its cache or remote, where it can be had."""
+        if self.commit is None:
+            return
+
+        from dvc.api import DVCFileSystem
+
+        project = next(each for each in (self.origin, *self.origin.parents) if _is_project(each))
+        prefix = self.origin.relative_to(project)
+        for path in paths:
+            # DVC raises many kinds of error for a missing file, cache, remote or credential.
+            # What could not be fetched is found to be missing later, and rebuilt or named.
+            with suppress(Exception):
+                files = DVCFileSystem(str(project), rev=self.commit)
+                top = f"/{(prefix / path).as_posix()}"
+                for name in files.find(top, dvc_only=True):
+                    target = self.root / path / Path(name).relative_to(top)
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    target.write_bytes(files.read_bytes(name))
+
+
+def _is_project(folder: Path) -> bool:
+    return (folder / ".dvc").is_dir() or (folder / ".git").exists()
+
+
+def resolve(ledger: Ledger, revision: str) -> str:
+    """Return the commit that a revision names."""
+    commit = commit_of(ledger.location.root, revision)
+    if commit is None:
+        raise InputError(
+            f"{revision!r} names no commit here. Give a branch, tag or commit, such as origin/main; "
+            "a shallow clone may need `git fetch` first."
+        )
+    return commit
+
+
+def snapshot(
+    ledger: Ledger, commit: str | None, *, scratch: Path, history: History
+) -> Snapshot | None:
+    """Open the study at a commit, or in the work tree. None if the commit has no usable study."""
+    root, checked_out = ledger.study, ledger.in_files()
+    if commit is not None:
+        root = scratch / "study"
+        checked_out = {entry.id for entry in ledger.entries_at(commit)}
+        tree = f"{commit}:{ledger.location.prefix}"
+        if not run_git(ledger.study, "ls-tree", "--name-only", commit, "--", "params.yaml"):
+            return None
+        with tarfile.open(
+            fileobj=io.BytesIO(run_git(ledger.location.root, "archive", tree))
+        ) as tar:
+            tar.extractall(root, filter=_plain_members)
+    return Snapshot(
+        root,
+        scratch=scratch,
+        origin=ledger.study,
+        commit=commit,
+        history=history,
+        checked_out=checked_out,
+    )
+
+
+def _plain_members(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
+    try:
+        return tarfile.data_filter(member, folder)
+    except tarfile.FilterError:
+        warn(f"{member.name} links to a place outside the study, and is left out of the copy.")
+        return None
