@@ -16,6 +16,10 @@ class InputError(SequesterError, ValueError):
     exit_code = 2
 
 
+class AbsentFileError(InputError):
+    """A file that the plan names is not here. It may only need `dvc pull`."""
+
+
 class RefusedError(SequesterError):
     """Going on would break the trail: frozen data changed, or the ledger cannot be trusted."""
 

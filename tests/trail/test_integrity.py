@@ -41,7 +41,8 @@ def problems(study):
 
 
 def notes(study):
-    return " ".join(note for check in verify_ledger(Ledger.open(study)) for note in check.notes)
+    checks = verify_ledger(Ledger.open(study))
+    return " ".join(note for check in checks for note in check.notes + check.unchecked)
 
 
 def sync(study):

@@ -81,14 +81,17 @@ def verify_copies(found: Survey) -> Check:
     held: dict[str, set[str]] = {copy.name: set() for copy in found.copies}
     for seen in sightings:
         held[seen.place].add(seen.id)
-    notes = []
+    notes, unchecked = [], []
     if not held:
-        notes.append(f"This clone has no branch {BRANCH}, so the files were not compared with it.")
+        unchecked.append(
+            f"This clone has no branch {BRANCH}, so the files were not compared with it. Push it "
+            f"from the clone that has it (`git push origin {BRANCH}`), and fetch it here."
+        )
     for name, on_branch in held.items():
         if lacking := len(found.files.keys() - on_branch):
             remedy = "sequester sync" if name == BRANCH else f"git push {name.replace('/', ' ')}"
             notes.append(f"The branch {name} lacks {entry_count(lacking)}. Run `{remedy}`.")
-    return Check("branch", problems, notes)
+    return Check("branch", problems, notes, unchecked)
 
 
 def verify_history(found: Survey) -> Check:
@@ -110,12 +113,13 @@ def verify_history(found: Survey) -> Check:
             notes.append(edit)
         else:
             problems.append(f"{edit} {_NO_ORIGINAL}")
+    unchecked = []
     if found.location.shallow:
-        notes.append(
+        unchecked.append(
             "This clone is shallow, so an entry removed before its first commit may go unseen. "
             "Run `git fetch --unshallow` for a full check."
         )
-    return Check("history", problems, notes)
+    return Check("history", problems, notes, unchecked)
 
 
 def readable_entries(contents: Mapping[str, bytes]) -> list[Entry]:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sequester.errors import InputError
+from sequester.errors import AbsentFileError
 from sequester.study.folder import Study
 from sequester.study.plan.flat import flat_keys, under
 from sequester.trail.digests import digest_of, file_digest
@@ -24,7 +24,7 @@ def user_files(study: Study, name: str) -> dict[str, str]:
     digests = {}
     for top in tops:
         if not top.exists():
-            raise InputError(
+            raise AbsentFileError(
                 f"models.{name} needs {top.relative_to(study.root).as_posix()}, which is missing. "
                 "Put it there; if DVC tracks it, run `dvc pull`."
             )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from sequester.errors import InputError, suggestion
+from sequester.errors import AbsentFileError, InputError, suggestion
 from sequester.study.folder import Study
 from sequester.study.plan.base import is_inner_path
 from sequester.study.plan.data import DataPlan
@@ -36,7 +36,7 @@ def read_user_table(path: Path, data: DataPlan, *, name: str, key: str) -> Table
     if not path.is_file():
         neighbours = sorted(each.name for each in path.parent.glob("[!.]*") if each.is_file())
         advice = suggestion(path.name, neighbours) if neighbours else "Put it there."
-        raise InputError(
+        raise AbsentFileError(
             f"{key} names {name}, which is not in the folder {path.parent.name}. {advice} "
             "If DVC tracks it, run `dvc pull`."
         )
@@ -71,7 +71,7 @@ def _file_digests(table: Table, column: str, folder: Path) -> "pd.Series[str]":
         if path in digests:
             continue
         if not (is_inner_path(path) and path_in(folder, path).is_file()):
-            raise InputError(
+            raise AbsentFileError(
                 f"{table.source}, row {row}, column {column}: {path!r} is no file in data/raw. "
                 "Give each path from that folder; if DVC tracks the files, run `dvc pull`."
             )
