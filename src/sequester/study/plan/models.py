@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from sequester.study.plan.base import ModelFile, Name, PlanError, Section, Text, scalar_or_mapping
+from sequester.study.plan.search import SearchPlan
 
 _OUTPUT_KEYS = ("score", "probability", "probabilities")
 
@@ -16,6 +17,8 @@ class ModelPlan(Section):
     """The import path of a scikit-learn-compatible class, or of a factory in models/."""
     params: dict[str, Any] = {}
     """Keyword arguments for the estimator or factory."""
+    search: SearchPlan | None = None
+    """A random search over some of those, inside each training split."""
     preprocess: bool = True
     """Impute, scale and one-hot code the features inside each training split."""
     features: Annotated[list[Text], Field(min_length=1)] | None = None
@@ -48,8 +51,8 @@ class ModelPlan(Section):
             raise PlanError("needs exactly one of estimator, predictions and predict.")
         unused = {
             "estimator": ("fit", *_OUTPUT_KEYS),
-            "command": ("params", "preprocess"),
-            "table": ("params", "preprocess", "fit", "files"),
+            "command": ("params", "search", "preprocess"),
+            "table": ("params", "search", "preprocess", "fit", "files"),
         }
         self.refuse_keys(*unused[self.kind], because=f"for a model of this kind ({self.kind})")
         self._require_placeholders("fit", self.fit, "{train}", "{model}")

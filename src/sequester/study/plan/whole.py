@@ -63,6 +63,7 @@ class Plan(Section):
         self._check_development_data()
         self._check_models()
         self._check_evaluation()
+        self.benchmark.check_against(self.models, self.outcome)
         for position, criterion in self.evaluation.criteria:
             self._check_criterion(criterion, key=f"evaluation.goals.{position}")
         return self

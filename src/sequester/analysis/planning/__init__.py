@@ -1,0 +1,1 @@
+"""Sizing a study before its data is collected."""

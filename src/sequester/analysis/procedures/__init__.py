@@ -1,0 +1,1 @@
+"""Comparing training procedures, from the scores of their runs."""

@@ -1,0 +1,1 @@
+"""Comparing training procedures, on development data only."""

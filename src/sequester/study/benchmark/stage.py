@@ -1,0 +1,41 @@
+"""The `benchmark` stage. It reads development data only, and never opens the ledger."""
+
+from sequester.errors import counted
+from sequester.files import Json, json_text, remove_others, write_atomically
+from sequester.study.folder import Study, warn
+
+
+def run_benchmark(study: Study) -> None:
+    """Write `reports/benchmark/results.json`, which says "off" unless the plan lists models."""
+    path = study.reports / "benchmark" / "results.json"
+    if not study.plan.benchmark.models:
+        remove_others(path.parent, keep=[path.name])
+        write_atomically(path, json_text({"format": 1, "state": "off"}))
+        return
+
+    from sequester.study.benchmark.results import benchmark_results
+    from sequester.study.benchmark.runner import Runner
+    from sequester.study.sets.stored import StoredSets
+
+    # Results of an earlier plan must not outlive a run that fails.
+    path.unlink(missing_ok=True)
+    runner = Runner(StoredSets(study))
+    results = benchmark_results(runner)
+    write_atomically(path, json_text({"format": 1, "state": "done", **results}))
+    kept = len(runner.used - runner.made)
+    print(
+        f"Benchmarked with {counted(len(runner.used), 'fit')}, {kept:,} of them kept from before."
+    )
+    _print_findings(results)
+
+
+def _print_findings(results: Json) -> None:
+    for comparison in results["comparisons"]:
+        print(comparison["summary"])
+    if sweep := results.get("sweep"):
+        print(
+            f"The strongest {sweep['param']} within {sweep['margin']:g} of the best "
+            f"{results['metric']} is {sweep['values'][sweep['chosen']]}."
+        )
+    for warning in results["warnings"]:
+        warn(warning["message"])

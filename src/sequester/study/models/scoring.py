@@ -1,0 +1,62 @@
+"""Scoring one fit on development rows, for a search or a benchmark."""
+
+import math
+from dataclasses import dataclass
+
+from sequester.analysis.inputs import Prediction, Settings, Truth
+from sequester.errors import InputError
+from sequester.metrics.registry import Metric
+from sequester.study.models.output import Values
+from sequester.study.plan.data import OutcomePlan
+from sequester.study.plan.search import Scoring
+
+
+@dataclass(frozen=True)
+class Score:
+    """A metric's value, or NaN and the reason."""
+
+    value: float
+    reason: str = ""
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """A plan's choice of metric. `key` is where the plan makes it."""
+
+    scoring: Scoring
+    outcome: OutcomePlan
+    key: str
+
+    @property
+    def metric(self) -> Metric:
+        """The metric that ranks the fits."""
+        return self.scoring.metric_for(self.outcome)
+
+    @property
+    def higher_is_better(self) -> bool:
+        """The metric's direction."""
+        return bool(self.metric.higher_is_better)
+
+    def score(self, truth: Truth, values: Values) -> Score:
+        """Score every row or none, since a model could gain by skipping the hard ones."""
+        from sequester.analysis.assessment import assess
+
+        if not Prediction(values).scored.all():
+            return Score(math.nan, "The model left some cases without a prediction.")
+        name = self.metric.name
+        prediction = Prediction(values, self._threshold(values))
+        settings = Settings(method="none", metrics=(name,))
+        result = assess(truth, prediction, settings=settings)["metrics"][name]
+        if result["estimate"] is None:
+            return Score(math.nan, result.get("reason", ""))
+        return Score(result["estimate"])
+
+    def _threshold(self, values: Values) -> float | None:
+        if "threshold" not in self.metric.needs or self.scoring.threshold is not None:
+            return self.scoring.threshold
+        if values.min() < 0 or values.max() > 1:
+            raise InputError(
+                f"{self.key}.metric is {self.metric.name}, which needs a threshold, and a model's "
+                f"scores are not probabilities; set {self.key}.threshold, or use auc."
+            )
+        return 0.5

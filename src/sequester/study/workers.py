@@ -1,0 +1,145 @@
+"""Running independent tasks through joblib, on local cores or on a Dask cluster."""
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import TYPE_CHECKING, TypeVar
+
+from sequester.errors import InputError, SequesterError
+from sequester.progress import progress_bar
+from sequester.study.plan.models import ModelPlan
+from sequester.study.plan.whole import ComputePlan
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+_WORTH_PROCESSES = 8.0
+"""Seconds of work left that repay starting processes, each of which imports the libraries anew."""
+_FIRST_IMPORTS = 5.0
+"""Seconds of the first task that may have gone on imports, and so foretell nothing."""
+_PATIENCE = 30
+"""Seconds to wait for a scheduler, and then for its first worker."""
+
+
+def run_all(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    *,
+    compute: ComputePlan,
+    description: str,
+) -> list[Result]:
+    """Apply a picklable function to each task, and return the results in order."""
+    results = dict(as_finished(function, tasks, compute=compute, description=description))
+    return [results[position] for position in range(len(tasks))]
+
+
+def as_finished(
+    function: Callable[[Task], Result],
+    tasks: Sequence[Task],
+    *,
+    compute: ComputePlan,
+    description: str,
+) -> Iterator[tuple[int, Result]]:
+    """Yield each task's position and result as soon as it is done."""
+    # Data bound in a partial travels with its task. Passed as an argument, Dask would store it
+    # on one worker, and every task would be lost with that worker.
+    calls = [partial(_numbered, function, position, task) for position, task in enumerate(tasks)]
+    with progress_bar(description) as progress:
+        progress(0, len(calls))
+        for done, finished in enumerate(_run(calls, compute), start=1):
+            progress(done, len(calls))
+            yield finished
+
+
+def compute_for(model: ModelPlan, compute: ComputePlan) -> ComputePlan:
+    """Run a `fit` command alone unless the plan says otherwise: it may need the whole machine."""
+    if model.kind == "command" and compute.jobs is None:
+        return compute.model_copy(update={"jobs": 1})
+    return compute
+
+
+@contextmanager
+def cluster(compute: ComputePlan) -> Iterator[None]:
+    """Send the joblib work inside the block to the plan's scheduler, or to its share of cores."""
+    if compute.scheduler is None and compute.jobs is None:
+        yield
+        return
+
+    from joblib import parallel_config
+
+    if compute.scheduler is None:
+        with parallel_config(n_jobs=compute.jobs):
+            yield
+        return
+    with (
+        _connected(compute.scheduler) as client,
+        parallel_config(backend="dask", client=client, n_jobs=-1),
+    ):
+        yield
+
+
+def _numbered(function: Callable[[Task], Result], position: int, task: Task) -> tuple[int, Result]:
+    return position, function(task)
+
+
+def _run(calls: Sequence[Callable[[], Result]], compute: ComputePlan) -> Iterator[Result]:
+    if compute.scheduler is None and compute.jobs in (None, 1):
+        start = time.monotonic()
+        for done, call in enumerate(calls, start=1):
+            yield call()
+            busy = time.monotonic() - start
+            if done == 1:
+                start, pace = start + busy, busy - _FIRST_IMPORTS
+            else:
+                pace = busy / (done - 1)
+            left = len(calls) - done
+            if compute.jobs is None and left > 1 and pace * left > _WORTH_PROCESSES:
+                yield from _in_parallel(calls[done:], compute)
+                return
+    elif calls:
+        yield from _in_parallel(calls, compute)
+
+
+def _in_parallel(calls: Sequence[Callable[[], Result]], compute: ComputePlan) -> Iterator[Result]:
+    from joblib import Parallel, cpu_count, delayed
+
+    jobs = -1 if compute.scheduler else min(compute.jobs or cpu_count(), len(calls))
+    with cluster(compute):
+        parallel = Parallel(n_jobs=jobs, return_as="generator_unordered", max_nbytes=None)
+        yield from parallel(delayed(call)() for call in calls)
+
+
+@contextmanager
+def _connected(address: str) -> Iterator["Client"]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise InputError(
+            "compute.scheduler needs Dask; install Sequester with its `dask` extra, or remove "
+            "the key to use local cores."
+        ) from None
+    try:
+        client = Client(address, timeout=_PATIENCE)
+    except (OSError, ValueError, TypeError) as error:
+        raise InputError(
+            f"compute.scheduler is {address!r}, where no Dask scheduler answers ({error}). Start "
+            "one with `dask scheduler`, or remove the key to use local cores."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE)
+        except TimeoutError:
+            raise InputError(
+                f"The scheduler at {address} has no worker; start one with `dask worker {address}`."
+            ) from None
+        try:
+            yield client
+        except KilledWorker:
+            raise SequesterError(
+                "One task killed every worker that tried it, most likely by running out of "
+                "memory. See the workers' logs, and run the stage again."
+            ) from None
