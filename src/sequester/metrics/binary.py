@@ -118,6 +118,13 @@ def confusion(sample: Sample) -> Confusion:
     return Confusion(*group_totals(sample.weights, sample.cases.cell, 4))
 
 
+def tabled(table: Confusion) -> Sample:
+    """Return a sample of four cases, one a cell, whose weights are these counts."""
+    positive, flagged = np.array([[False, False, True, True], [False, True, False, True]])
+    cases = BinaryCases(positive, flagged.astype(np.float64), False, flagged)
+    return Weighted(cases, np.array(table))
+
+
 @shared
 def _positives_and_total(sample: Sample) -> tuple[FloatArray, FloatArray]:
     negatives, positives = group_totals(sample.weights, sample.cases.label, 2)

@@ -1,0 +1,83 @@
+"""A smooth calibration curve: a logistic fit of the outcome on a spline of the log odds."""
+
+import math
+
+import numpy as np
+
+from sequester.intervals.bootstrap import normal_quantile, student_quantile
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, expit, logit
+
+FEWEST_IN_CLASS = 10
+_KNOTS = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95), 5: (0.05, 0.275, 0.5, 0.725, 0.95)}
+_EDGE = 1e-4
+"""Probabilities nearer than this to 0 or 1 are drawn at the same place, and fitted there."""
+
+
+def smooth_calibration(
+    happened: BoolArray, probability: FloatArray, level: float, cluster: IntArray | None
+) -> dict[str, FloatArray] | None:
+    """Return the curve and its pointwise band over the middle 98% of the probabilities.
+
+    The restricted cubic spline has 3 to 5 knots, by the size of the smaller class. There is no
+    curve when a class is too small, or when the fit does not converge.
+    """
+    smaller = int(min(happened.sum(), (~happened).sum()))
+    if smaller < FEWEST_IN_CLASS or (cluster is not None and cluster.max() < FEWEST_IN_CLASS):
+        return None
+    x = logit(np.clip(probability, _EDGE, 1 - _EDGE))
+    knots = np.unique(np.quantile(x, _KNOTS[3 if smaller < 50 else 4 if smaller < 200 else 5]))
+    grid = _grid(*np.quantile(probability, [0.01, 0.99]))
+    if len(knots) < 2 or len(grid) < 2:
+        return None
+    fit = _fit(_basis(x, knots), happened, cluster)
+    if fit is None:
+        return None
+    coefficients, covariance = fit
+    basis = _basis(logit(grid), knots)
+    centre = basis @ coefficients
+    se = np.sqrt(np.maximum(0.0, ((basis @ covariance) * basis).sum(axis=1)))
+    z = normal_quantile(level) if cluster is None else student_quantile(level, cluster.max())
+    limits = {"low": expit(centre - z * se), "high": expit(centre + z * se)}
+    return {"predicted": grid, "observed": expit(centre), **limits}
+
+
+def _grid(low: float, high: float) -> FloatArray:
+    """Return up to 100 round probabilities, so that none of them is a case's own."""
+    step = next((step for step in (0.001, 0.002, 0.005) if high - low < 99 * step), 0.01)
+    grid = np.arange(math.ceil(low / step), math.floor(high / step) + 1) * step
+    return np.asarray(grid[(grid > _EDGE) & (grid < 1 - _EDGE)], dtype=np.float64)
+
+
+def _basis(x: FloatArray, knots: FloatArray) -> FloatArray:
+    span = knots[-1] - knots[0]
+    x, knots = (x - knots[0]) / span, (knots - knots[0]) / span
+
+    def bend(knot: float) -> FloatArray:
+        return np.asarray((np.maximum(x - knot, 0) ** 3 - np.maximum(x - 1, 0) ** 3) / (1 - knot))
+
+    curved = [bend(knot) - bend(knots[-2]) for knot in knots[:-2]]
+    return np.column_stack([np.ones(len(x)), x, *curved])
+
+
+def _fit(
+    basis: FloatArray, happened: BoolArray, cluster: IntArray | None
+) -> tuple[FloatArray, FloatArray] | None:
+    """Return coefficients and their covariance, which is a sandwich when subjects repeat."""
+    coefficients = np.zeros(basis.shape[1])
+    for _ in range(30):
+        fitted = expit(basis @ coefficients)
+        information = (basis.T * (fitted * (1 - fitted))) @ basis
+        if not np.linalg.cond(information) < 1e12:
+            return None
+        step = np.linalg.solve(information, basis.T @ (happened - fitted))
+        coefficients = coefficients + step
+        if np.abs(step).max() < 1e-7:
+            break
+    else:
+        return None
+    covariance = np.asarray(np.linalg.inv(information), dtype=np.float64)
+    if cluster is not None:
+        scores = np.array([np.bincount(cluster, row * (happened - fitted)) for row in basis.T])
+        subjects = scores.shape[1]
+        covariance = covariance @ scores @ scores.T @ covariance * subjects / (subjects - 1)
+    return coefficients, covariance

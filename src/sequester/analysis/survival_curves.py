@@ -1,0 +1,101 @@
+"""Curves for right-censored times. Times are a round grid, never a case's own."""
+
+import numpy as np
+
+from sequester.analysis.curve_parts import (
+    DECISION_THRESHOLDS,
+    Curve,
+    design_factor,
+    points,
+    risk_groups,
+    roc,
+    round_step,
+)
+from sequester.intervals.bootstrap import normal_quantile
+from sequester.intervals.proportions import wilson
+from sequester.metrics import survival
+from sequester.metrics.arrays import FloatArray, IntArray, ratio
+from sequester.metrics.survival import SurvivalCases
+from sequester.metrics.weighted import unweighted
+
+_TIMES = 24
+
+
+def survival_curves(
+    cases: SurvivalCases, level: float, cluster: IntArray | None
+) -> dict[str, Curve]:
+    found = {"kaplan_meier": _by_risk_group(cases, level, cluster)}
+    if not {"horizon", "cases", "controls"} & cases.unmet.keys():
+        weights = survival.horizon_weights(unweighted(cases))[:, 0]
+        found["roc"] = roc(
+            cases.by_horizon[weights > 0], cases.risk[weights > 0], weights[weights > 0]
+        )
+    if not {"horizon", "probabilities", "follow-up"} & cases.unmet.keys():
+        found |= {"calibration": _calibration(cases, level, cluster), "decision": _decision(cases)}
+    return found
+
+
+def _kaplan_meier(
+    cases: SurvivalCases, rows: IntArray, times: FloatArray, level: float, cluster: IntArray | None
+) -> dict[str, FloatArray]:
+    """Return survival at the times, with Wilson's limits at Greenwood's effective sample size."""
+    time, event = cases.time[rows], cases.event[rows]
+    ordered = np.sort(time)
+    moments, events = np.unique(time[event], return_counts=True)
+    exposed = len(time) - np.searchsorted(ordered, moments)
+    passed = np.searchsorted(moments, times, side="right")
+    alive = np.append(1.0, np.cumprod(1 - events / exposed))[passed]
+    greenwood = np.append(0.0, np.cumsum(ratio(events, exposed * (exposed - events))))
+    at_risk = len(time) - np.searchsorted(ordered, times)
+    limits = np.full((2, len(times)), np.nan)
+    for place, (moment, share) in enumerate(zip(times, alive, strict=True)):
+        if not at_risk[place] and share > 0:
+            continue
+        failed = event & (time <= moment)
+        size, residual = float(at_risk[place] if share else event.sum()), np.zeros(len(rows))
+        if 0 < share < 1:
+            size = (1 - share) / (share * greenwood[passed[place]])
+            own = np.searchsorted(moments, np.minimum(time, moment), side="right")
+            residual = failed * np.append(0.0, ratio(1, np.maximum(exposed - events, 1)))[own]
+            residual -= greenwood[own]
+        factor = design_factor(residual, None if cluster is None else cluster[rows])
+        limits[:, place] = wilson(share * size, size, normal_quantile(level) * factor)
+    return {"survival": alive, "low": limits[0], "high": limits[1], "at_risk": at_risk}
+
+
+def _by_risk_group(cases: SurvivalCases, level: float, cluster: IntArray | None) -> Curve:
+    longest = float(cases.time.max())
+    if longest == 0:
+        return []
+    step = round_step(longest, _TIMES)
+    times = np.arange(int(longest / step + 1e-9) + 1) * step
+    curve = []
+    for group, rows in enumerate(risk_groups(cases.risk, most=4, smallest=20), start=1):
+        estimate = _kaplan_meier(cases, rows, times, level, cluster)
+        curve += points({"group": np.full(len(times), group), "time": times, **estimate})
+    return curve
+
+
+def _calibration(cases: SurvivalCases, level: float, cluster: IntArray | None) -> Curve:
+    assert cases.probability is not None
+    curve = []
+    for rows in risk_groups(cases.probability, most=10, smallest=30):
+        estimate = _kaplan_meier(cases, rows, np.array([cases.horizon]), level, cluster)
+        curve += points(
+            {
+                "predicted": [cases.probability[rows].mean()],
+                "observed": 1 - estimate["survival"],
+                "low": 1 - estimate["high"],
+                "high": 1 - estimate["low"],
+                "n": [len(rows)],
+            }
+        )
+    return curve
+
+
+def _decision(cases: SurvivalCases) -> Curve:
+    sample = unweighted(cases)
+    risk = survival.life_table(sample).risk()[0]
+    model = [survival.net_benefit_at(sample, float(cut))[0] for cut in DECISION_THRESHOLDS]
+    treat_all = (risk - DECISION_THRESHOLDS) / (1 - DECISION_THRESHOLDS)
+    return points({"threshold": DECISION_THRESHOLDS, "model": model, "treat_all": treat_all})

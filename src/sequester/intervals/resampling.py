@@ -1,0 +1,164 @@
+"""Resamples as blocks of counts. They depend on the seed alone, not on threads or workers."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sequester.metrics.arrays import FloatArray, IntArray
+from sequester.metrics.compiled import Kernel
+
+Counts = NDArray[np.uint8]
+Statistic = Callable[[Counts], FloatArray]
+"""Maps weights of shape (rows, lanes) to values of shape (statistics, lanes). It must pickle."""
+
+EXACT_JACKKNIFE = 1000
+"""Beyond this many units, the jackknife leaves out random groups of them instead of each."""
+_JACKKNIFE_GROUPS = 128
+_SMALL_TABLE, _LANES_OF_SMALL_TABLE = 2000, 400
+_CHUNK_BITS = 9
+_WORTH_THREADS = 5_000_000
+_WEIGHTS_IN_MEMORY = 200_000_000
+
+
+class Resampler:
+    """Draws units with replacement, within strata. A unit is a row, or a subject's rows.
+
+    `stratum` gives each unit's stratum and must not fall. `unit` gives each row's unit.
+    """
+
+    def __init__(
+        self, stratum: IntArray, unit: IntArray | None = None, *, seed: int, lanes: int = 64
+    ) -> None:
+        self._unit = unit
+        self._seed = seed
+        self._sizes = np.unique(stratum, return_counts=True)[1]
+        self._chunks = [_power_of_two_chunks(int(size)) for size in self._sizes]
+        self._n_units = len(stratum)
+        self._n_rows = self._n_units if unit is None else len(unit)
+        self._lanes = _LANES_OF_SMALL_TABLE if self._n_rows <= _SMALL_TABLE else lanes
+
+    def counts(self, first: int, lanes: int) -> Counts:
+        """Return how often each row occurs in the resamples of the block that starts at `first`.
+
+        The draw is exactly multinomial: NumPy shares it among chunks that fit the cache, and a
+        compiled loop shares it within them. RandomState is the one NumPy promises not to change.
+        """
+        bits = np.random.PCG64([self._seed, first])
+        key = np.uint64(bits.random_raw())
+        legacy = np.random.RandomState(bits)
+        draws = [
+            legacy.multinomial(size, chunks / size, size=lanes)
+            for size, chunks in zip(self._sizes, self._chunks, strict=True)
+        ]
+        counts = np.zeros((self._n_units, lanes), dtype=np.uint8)
+        _scatter(counts, np.concatenate(self._chunks), np.hstack(draws).astype(np.int64), key)
+        return counts if self._unit is None else counts.take(self._unit, axis=0)
+
+    def replicates(
+        self,
+        statistic: Statistic,
+        n_resamples: int,
+        progress: Callable[[float], None] | None = None,
+    ) -> FloatArray:
+        """Return the statistics of each resample, as (statistics, resamples)."""
+        return self._run(statistic, self.counts, n_resamples, progress)
+
+    def jackknife(self, statistic: Statistic) -> list[FloatArray]:
+        """Return, for each stratum, the statistics with one unit or group left out at a time."""
+        groups = self._sizes
+        if self._n_units > EXACT_JACKKNIFE:
+            groups = np.minimum(groups, max(8, _JACKKNIFE_GROUPS // len(groups)))
+        ends = np.cumsum(groups)
+        shuffle = np.random.RandomState(np.random.PCG64(self._seed)).permutation
+        group = np.concatenate(
+            [
+                end - 1 - shuffle(size) % count
+                for size, count, end in zip(self._sizes, groups, ends, strict=True)
+            ]
+        )
+        leave_out = partial(_without_groups, group if self._unit is None else group[self._unit])
+        return np.split(self._run(statistic, leave_out, int(ends[-1]), None), ends[:-1], axis=1)
+
+    def _run(
+        self,
+        statistic: Statistic,
+        weights: Callable[[int, int], Counts],
+        total: int,
+        progress: Callable[[float], None] | None,
+    ) -> FloatArray:
+        import joblib
+
+        firsts = range(0, total, self._lanes)
+        pool = joblib.Parallel(n_jobs=self._threads(total), prefer="threads", return_as="generator")
+        blocks = []
+        for block in pool(
+            joblib.delayed(_evaluate)(statistic, weights, first, min(self._lanes, total - first))
+            for first in firsts
+        ):
+            blocks.append(block)
+            if progress:
+                progress(len(blocks) / len(firsts))
+        return np.hstack(blocks)
+
+    def _threads(self, total: int) -> int:
+        """Follow `joblib.parallel_config`; otherwise use the cores that work and memory justify."""
+        import joblib
+
+        chosen = joblib.parallel.get_active_backend()[1]
+        if chosen is not None:
+            return int(chosen)
+        if self._n_rows * total < _WORTH_THREADS:
+            return 1
+        affordable = _WEIGHTS_IN_MEMORY // (self._n_rows * 64)
+        return max(1, min(int(joblib.cpu_count()), affordable))
+
+
+def _evaluate(
+    statistic: Statistic, weights: Callable[[int, int], Counts], first: int, lanes: int
+) -> FloatArray:
+    return statistic(weights(first, lanes))
+
+
+def _without_groups(group: IntArray, first: int, lanes: int) -> Counts:
+    weights = np.ones((len(group), lanes), dtype=np.uint8)
+    rows = np.flatnonzero((group >= first) & (group < first + lanes))
+    weights[rows, group[rows] - first] = 0
+    return weights
+
+
+def _power_of_two_chunks(size: int) -> NDArray[np.int64]:
+    """Split a size so that masking random bits picks a row of a chunk without bias.
+
+    >>> _power_of_two_chunks(1030).tolist()
+    [512, 512, 4, 2]
+    """
+    rest = [1 << bit for bit in reversed(range(_CHUNK_BITS)) if size & (1 << bit)]
+    return np.array([1 << _CHUNK_BITS] * (size >> _CHUNK_BITS) + rest, dtype=np.int64)
+
+
+_DRAWS_PER_WORD = 64 // _CHUNK_BITS
+
+
+@Kernel
+def _scatter(
+    counts: Counts, chunks: NDArray[np.int64], draws: NDArray[np.int64], state: np.uint64
+) -> None:
+    """Spread each chunk's draws evenly over its rows, with the SplitMix64 generator."""
+    start, shift = np.uint64(0), np.uint64(_CHUNK_BITS)
+    for chunk in range(len(chunks)):
+        mask = np.uint64(chunks[chunk] - 1)
+        for lane in range(counts.shape[1]):
+            left = draws[lane, chunk]
+            while left > 0:
+                state += np.uint64(0x9E3779B97F4A7C15)
+                word = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+                word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+                word ^= word >> np.uint64(31)
+                for draw in range(_DRAWS_PER_WORD):  # A fixed length lets the compiler unroll it.
+                    if draw < left:
+                        counts[start + (word & mask), lane] += 1
+                    word >>= shift
+                left -= _DRAWS_PER_WORD
+        start += np.uint64(chunks[chunk])
