@@ -1,0 +1,152 @@
+"""`sequester score`: metrics with intervals for a loose table of predictions."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from sequester.cli.output import JsonFlag, print_json
+from sequester.errors import InputError
+from sequester.intervals.methods import INTERVAL_METHODS
+from sequester.progress import progress_bar
+
+
+def _column(text: str, *flags: str, metavar: str = "COLUMN") -> Any:
+    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="Columns")
+
+
+def _analysis(text: str, *flags: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="Analysis")
+
+
+def _reading(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading the file")
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or Excel table.")],
+    label: Annotated[str | None, _column("The true class.")] = None,
+    positive: Annotated[
+        str | None,
+        _column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
+    ] = None,
+    score: Annotated[str | None, _column("Higher means positive, or an earlier event.")] = None,
+    probabilities: Annotated[
+        str | None, _column("Multiclass: the start of each class's column.", metavar="PREFIX")
+    ] = None,
+    time: Annotated[str | None, _column("Survival: time to the event or to censoring.")] = None,
+    event: Annotated[str | None, _column("Survival: 1 for an event, 0 for censoring.")] = None,
+    probability: Annotated[
+        str | None, _column("Survival: the probability of an event by the horizon.")
+    ] = None,
+    against: Annotated[
+        str | None, _column("A second model's score, or its prefix, to compare with.")
+    ] = None,
+    against_probability: Annotated[
+        str | None, _column("Survival: the second model's probability.")
+    ] = None,
+    subject: Annotated[str | None, _column("The person, when one gives several rows.")] = None,
+    subgroup: Annotated[list[str] | None, _column("Also report by this. Repeatable.")] = None,
+    id: Annotated[str | None, _column("The case's id; a repeat is refused.", "--id")] = None,
+    threshold: Annotated[float | None, _analysis("A score at or above it is positive.")] = None,
+    against_threshold: Annotated[
+        float | None, _analysis("The second model's threshold, if it differs.")
+    ] = None,
+    horizon: Annotated[float | None, _analysis("Survival: the time at which to judge.")] = None,
+    metric: Annotated[
+        list[str] | None, _analysis("Report only this. Repeatable.", metavar="NAME")
+    ] = None,
+    interval: Annotated[
+        str, _analysis(f"One of {', '.join(INTERVAL_METHODS)}.", metavar="METHOD")
+    ] = "auto",
+    level: Annotated[float, _analysis("The confidence level.")] = 0.95,
+    resamples: Annotated[int, _analysis("The number of bootstrap resamples.")] = 2000,
+    resample: Annotated[
+        Literal["auto", "class"], _analysis("'class' keeps each class's size fixed.")
+    ] = "auto",
+    seed: Annotated[int, _analysis("The seed of the resampling.")] = 0,
+    target_prevalence: Annotated[
+        float | None, _analysis("Also give predictive values at this prevalence.")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _reading("A further code for missing. Repeatable.", "[COLUMN=]CODE")
+    ] = None,
+    encoding: Annotated[str | None, _reading("Such as cp1250 or shift_jis.", "NAME")] = None,
+    delimiter: Annotated[str | None, _reading("One character, or 'tab'.", "CHARACTER")] = None,
+    decimal: Annotated[Literal[".", ","] | None, _reading("'.' or ','.", "MARK")] = None,
+    header_row: Annotated[int | None, _reading("The header's row, from 1.", "ROW")] = None,
+    sheet: Annotated[str | None, _reading("The sheet of a workbook.", "NAME")] = None,
+    dates: Annotated[
+        Literal["day_first", "month_first"] | None, _reading("day_first or month_first.", "ORDER")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Give metrics with confidence intervals for a table of predictions. Records nothing.
+
+    Binary: `--label y --positive 1 --score p`
+
+    Multiclass: `--label y --probabilities p_`
+
+    Survival: `--time t --event e --score risk`
+    """
+    from sequester.analysis.assessment import assess
+    from sequester.analysis.inputs import Settings
+    from sequester.cli.score_columns import Columns, read_cases
+    from sequester.cli.score_text import print_assessment
+    from sequester.study.guard import refuse_held_out
+    from sequester.tables import ReadOptions, read_table
+
+    columns = Columns(
+        label=label,
+        positive=positive,
+        score=score,
+        probabilities=probabilities,
+        time=time,
+        event=event,
+        probability=probability,
+        against=against,
+        against_probability=against_probability,
+        subject=subject,
+        subgroups=tuple(subgroup or ()),
+        id=id,
+        threshold=threshold,
+        against_threshold=against_threshold,
+        horizon=horizon,
+        missing=tuple(missing or ()),
+    )
+    settings = Settings(
+        method=interval,
+        n_resamples=resamples,
+        level=level,
+        seed=seed,
+        resample=resample,
+        metrics=_metric_names(metric),
+        target_prevalence=target_prevalence,
+    )
+    options = ReadOptions(encoding, delimiter, decimal, header_row, sheet, dates)
+    table = read_table(file, options=options, text_columns=columns.as_typed, hint="--{}")
+    cases = read_cases(table, columns)
+    refuse_held_out(table, file, outcome=columns.outcome, id=id)
+    with progress_bar("Resampling") as progress:
+        result = assess(
+            cases.truth,
+            cases.model,
+            against=cases.against,
+            subject=cases.subject,
+            subgroups=cases.subgroups or None,
+            settings=settings,
+            progress=progress,
+        )
+    if as_json:
+        print_json(result)
+    else:
+        print_assessment(result, task=columns.task, level=level)
+
+
+def _metric_names(flags: list[str] | None) -> tuple[str, ...] | None:
+    if not flags:
+        return None
+    names = [name.strip() for flag in flags for name in flag.split(",")]
+    if not all(names):
+        raise InputError("--metric is empty; give a metric's name, such as auc.")
+    return tuple(dict.fromkeys(names))

@@ -1,0 +1,159 @@
+"""An assessment as text for a terminal."""
+
+from collections.abc import Iterable, Mapping
+
+from sequester.cli.output import print_table, printable
+from sequester.errors import counted
+from sequester.files import Json
+from sequester.metrics.registry import HEADLINE
+
+_TESTS = {"delong": "DeLong", "bandos": "Bandos", "mcnemar": "McNemar"}
+_PER_PART = 3
+
+
+def print_assessment(result: Json, *, task: str, level: float) -> None:
+    """Print the counts, the metrics, each further part that the result has, and the warnings."""
+    printer = _Printer(level)
+    print(_summary(result))
+    printer.metrics("", result["metrics"])
+    if "confusion" in result:
+        _print_confusion(result["confusion"])
+    if "classes" in result:
+        printer.parts("Class", result["classes"], list(_metric_names(result["classes"])))
+    if "against" in result:
+        printer.comparison(result)
+    for column, groups in result.get("subgroups", {}).items():
+        present = _metric_names(groups)
+        names = [name for name in HEADLINE[task] if name in present] or present
+        printer.parts(column, groups, names[:_PER_PART])
+    if "worst_case" in result:
+        worst = result["worst_case"]
+        printer.metrics(f"Worst case over all {counted(worst['n'], 'case')}", worst["metrics"])
+    printer.notes([warning["message"] for warning in result.get("warnings", ())])
+
+
+def _summary(result: Json) -> str:
+    counts = result.get("counts", {})
+    parts = [counted(result["n"], "case")]
+    for key, noun in (("subjects", "subject"), ("events", "event"), ("non_events", "non-event")):
+        if counts.get(key) is not None and (key != "subjects" or counts[key] != result["n"]):
+            parts.append(counted(counts[key], noun))
+    sentences = [", ".join(parts) + "."]
+    for key, lack in (("unlabelled", "label"), ("unscored", "prediction")):
+        if counts.get(key):
+            sentences.append(f"Left out: {counted(counts[key], 'row')} with no {lack}.")
+    if result.get("threshold") is not None:
+        sentences.append(f"Positive at or above {result['threshold']:g}.")
+    return " ".join(sentences)
+
+
+def _print_confusion(confusion: Json) -> None:
+    if "matrix" in confusion:
+        classes, matrix = confusion["classes"], confusion["matrix"]
+    else:
+        classes = ["positive", "negative"]
+        matrix = [[confusion["tp"], confusion["fn"]], [confusion["fp"], confusion["tn"]]]
+    print()
+    print_table(
+        ["True \\ predicted", *map(printable, classes)],
+        ([name, *row] for name, row in zip(classes, matrix, strict=True)),
+    )
+
+
+def _metric_names(parts: Mapping[str, Json]) -> list[str]:
+    return list(dict.fromkeys(name for part in parts.values() for name in part.get("metrics", ())))
+
+
+def _number(value: float | None, absent: str = "undefined") -> str:
+    if value is None:
+        return absent
+    return f"{value:.2g}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
+
+
+def _limits(entry: Json) -> str:
+    low, high = entry.get("low"), entry.get("high")
+    if low is None and high is None:
+        return ""
+    return f"{_number(low, 'no limit')} to {_number(high, 'no limit')}"
+
+
+def _fraction(entry: Json) -> str:
+    if entry.get("denominator") is None:
+        return ""
+    return f"{entry['numerator']:.0f}/{entry['denominator']:.0f}"
+
+
+class _Printer:
+    """Prints tables, and gathers what they cannot hold as numbered notes."""
+
+    def __init__(self, level: float) -> None:
+        self._interval = f"{level * 100:g}% interval"
+        self._notes: dict[str, int] = {}
+
+    def metrics(self, title: str, entries: Mapping[str, Json]) -> None:
+        print(f"\n{title}" if title else "")
+        self._table(
+            ["Metric", "Estimate", self._interval, "Count", "Method", "Note"],
+            ([name, *self._cells(entry)] for name, entry in entries.items()),
+        )
+
+    def parts(self, title: str, parts: Mapping[str, Json], names: list[str]) -> None:
+        print()
+        self._table(
+            [
+                printable(title),
+                "n",
+                "Metric",
+                "Estimate",
+                self._interval,
+                "Count",
+                "Method",
+                "Note",
+            ],
+            (
+                [value, f"{part['n']:,}", name + suffix, *self._cells(part[key][name])]
+                for value, part in parts.items()
+                for key, suffix in (("metrics", ""), ("difference", " difference"))
+                for name in names
+                if name in part.get(key, ())
+            ),
+        )
+
+    def comparison(self, result: Json) -> None:
+        print("\nThe model minus the second model, on the cases that both scored")
+        others = result["against"]["metrics"]
+        self._table(
+            ["Metric", "Second", "Difference", self._interval, "Count", "Method", "Note"],
+            (
+                [name, _number(others.get(name, {}).get("estimate")), *self._cells(entry)]
+                for name, entry in result.get("difference", {}).items()
+            ),
+        )
+        for name, test in result.get("tests", {}).items():
+            outcome = test.get("reason", "") if test.get("p") is None else f"p = {test['p']:.3g}"
+            print(f"{_TESTS.get(name, name)} test: {outcome}")
+
+    def notes(self, warnings: list[str]) -> None:
+        lines = [f"[{number}] {text}" for text, number in self._notes.items()]
+        lines += [f"Warning: {message}" for message in warnings]
+        if lines:
+            print("", *map(printable, lines), sep="\n")
+
+    def _cells(self, entry: Json) -> list[str]:
+        texts = [entry[key] for key in ("reason", "warning") if entry.get(key)]
+        marks = [f"[{self._notes.setdefault(text, len(self._notes) + 1)}]" for text in texts]
+        if entry.get("undefined_resamples"):
+            marks.append(f"undefined in {counted(entry['undefined_resamples'], 'resample')}")
+        limits = _limits(entry)
+        method = entry.get("method") or "" if limits else ""
+        return [_number(entry.get("estimate")), limits, _fraction(entry), method, " ".join(marks)]
+
+    def _table(self, header: list[str], rows: Iterable[list[str]]) -> None:
+        """Print a table without the columns that are empty."""
+        lines = list(rows)
+        used = [column for column in range(len(header)) if any(line[column] for line in lines)]
+        if used:
+            print_table(
+                [header[column] for column in used],
+                ([line[column] for column in used] for line in lines),
+            )
