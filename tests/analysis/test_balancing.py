@@ -48,3 +48,11 @@ def test_weights_are_found_exactly_when_a_linear_programme_finds_some():
         assert not exists or np.abs(weights @ terms).max() < 1e-8
         outcomes.append(exists)
     assert 20 < sum(outcomes) < 80
+
+
+@pytest.mark.parametrize("target", [0.9, 0.999, 0.0001])
+def test_a_rare_level_can_be_given_almost_any_share(target):
+    rare = np.arange(1000) < 2
+    weights, found = balance(rare[:, None] - target, np.ones((1, 1000)))
+    assert found.all()
+    assert weights[0, rare].sum() == pytest.approx(target)

@@ -4,11 +4,12 @@ import numpy as np
 
 from sequester.metrics.arrays import BoolArray, FloatArray
 
-MOST_STEPS = 60
+MOST_STEPS = 100
 MOST_HALVINGS = 30
-# Towards a target on the edge of the hull the gradient vanishes too, but so does the curvature.
-LEAST_CURVATURE = 1e-7
-TOLERANCE = 1e-10
+# A full step can pile the weight on a rare level, where the curvature is lost as on an edge.
+MOST_GROWTH = 4
+LEAST_CURVATURE = 1e-13
+TOLERANCE = 1e-6
 
 
 def balance(terms: FloatArray, counts: FloatArray) -> tuple[FloatArray, BoolArray]:
@@ -35,14 +36,15 @@ def balance(terms: FloatArray, counts: FloatArray) -> tuple[FloatArray, BoolArra
         gradient = current @ basis
         curvature = _second_moments(current, basis) - gradient[:, :, None] * gradient[:, None, :]
         curved = np.linalg.eigvalsh(curvature)[:, 0] > LEAST_CURVATURE
-        balanced = np.abs(gradient).max(axis=1) < TOLERANCE
-        found[active[balanced & curved]] = True
-        moving = curved & ~balanced
-        active = active[moving]
+        steps = np.linalg.solve(curvature[curved], -gradient[curved, :, None])[:, :, 0]
+        active = active[curved]
+        weights[active] = _tilted(current[curved], steps @ basis.T)
+        # Towards a target on the edge of the hull the gradient vanishes too, but not the step.
+        settled = np.abs(steps).max(axis=1) < TOLERANCE
+        found[active[settled]] = True
+        active = active[~settled]
         if len(active) == 0:
             break
-        steps = np.linalg.solve(curvature[moving], -gradient[moving, :, None])[:, :, 0]
-        weights[active] = _tilted(current[moving], steps @ basis.T)
     return weights, found
 
 
@@ -61,12 +63,17 @@ def _second_moments(weights: FloatArray, basis: FloatArray) -> FloatArray:
 
 def _tilted(weights: FloatArray, exponents: FloatArray) -> FloatArray:
     """Multiply by exp(exponents), halving them in each sample until the objective falls."""
-    exponents /= np.maximum(1, np.abs(exponents).max(axis=1) / 30)[:, None]
+    centre = np.einsum("ij,ij->i", weights, exponents)
+    exponents -= centre[:, None]
+    shrink = np.maximum(1, exponents.max(axis=1) / MOST_GROWTH)
+    exponents /= shrink[:, None]
+    centre /= shrink
     tilted = weights * np.exp(exponents)
     for _ in range(MOST_HALVINGS):
-        worse = tilted.sum(axis=1) > 1 + 1e-12
+        worse = np.log(tilted.sum(axis=1)) + centre > 1e-12
         if not worse.any():
             break
         exponents[worse] /= 2
+        centre[worse] /= 2
         tilted[worse] = weights[worse] * np.exp(exponents[worse])
     return np.asarray(tilted / tilted.sum(axis=1, keepdims=True))

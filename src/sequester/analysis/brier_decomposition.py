@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from sequester.intervals.means import totals_by
 from sequester.metrics.arrays import FloatArray, IntArray
 
 MOST_DRAWS = 499
@@ -23,7 +24,7 @@ def decompose_brier(y_true: FloatArray, y_score: FloatArray) -> dict[str, float]
     {'brier': 0.15, 'miscalibration': 0.025, 'discrimination': 0.125, 'uncertainty': 0.25}
     """
     risks, position, counts = np.unique(y_score, return_inverse=True, return_counts=True)
-    events = np.bincount(position, weights=y_true)
+    events = totals_by(position, y_true)
     brier, recalibrated = _brier(risks, events, counts), _recalibrated_brier(events, counts)
     prevalence = float(events.sum() / counts.sum())
     uncertainty = prevalence * (1 - prevalence)

@@ -97,7 +97,7 @@ def cross_table(rows: IntArray, columns: IntArray) -> IntArray:
 
 
 def confounder_column(name: str, values: ArrayLike) -> Column:
-    return Column.of(name, pd.Series(values).infer_objects())  # type: ignore[arg-type]
+    return Column.of(name, pd.Series(values).infer_objects())
 
 
 def _table(classes: IntArray, confounder: Column) -> IntArray:
@@ -162,7 +162,7 @@ def _fill(sizes: IntArray, room: FloatArray, wanted: int) -> FloatArray:
             low = middle
         else:
             high = middle
-    return np.minimum(high * sizes, room)
+    return np.asarray(np.minimum(high * sizes, room))
 
 
 def _whole(quota: FloatArray) -> IntArray:

@@ -1,0 +1,100 @@
+"""Intervals for a mean, a share or a risk, when a subject may give several rows."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from sequester.intervals.proportions import wilson
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
+from sequester.metrics.life_table import Timeline
+
+
+def totals_by(groups: IntArray, values: FloatArray) -> FloatArray:
+    """Sum the values in each group. Groups are numbered from 0."""
+    return np.asarray(np.bincount(groups, weights=values), dtype=float)
+
+
+def mean_interval(values: FloatArray, units: IntArray, *, level: float) -> dict[str, Any]:
+    """Student's interval, with errors summed within each unit. Units are numbered from 0."""
+    sizes = np.bincount(units)
+    if not np.isfinite(values).all():
+        return no_estimate("A value is infinite.")
+    mean = float(values.mean())
+    if len(sizes) < 2:
+        return no_interval(mean, "There is only one subject.")
+    variance = _jackknife_variance(totals_by(units, values - mean), sizes)
+    margin = float(special.stdtrit(len(sizes) - 1, (1 + level) / 2) * np.sqrt(variance))
+    method = "t" if len(sizes) == len(units) else "cluster_t"
+    return {"estimate": mean, "low": mean - margin, "high": mean + margin, "method": method}
+
+
+def share_interval(members: BoolArray, units: IntArray, *, level: float) -> dict[str, Any]:
+    """Wilson's interval; when subjects repeat, at the size that gives the share's variance."""
+    sizes = np.bincount(units)
+    share = float(members.mean())
+    counts = {"numerator": int(members.sum()), "denominator": len(members)}
+    if len(sizes) == len(members):
+        return wilson_at_size(share, len(members), level=level) | {"method": "wilson"} | counts
+    if len(sizes) < 2:
+        return no_interval(share, "There is only one subject.") | counts
+    variance = _jackknife_variance(totals_by(units, members - share), sizes)
+    most = len(members) if 0 < share < 1 else len(sizes)
+    size = effective_size(share, variance, degrees=len(sizes) - 1, most=most, level=level)
+    return wilson_at_size(share, size, level=level) | {"method": "cluster_wilson"} | counts
+
+
+def risk_interval(
+    time: FloatArray, event: FloatArray, units: IntArray, *, horizon: float, level: float
+) -> dict[str, Any]:
+    """The Kaplan-Meier risk by the horizon, with Wilson's interval at its effective size.
+
+    The variance sums each case's influence within units. With one row a unit it is Greenwood's.
+    """
+    timeline = Timeline(time, event == 1, horizon)
+    table = timeline.table(np.ones((len(time), 1)))
+    risk = float(table.risk()[0])
+    if np.isnan(risk):
+        return no_estimate("Follow-up ends before the horizon.")
+    n_units = int(units.max()) + 1
+    if n_units < 2:
+        return no_interval(risk, "There is only one subject.")
+    if 0 < risk < 1:
+        events, at_risk = table.leaving[::2, 0], table.remaining[::2, 0]
+        counted = (np.arange(len(events)) < timeline.after_horizon) & (events > 0)
+        jump = np.where(counted, ratio(1, at_risk - events), 0)
+        exposure = np.cumsum(jump * events / np.maximum(at_risk, 1))
+        influence = (1 - risk) * (event * jump[timeline.slot] - exposure[timeline.slot])
+        variance = float(np.sum(totals_by(units, influence) ** 2))
+        degrees = n_units - 1 if n_units < len(units) else np.inf
+        size = effective_size(risk, variance, degrees=degrees, most=len(units), level=level)
+    else:
+        size = len(np.unique(units[(time >= horizon) | (event == 1)]))
+    return wilson_at_size(risk, size, level=level) | {"method": "kaplan_meier_wilson"}
+
+
+def effective_size(
+    share: float, variance: float, *, degrees: float, most: float, level: float
+) -> float:
+    """The independent cases that would give this variance, less for its degrees of freedom."""
+    size = min(most, share * (1 - share) / variance) if variance > 0 and 0 < share < 1 else most
+    tail = (1 + level) / 2
+    return float(size * (special.ndtri(tail) / special.stdtrit(degrees, tail)) ** 2)
+
+
+def wilson_at_size(share: float, size: float, *, level: float) -> dict[str, Any]:
+    low, high = wilson(share * size, size, float(special.ndtri((1 + level) / 2)))
+    return {"estimate": share, "low": float(low), "high": float(high)}
+
+
+def no_interval(estimate: float | None, reason: str) -> dict[str, Any]:
+    return {"estimate": estimate, "low": None, "high": None, "method": "none", "reason": reason}
+
+
+def no_estimate(reason: str) -> dict[str, Any]:
+    return no_interval(None, reason)
+
+
+def _jackknife_variance(residuals: FloatArray, sizes: IntArray) -> float:
+    """The variance of a mean, from each unit's summed residuals, leaving out a unit at a time."""
+    return float((len(sizes) - 1) * np.var(residuals / (sizes.sum() - sizes)))
