@@ -38,7 +38,7 @@ def share_interval(members: BoolArray, units: IntArray, *, level: float) -> dict
         return wilson_at_size(share, len(members), level=level) | {"method": "wilson"} | counts
     if len(sizes) < 2:
         return no_interval(share, "There is only one subject.") | counts
-    variance = _jackknife_variance(totals_by(units, members - share), sizes)
+    variance = _jackknife_variance(totals_by(units, members.astype(float) - share), sizes)
     most = len(members) if 0 < share < 1 else len(sizes)
     size = effective_size(share, variance, degrees=len(sizes) - 1, most=most, level=level)
     return wilson_at_size(share, size, level=level) | {"method": "cluster_wilson"} | counts
