@@ -4,6 +4,7 @@ It checks the registration and the freeze, records the attempt before any comput
 result after it, and hands back nothing that the ledger does not hold.
 """
 
+import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -36,8 +37,18 @@ class Opened:
     """How each case had been used when the look began."""
 
 
-def look_at(present: Present, name: str, *, stage: str, compute: Callable[[Opened], Json]) -> Json:
-    """Return a set's recorded results for a stage, or why the set is sealed."""
+def look_at(
+    present: Present,
+    name: str,
+    *,
+    stage: str,
+    compute: Callable[[Opened], Json],
+    replay_only: bool = False,
+) -> Json:
+    """Return a set's recorded results for a stage, or why the set is sealed.
+
+    With `replay_only`, the set opens only if the ledger already holds this stage's results.
+    """
     study = present.study
     with study.ledger.locked():
         history = study.history()
@@ -48,6 +59,8 @@ def look_at(present: Present, name: str, *, stage: str, compute: Callable[[Opene
             reason = "Its predictions are missing or out of date; run `dvc repro`."
             return {"state": "sealed", "reason": reason}
         look, freeze = decision.look, decision.freeze
+        if replay_only and not look.recorded(stage):
+            return {"state": "sealed", "reason": "It has no result to replay; run `dvc repro`."}
         registered = look.registration.pins.outputs
         assert registered is not None
         scored = present.scored(freeze, registered.thresholds)
@@ -58,6 +71,19 @@ def look_at(present: Present, name: str, *, stage: str, compute: Callable[[Opene
     began = look.attempts[0] if look.is_spent else None
     earlier_use = history.earlier_use(freeze.entry.id, before=began)
     return _record_result(study, attempt, compute(Opened(truth, scored, earlier_use)))
+
+
+def release(present: Present, name: str, *, render: Callable[[Table], bytes], reason: str) -> bytes:
+    """Return a file made of a set's labels, once a disclosure with its digest is recorded."""
+    study = present.study
+    with study.ledger.locked():
+        decision = decide(present, study.history(), name)
+        if isinstance(decision, Sealed) or decision.pins.outputs is None:
+            raise RefusedError(f"{name} is not open, so its cases stay sealed. Run `dvc repro`.")
+        content = render(_frozen_labels(present, decision.freeze))
+        body = {"set": name, "freeze": decision.freeze.entry.id, "earlier": False, "reason": reason}
+        study.ledger.append("disclosure", body | {"file": hashlib.sha256(content).hexdigest()})
+    return content
 
 
 def _frozen_labels(present: Present, freeze: Freeze) -> Table:

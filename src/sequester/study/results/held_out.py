@@ -6,6 +6,7 @@ from sequester.files import Json
 from sequester.study.folder import Study
 from sequester.study.gate.present import Present
 from sequester.study.gate.vault import Opened, look_at
+from sequester.study.plan.whole import Plan
 from sequester.study.results.combining import units
 from sequester.study.results.goals import judge_set
 from sequester.study.results.measures import by_earlier_use, estimates, full_results
@@ -26,6 +27,12 @@ def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, Json]:
     return sets
 
 
+def replayed(present: Present, name: str, *, stage: str) -> Json:
+    """Evaluate a set again under its registration. This is never a first look."""
+    compute = partial(_compute, present, name, stage)
+    return look_at(present, name, stage=stage, compute=compute, replay_only=True)
+
+
 def _compute(present: Present, name: str, stage: str, opened: Opened) -> Json:
     plan = present.study.plan
     cases = units(opened.truth, opened.scored, plan.evaluation.combine)
@@ -43,11 +50,7 @@ def _pooled(study: Study, cohorts: dict[str, Json]) -> Json:
     if sealed := [name for name, results in cohorts.items() if results["state"] != "open"]:
         return {"state": "sealed", "reason": f"Pooling waits for {', '.join(sealed)}."}
 
-    from sequester.analysis.cohorts import pool_cohorts
-
-    plan = study.plan
-    results = pool_cohorts(cohorts, task=plan.outcome.task, level=plan.intervals.level)
-    results["goals"] = judge_set(plan, "external", results)
+    results = pooled_results(study.plan, cohorts)
     sources = {name: each["record"] for name, each in cohorts.items()}
     with study.ledger.locked():
         history = study.history()
@@ -61,6 +64,14 @@ def _pooled(study: Study, cohorts: dict[str, Json]) -> Json:
         record = same[0] if same else study.ledger.append("pooled", body)
     standing = pooled_standing(history, {name: each["standing"] for name, each in cohorts.items()})
     return {"state": "open", "standing": standing, "record": record.id, **record.body["results"]}
+
+
+def pooled_results(plan: Plan, cohorts: dict[str, Json]) -> Json:
+    """Pool the cohorts' results. This needs no labels."""
+    from sequester.analysis.cohorts import pool_cohorts
+
+    results = pool_cohorts(cohorts, task=plan.outcome.task, level=plan.intervals.level)
+    return results | {"goals": judge_set(plan, "external", results)}
 
 
 def pooled_standing(history: History, cohorts: dict[str, Standing]) -> Standing:

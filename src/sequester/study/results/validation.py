@@ -33,14 +33,14 @@ def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, 
         add_warning(results, "threshold_fitted_here", message)
     sets = {"validation": {"state": "open", **results}}
     if plan.models[plan.evaluation.model].is_trained:
-        sets["validation"]["splits"] = _spread_over_splits(development, plan)
+        sets["validation"]["splits"] = spread_over_splits(development, plan)
         trained_on = assessed(development.resubstitution(), headline_settings(plan), name="train")
         note = "Resubstitution: the model on its own training rows. No estimate of performance."
         sets["train"] = {"state": "open", "note": note, **trained_on}
     return sets
 
 
-def _spread_over_splits(development: DevelopmentData, plan: Plan) -> Json:
+def spread_over_splits(development: DevelopmentData, plan: Plan) -> Json:
     """Summarise each metric over the splits in which it is defined."""
     settings = replace(settings_of(plan), method="none")
     by_split = [assessed(cases, settings, name="a split") for cases in development.splits()]
