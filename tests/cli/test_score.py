@@ -144,6 +144,7 @@ def test_each_task_prints_its_tables(score, table, flags, expected):
         (BINARY + "1,high,.1\n", "--label y --score s", "row 7, column 's' holds 'high'"),
         ("y;s\n1;1.234\n", "--label y --score s", "Set --decimal"),
         (CLASSES + "d,.1,.1,.8\n", "--label y --probabilities p_", "row 6, column 'y' holds 'd'"),
+        (CLASSES + "a,.1,.1,.1\n", "--label y --probabilities p_", "row 6: the probabilities"),
         (SURVIVAL, "--time t --event e --probability p", "--probability needs --horizon"),
         (SURVIVAL, "--time t --event e --probability risk --horizon 5", "from 0 to 1"),
         (SURVIVAL + "-1,1,1,1,1\n", "--time t --event e --score risk", "row 6, column 't'"),

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
+from sequester.analysis.cases import ROW_SUM_TOLERANCE
 from sequester.analysis.inputs import Binary, Multiclass, Prediction, Survival, Truth
-from sequester.errors import InputError
+from sequester.errors import InputError, listing
 from sequester.tables import (
     Table,
     binary_labels,
@@ -186,7 +187,16 @@ class _Reader:
         return truth, model, self._probabilities(theirs, against, names, "--against")
 
     def _probabilities(self, table: Table, prefix: str, names: list[str], flag: str) -> Prediction:
-        return Prediction(probability_columns(table, prefix, names, setting=flag)[0])
+        values = probability_columns(table, prefix, names, setting=flag)[0]
+        sums = values.sum(axis=1)
+        wrong = np.flatnonzero(np.abs(sums - 1).round(9) > ROW_SUM_TOLERANCE)
+        if len(wrong):
+            raise InputError(
+                f"{table.source}, row {table.cells.index[wrong[0]]}: the probabilities of "
+                f"{listing(names, most=20)} sum to {sums[wrong[0]]:.4g}, but must sum to 1, within "
+                f"{ROW_SUM_TOLERANCE}. Check that {flag} picks one column for each class."
+            )
+        return Prediction(values)
 
     def _without_others(self, prefix: str, other: str | None) -> Table:
         """Hide columns that share the prefix but have another job, like p_id or p_old_a."""

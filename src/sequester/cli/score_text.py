@@ -144,6 +144,8 @@ class _Printer:
         marks = [f"[{self._notes.setdefault(text, len(self._notes) + 1)}]" for text in texts]
         if entry.get("undefined_resamples"):
             marks.append(f"undefined in {counted(entry['undefined_resamples'], 'resample')}")
+        if entry.get("if_calibrated"):
+            marks.append(f"{_number(entry['if_calibrated']['mean'])} expected if calibrated")
         limits = _limits(entry)
         method = entry.get("method") or "" if limits else ""
         return [_number(entry.get("estimate")), limits, _fraction(entry), method, " ".join(marks)]
