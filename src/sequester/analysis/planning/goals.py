@@ -56,7 +56,7 @@ def chance_of_meeting(
 
 def _for_proportion(successes: int, trials: int, new_trials: int, limit: float, z: float) -> float:
     """Sum the beta-binomial forecast, under Jeffreys's prior, over the counts that would do."""
-    counts = np.arange(successes_needed(new_trials, limit, z), new_trials + 1)
+    counts = np.arange(int(successes_needed(new_trials, limit, z)), new_trials + 1)
     hits, misses = successes + 0.5, trials - successes + 0.5
     log_chances = (
         special.betaln(counts + hits, new_trials - counts + misses)

@@ -3,6 +3,7 @@
 import itertools
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -84,6 +85,7 @@ def midranks(scores: FloatArray) -> FloatArray:
     return np.asarray(above + (alike + 1) / 2)
 
 
+@cache
 def _critical_difference(n: int, k: int, level: float) -> float:
     from scipy.stats import studentized_range
 
@@ -104,7 +106,8 @@ def _exact_p(ranks: FloatArray) -> float | None:
             return None
         grown = np.sort((sums[:, None, :] + row[orders]).reshape(-1, k), axis=1)
         sums, same = np.unique(grown, axis=0, return_inverse=True)
-        chances = np.bincount(same.ravel(), np.repeat(chances / len(orders), len(orders)))
+        shares = np.repeat(chances / len(orders), len(orders))
+        chances = np.bincount(same.ravel(), shares).astype(np.float64)
     as_extreme = (sums**2).sum(axis=1) >= (ranks.sum(axis=0) ** 2).sum()
     return min(1.0, float(chances[as_extreme].sum()))
 

@@ -54,7 +54,7 @@ def _budget_curve(runner: Runner, plan: SearchPlan, fits: list[Fit]) -> Json | N
     for fit in fits:
         fitted = runner.fitted(fit)
         outer = [runner.score(fit, values).value for values in fitted["trials"]]
-        if np.isnan([fitted["inner"], outer]).any():
+        if np.isnan(fitted["inner"] + outer).any():
             runner.warn(
                 "undefined_trials",
                 f"Some trials of {fit.model} have no defined score, so it has no curve of score "
