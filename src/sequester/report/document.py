@@ -1,0 +1,93 @@
+"""The whole report, before it is given any markup."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from sequester.files import Json
+from sequester.report import overview
+from sequester.report.blocks import Forest, Section, Table
+from sequester.report.findings.catalogue import Severity
+from sequester.report.findings.review import Topic, review
+from sequester.report.goals import GoalText, goal_texts
+from sequester.report.sections import (
+    benchmark,
+    cases,
+    checklist,
+    comparisons,
+    curves,
+    generalisation,
+    methods,
+    metrics,
+    performance,
+    trail,
+)
+from sequester.report.view import View
+
+_SECTIONS = (
+    ("cases", "Cases", cases.blocks),
+    ("performance", "Performance", performance.blocks),
+    ("curves", "Curves", curves.blocks),
+    ("comparator", "Comparator", comparisons.comparator),
+    ("subgroups", "Subgroups", comparisons.subgroups),
+    ("pooling", "Pooling", comparisons.pooling),
+    ("generalisation", "Generalisation", generalisation.blocks),
+    ("benchmark", "Training procedures", benchmark.blocks),
+    ("metrics", "All metrics", metrics.blocks),
+    ("trail", "Trail", trail.blocks),
+    ("methods", "Methods", methods.blocks),
+)
+_FIRST_NUMBER = 2
+"""The findings are section 1."""
+
+
+@dataclass(frozen=True)
+class Document:
+    """What the templates are given."""
+
+    title: str
+    question: str
+    verdict: overview.Verdict
+    caution: str
+    standing: str
+    looks: str
+    ways_on: list[str]
+    goals: list[GoalText]
+    forest: Forest
+    topics: list[Topic]
+    sections: list[Section]
+    results_in_brief: list[Table]
+    trail_in_brief: list[Table]
+    """The tables that the Markdown twin shows too."""
+
+
+def document_of(summary: Json) -> Document:
+    """Decide all that the report says."""
+    view = View(summary)
+    topics = review(view)
+    serious = [topic for topic in topics if topic.severity == Severity.SERIOUS]
+    return Document(
+        title=view.plan["study"]["title"],
+        question=overview.question(view),
+        verdict=overview.verdict(view),
+        caution=overview.call_for_caution([topic.in_a_phrase for topic in serious]),
+        standing=overview.standing(view),
+        looks=overview.looks(view) if view.held_out or summary["looks"] else "",
+        ways_on=overview.ways_on(view),
+        goals=goal_texts(view),
+        forest=overview.main_forest(view),
+        topics=topics,
+        sections=list(_sections(view)),
+        results_in_brief=list(performance.in_brief(view)),
+        trail_in_brief=list(trail.in_brief(view)),
+    )
+
+
+def _sections(view: View) -> Iterator[Section]:
+    places = {"summary": "The summary"}
+    number = _FIRST_NUMBER
+    for anchor, title, blocks in _SECTIONS:
+        if found := list(blocks(view)):
+            yield Section(anchor, number, title, found)
+            places[anchor] = f"Section {number}, {title}"
+            number += 1
+    yield Section("checklist", number, "Checklist", list(checklist.blocks(view, places)))

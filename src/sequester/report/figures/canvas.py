@@ -1,0 +1,65 @@
+"""Turning a chart into an image that is the same on every run."""
+
+import base64
+import io
+import re
+import warnings
+
+import matplotlib
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+
+from sequester.report.blocks import Panel
+from sequester.report.palette import GREY, INK
+
+# A fixed frame, because fitting one to the labels would draw each chart twice.
+_INCHES = (3.3, 2.85)
+_FRAME = (0.185, 0.165, 0.77, 0.805)
+_SETTINGS = {
+    "axes.edgecolor": GREY,
+    "axes.formatter.limits": (-4, 7),
+    "axes.formatter.useoffset": False,
+    "axes.labelcolor": INK,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "axes.titley": 1.0,
+    "font.size": 9.5,
+    "lines.linewidth": 1.6,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "sequester",
+    "text.color": INK,
+    "text.parse_math": False,
+    "xtick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.color": GREY,
+    "ytick.labelcolor": INK,
+}
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
+_TAG = re.compile(r"<[^>]+>")
+
+
+def image_of(panel: Panel) -> str:
+    """Return a chart as base64 SVG. The user's own matplotlib settings play no part."""
+    drawing = io.StringIO()
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
+        # Text stays text, so it is the reader's fonts that must have the glyph.
+        warnings.filterwarnings("ignore", message="Glyph .* missing")
+        figure = Figure(figsize=_INCHES)
+        axes = figure.add_axes(_FRAME)
+        axes.locator_params(nbins=4)
+        axes.xaxis.set_label_coords(0.5, -0.125)
+        axes.yaxis.set_label_coords(-0.175, 0.5)
+        panel.draw(axes)
+        FigureCanvasSVG(figure).print_svg(drawing, metadata=_NO_METADATA)
+    text = drawing.getvalue()
+    compact = _TAG.sub(lambda tag: _compact(tag[0]), text[text.index("<svg") :])
+    return base64.b64encode(re.sub(r">\s+<", "><", compact).encode()).decode()
+
+
+def _compact(tag: str) -> str:
+    """Drop what no eye can see, and ask for fonts that readers have."""
+    tag = re.sub(r'^<g id="[^"]*"', "<g", tag)
+    tag = re.sub(r"(\.\d\d)\d+", r"\1", tag)
+    tag = re.sub(r"'DejaVu Sans'[^;\"]*", "Arial, Helvetica, sans-serif", tag)
+    return re.sub(r"\s+", " ", tag)

@@ -1,0 +1,143 @@
+"""Every finding's code, title and advice. A code never changes its meaning."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+
+class Severity(IntEnum):
+    """How much a finding bears on the conclusion."""
+
+    SERIOUS = 0
+    CAUTION = 1
+    NOTE = 2
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing found in one set. Among those of a code, the one of greater `size` leads."""
+
+    code: str
+    severity: Severity
+    set: str | None
+    text: str
+    size: float = 0.0
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What all findings of one code have in common."""
+
+    title: str
+    advice: str
+
+
+def serious_if(is_serious: bool) -> Severity:
+    """Choose between a serious finding and a caution."""
+    return Severity.SERIOUS if is_serious else Severity.CAUTION
+
+
+_RECALIBRATE = "Recalibrate on local cases before risks guide decisions, and test on new ones."
+
+# In order of precedence among findings of equal severity.
+KINDS = {
+    "post_hoc": Kind(
+        "Results are post hoc",
+        "The choices may have been shaped by what was seen. Confirm them on new cases.",
+    ),
+    "replay_diverged": Kind(
+        "A replay gave other numbers",
+        "Compare the software versions in the trail, and say which result you rely on.",
+    ),
+    "cases_reused": Kind(
+        "Cases were used before",
+        "Results on reused cases tend to flatter a model. Rely on the new cases.",
+    ),
+    "data_note": Kind(
+        "The pipeline warned about the data",
+        "Check the cause before relying on the results.",
+    ),
+    "isolated_test_drop": Kind(
+        "The model leans on a confounder",
+        "Remove the features that carry the confounder, or train on data balanced for it.",
+    ),
+    "no_better_than_chance": Kind(
+        "Ranking is not shown to beat chance",
+        "Check the direction of the score and the coding of the outcome, then the set's size.",
+    ),
+    "discrimination_drop": Kind(
+        "Ranking is worse in new cases",
+        "Look for a shortcut among the features that shifted most. A narrower range of cases "
+        "also lowers discrimination.",
+    ),
+    "confounded": Kind(
+        "A confounder explains part of the result",
+        "The result within levels is the one to expect where the confounder does not vary.",
+    ),
+    "worse_than_comparator": Kind(
+        "The comparator does better",
+        "On this evidence, prefer the comparator in such cases.",
+    ),
+    "risks_too_low": Kind("Risks are too low", _RECALIBRATE),
+    "risks_too_high": Kind("Risks are too high", _RECALIBRATE),
+    "too_few_events": Kind(
+        "A set is too small",
+        "Draw no conclusion from these cases alone. `sequester sample-size` tells how many "
+        "are needed.",
+    ),
+    "subgroup_gap": Kind(
+        "Subgroups differ",
+        "Subgroup results are descriptive. Treat this as a lead, and confirm it on new cases.",
+    ),
+    "only_ranking_holds": Kind(
+        "Ranking carries over, but decisions do not",
+        "The model may be usable there with a threshold or calibration of its own, which must "
+        "then be tested on new cases.",
+    ),
+    "no_better_than_majority": Kind(
+        "Accuracy does not beat guessing the majority",
+        "Accuracy says little here. Read the result for each class.",
+    ),
+    "risks_too_extreme": Kind(
+        "Risks are too extreme",
+        "This is usual after overfitting. Shrink the model, or recalibrate it.",
+    ),
+    "risks_too_modest": Kind("Risks vary too little", _RECALIBRATE),
+    "miscalibrated": Kind("Probabilities are off", "Read the calibration plot. " + _RECALIBRATE),
+    "difference_within_noise": Kind(
+        "A difference is within noise",
+        "This shows neither that the model is better nor that the two are equal.",
+    ),
+    "site_shortcut": Kind(
+        "The site could serve as a shortcut",
+        "A model trained or scored on these sites together would gain from recognising the "
+        "site. Keep results by site, and never merge the cases.",
+    ),
+    "cohorts_differ": Kind(
+        "The cohorts disagree",
+        "The pooled mean does not tell what a new site will see. Read each cohort's result.",
+    ),
+    "resubstitution_gap": Kind(
+        "The model overfits",
+        "Quote no result from the training rows. More cases or a simpler model may help.",
+    ),
+    "incomplete_cases": Kind(
+        "Some cases were not evaluated",
+        "Such cases are seldom a random few. Read the worst case beside the main result.",
+    ),
+    "amended": Kind(
+        "Cases were corrected after a look",
+        "Judge the reason in the trail, and report both results.",
+    ),
+    "disclosed": Kind(
+        "Held-out data was seen outside the pipeline",
+        "Whatever is registered on these cases afterwards is post hoc.",
+    ),
+    "superseded_look": Kind(
+        "Earlier looks are superseded",
+        "Their results are in the trail, and belong in any account of this study.",
+    ),
+    "grouping_loss": Kind(
+        "Equal scores hide unequal risks",
+        "Exploratory: the features hold information that the model does not use.",
+    ),
+}

@@ -1,0 +1,60 @@
+"""Running every rule, and putting what they find in order."""
+
+from dataclasses import dataclass
+
+from sequester.errors import listing
+from sequester.report.findings import conduct, performance, transfer
+from sequester.report.findings.catalogue import KINDS, Finding, Kind, Severity
+from sequester.report.view import View
+
+
+@dataclass(frozen=True)
+class Topic:
+    """The findings of one code, the weightiest first."""
+
+    code: str
+    findings: list[Finding]
+
+    @property
+    def kind(self) -> Kind:
+        """The code's title and advice."""
+        return KINDS[self.code]
+
+    @property
+    def severity(self) -> Severity:
+        """That of its weightiest finding."""
+        return self.findings[0].severity
+
+    @property
+    def in_a_phrase(self) -> str:
+        """The title in the middle of a sentence, with the sets in which it is this severe."""
+        names = [each.set for each in self.findings if each.set and each.severity == self.severity]
+        where = f" ({listing(dict.fromkeys(names), most=2)})" if names else ""
+        return self.kind.title[0].lower() + self.kind.title[1:] + where
+
+    @property
+    def in_brief(self) -> str:
+        """The weightiest finding, and where else to look."""
+        first, *rest = self.findings
+        others = dict.fromkeys(each.set for each in rest if each.set not in (None, first.set))
+        if others:
+            return f"{first.text} See also {listing(others, most=2)}."
+        return f"{first.text} See {len(rest)} more." if rest else first.text
+
+
+def review(view: View) -> list[Topic]:
+    """Return the findings by code, serious ones first.
+
+    Validation results are judged only until there are held-out ones, which say more.
+    """
+    found = [
+        finding
+        for each in view.looked or view.observed
+        for rule in (*conduct.RULES, *performance.RULES, *transfer.RULES)
+        for finding in rule(view, each)
+    ]
+    for study_rule in (*conduct.STUDY_RULES, *transfer.STUDY_RULES):
+        found += study_rule(view)
+    found.sort(key=lambda each: (each.severity, list(KINDS).index(each.code), -each.size))
+    codes = dict.fromkeys(each.code for each in found)
+    return [Topic(code, [each for each in found if each.code == code]) for code in codes]

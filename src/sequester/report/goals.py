@@ -1,0 +1,118 @@
+"""Each goal in words: what was asked, what was found, and how much that counts."""
+
+from dataclasses import dataclass, replace
+
+from sequester.files import Json
+from sequester.report.numbers import Scale
+from sequester.report.view import View
+
+_WEIGHTS = {
+    "primary": "Primary goal",
+    "secondary": "Secondary goal",
+    "waiting": "Waits on earlier goals",
+    "descriptive": "Descriptive goal",
+}
+
+
+@dataclass(frozen=True)
+class CriterionText:
+    """One bound and its result."""
+
+    claim: str
+    result: str
+
+
+@dataclass(frozen=True)
+class GoalText:
+    """A goal's row on the first screen."""
+
+    number: int
+    outcome: str
+    """`met`, `not met` or `pending`."""
+    weight: str
+    tag: str
+    counts: bool
+    """Whether it confirms anything."""
+    criteria: list[CriterionText]
+
+
+def goal_texts(view: View) -> list[GoalText]:
+    """Word the goals, in the order in which they are judged."""
+    return [
+        GoalText(
+            number=goal["goal"],
+            outcome="not met" if goal["outcome"] == "missed" else goal["outcome"],
+            weight=_WEIGHTS[goal["weight"]],
+            tag=tag_of(view, goal),
+            counts=goal["weight"] in ("primary", "secondary") and not goal["post_hoc"],
+            criteria=[
+                CriterionText(claim(view, each), _result(view, each)) for each in goal["criteria"]
+            ],
+        )
+        for goal in view.summary["goals"]
+    ]
+
+
+def tag_of(view: View, goal: Json) -> str:
+    """Gather the tags of the held-out sets that a goal rests on."""
+    names = [each["set"] for each in goal["criteria"] if each["set"] != "validation"]
+    tags = [view.sets[name].tag for name in names if name in view.sets]
+    return ", ".join(dict.fromkeys(filter(None, tags)))
+
+
+def claim(view: View, criterion: Json, *, against: str | None = None) -> str:
+    """Word a criterion, as in `AUC in test above 0.7`."""
+    scale = Scale(criterion["metric"], criterion["difference"])
+    above, below = criterion["above"], criterion["below"]
+    place = "the pooled cohorts" if criterion["set"] == "external" else criterion["set"]
+    subject = f"{view.label(criterion['metric'])} in {place}"
+    if criterion["difference"]:
+        against = against or view.evaluation["against"]
+        if (above, below) in ((0, None), (None, 0)):
+            return f"{subject} {'higher' if below is None else 'lower'} than that of {against}"
+        subject = f"{subject}, minus that of {against},"
+    if above is not None and below is not None:
+        return f"{subject} between {scale.bound(above)} and {scale.bound(below)}"
+    side, bound = ("above", above) if below is None else ("below", below)
+    return f"{subject} {side} {scale.bound(bound)}"
+
+
+def judgement(criterion: Json) -> str:
+    """Give a judged criterion's estimate, and say how its limits stand to the bounds."""
+    scale = _telling_scale(criterion)
+    found = ("Difference " if criterion["difference"] else "") + scale.text(criterion)
+    if criterion["low"] is None and criterion["high"] is None:
+        return f"{found}. {criterion['reason'] or 'There is no interval to judge.'}"
+    if criterion["low"] == criterion["high"]:
+        return f"{found}: an interval of no width shows a lack of information."
+    clauses = []
+    for side, limit, word, sign in (("above", "low", "lower", 1), ("below", "high", "upper", -1)):
+        if (bound := criterion[side]) is not None:
+            clears = criterion[limit] is not None and sign * (criterion[limit] - bound) > 0
+            verb = "is" if clears else "is not"
+            clauses.append(f"the {word} limit {verb} {side} {scale.bound(bound)}")
+    return f"{found}: {', and '.join(clauses)}."
+
+
+def _result(view: View, criterion: Json) -> str:
+    if criterion["met"] is None:
+        return "The set is sealed." if criterion["set"] in view.sets else "The set has no results."
+    sentences = [judgement(criterion)]
+    for name, results in view.originals(view.sets[criterion["set"]]):
+        sentences += [
+            f"{name.capitalize()}, {'met' if was['met'] else 'not met'}: "
+            f"{_telling_scale(was).text(was)}."
+            for was in results["goals"] or ()
+            if all(was[key] == criterion[key] for key in ("metric", "difference", "above", "below"))
+        ]
+    return " ".join(sentences)
+
+
+def _telling_scale(criterion: Json) -> Scale:
+    """Show enough digits to tell a limit from the bound that it is judged against."""
+    scale = Scale(criterion["metric"], criterion["difference"])
+    pairs = [(criterion["low"], criterion["above"]), (criterion["high"], criterion["below"])]
+    distinct = [pair for pair in pairs if None not in pair and pair[0] != pair[1]]
+    while scale.more_digits < 9 and any(scale.bare(a) == scale.bare(b) for a, b in distinct):
+        scale = replace(scale, more_digits=scale.more_digits + 1)
+    return scale

@@ -1,0 +1,202 @@
+"""The first screen: the question, the verdict, and one result a set."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+from sequester.errors import counted, listing
+from sequester.files import Json
+from sequester.report.blocks import Cell, Forest, Mark
+from sequester.report.goals import tag_of
+from sequester.report.numbers import Scale
+from sequester.report.view import SetView, View, mark
+
+_MEANINGS = {
+    "auc": "AUC is the chance that a case with the outcome scores higher than one without: "
+    "0.5 is a coin toss, 1 is perfect.",
+    "c_index": "C is the chance that, of two cases, the one with the earlier event has the higher "
+    "risk: 0.5 is a coin toss, 1 is perfect.",
+    "sensitivity": "Sensitivity is the share of cases with the outcome that the model flags.",
+    "specificity": "Specificity is the share of cases without the outcome that the model clears.",
+    "ppv": "PPV is the share of flagged cases that have the outcome.",
+    "npv": "NPV is the share of cleared cases that do not have the outcome.",
+    "accuracy": "Accuracy is the share of cases that the model gets right.",
+}
+_MACRO_AUC = "Macro AUC is how well each class is told from the rest: 0.5 is chance, 1 is perfect."
+_STANDINGS = {
+    "pre-specified": "the plan was registered before any recorded look",
+    "amended": "the same plan, on corrected or withdrawn cases",
+    "post hoc": "the cases had been looked at or disclosed, so the result confirms nothing",
+}
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """The answer. Its `tone` is `good`, `bad`, `doubtful` or `neutral`."""
+
+    headline: str
+    detail: str
+    tone: str
+
+
+def question(view: View) -> str:
+    """Return the plan's question, or word one from the plan."""
+    if asked := view.plan["study"]["question"]:
+        return str(asked)
+    against = view.evaluation["against"]
+    return (
+        f"How well does the model {view.evaluation['model']} predict {outcome(view)} in cases "
+        f"that it has not seen{f', and does it beat {against}' if against else ''}?"
+    )
+
+
+def outcome(view: View) -> str:
+    """Name what is predicted."""
+    plan = view.plan["outcome"]
+    if view.task == "survival":
+        return f"the time to {plan['event']}"
+    is_plain = (plan["positive"] or "yes").casefold() in ("yes", "true", "1")
+    return str(plan["column"]) if is_plain else f"{plan['column']} = {plan['positive']}"
+
+
+def verdict(view: View) -> Verdict:
+    """Answer by the primary goal."""
+    if not view.held_out:
+        detail = "The plan has no test set and no external cohort, so nothing here is confirmed."
+        return Verdict("Validation results only.", detail, "neutral")
+    if not view.looked:
+        seen = "These are validation results only." if view.open else ""
+        return Verdict("No held-out result: every held-out set is sealed.", seen, "neutral")
+    goals = view.summary["goals"]
+    primary = next((goal for goal in goals if goal["weight"] == "primary"), None)
+    if primary is None:
+        detail = "The results describe the model, and pass or fail nothing."
+        return Verdict("No goal was set on held-out data.", detail, "neutral")
+    others = _other_goals([goal for goal in goals if goal is not primary])
+    tag = tag_of(view, primary)
+    marked = f" ({tag})" if tag else ""
+    if primary["outcome"] == "pending":
+        return Verdict("The primary goal is not yet judged.", others, "neutral")
+    if primary["outcome"] == "missed":
+        return Verdict(f"The primary goal was not met{marked}.", others, "bad")
+    if primary["post_hoc"]:
+        headline = "The primary goal was met only post hoc, which confirms nothing."
+        return Verdict(headline, others, "doubtful")
+    return Verdict(f"The primary goal was met{marked}.", others, "doubtful" if tag else "good")
+
+
+def _other_goals(goals: list[Json]) -> str:
+    counts = Counter(map(_fate, goals))
+    if not counts:
+        return ""
+    return f"Other goals: {', '.join(f'{count} {fate}' for fate, count in counts.items())}."
+
+
+def _fate(goal: Json) -> str:
+    if goal["outcome"] != "met":
+        return "not met" if goal["outcome"] == "missed" else "pending"
+    if goal["post_hoc"]:
+        return "met post hoc"
+    return "met" if goal["weight"] == "secondary" else "met without confirming"
+
+
+def standing(view: View) -> str:
+    """Say how far the open results were planned."""
+    by_standing: dict[str, list[str]] = {}
+    for each in view.looked:
+        by_standing.setdefault(each.results["standing"], []).append(each.name)
+    if len(by_standing) == 1:
+        only = next(iter(by_standing))
+        return f"{only.capitalize()}: {_STANDINGS.get(only, 'see the trail')}."
+    return " ".join(
+        f"{name.capitalize()}: {listing(sets, most=3)}." for name, sets in by_standing.items()
+    )
+
+
+def looks(view: View) -> str:
+    """Count the looks, those at sets that have left the plan included."""
+    spent = [look for look in view.summary["looks"] if look["looked"]]
+    limit = view.evaluation["max_looks"]
+    if not spent:
+        return f"None yet. Each held-out case may have {limit}."
+    sets = counted(len({look["set"] for look in spent}), "set")
+    superseded = sum(look["superseded"] for look in spent)
+    most = max((freeze["looks"] for freeze in view.summary["freezes"].values()), default=0)
+    return (
+        f"{len(spent)} in all, at {sets}{f'; {superseded} superseded' if superseded else ''}. "
+        f"The most used case has had {most} of the {limit} allowed."
+    )
+
+
+def ways_on(view: View) -> list[str]:
+    """Say why each sealed set is sealed and how to open it. New sets share one sentence."""
+    registered = {look["set"] for look in view.summary["looks"]}
+    sealed = [each for each in view.held_out if not each.is_open]
+    new = [each for each in sealed if each.name not in registered]
+    lines = [
+        f"{each.name} is sealed. {each.results['reason']}" for each in sealed if each not in new
+    ]
+    if not new:
+        return lines
+    names = [each.name for each in new]
+    cohorts = list(view.plan["data"]["external"])
+    if len(cohorts) > 1 and set(cohorts) <= set(names):
+        names = [*(name for name in names if name not in cohorts), "external"]
+    command = f"`sequester register {' '.join(names)}`"
+    return [f"When the plan is final, run {command}, commit, and run `dvc repro`.", *lines]
+
+
+def main_forest(view: View) -> Forest:
+    """Plot the metric of the primary goal, or else discrimination, over the sets."""
+    goals = view.summary["goals"]
+    criteria = [each for goal in goals for each in goal["criteria"] if not each["difference"]]
+    primary = {goal["goal"] for goal in goals if goal["weight"] == "primary"}
+    metric = next((each["metric"] for each in criteria if each["goal"] in primary), view.lead)
+    bounds: dict[str, list[float]] = {}
+    for each in criteria:
+        if each["metric"] == metric:
+            limits = [each[side] for side in ("above", "below") if each[side] is not None]
+            bounds.setdefault(each["set"], []).extend(limits)
+    rows: list[Mark | str] = []
+    for each in view.sets.values():
+        own, *originals = set_marks(view, each, metric)
+        rows += [replace(own, goals=bounds.get(each.name, ())), *originals]
+    is_macro = view.task == "multiclass" and metric == "auc"
+    notes = [_MACRO_AUC if is_macro else _MEANINGS.get(metric, "")]
+    notes += ["A triangle marks a goal." if bounds else ""]
+    forest = forest_of(view, metric, rows, f"{view.label(metric)} in each set")
+    return replace(forest, notes=[" ".join(notes).strip()])
+
+
+def set_marks(view: View, each: SetView, metric: str) -> list[Mark]:
+    """Return a set's row, and under it the originals of an amendment or a diverged replay."""
+    scale = Scale(metric)
+    if not each.is_open:
+        freeze = view.summary["freezes"].get(each.name)
+        return [Mark(each.label(f"n = {freeze['n']:,}" if freeze else ""), Cell("", "sealed"))]
+    label = each.label(f"n = {each.results['n']:,}")
+    marks = [mark(label, each.metric(metric), scale, shape=each.shape)]
+    for name, results in view.originals(each):
+        label = Cell(each.name, f"{name}, n = {results['n']:,}", each.style)
+        marks.append(mark(label, results["metrics"].get(metric, {}), scale, shape="hollow"))
+    return marks
+
+
+def forest_of(view: View, metric: str, rows: list[Mark | str], title: str) -> Forest:
+    """Give rows the axis and the reference line that suit a metric."""
+    is_ranking = metric in ("auc", "c_index", "uno_c")
+    is_percent = Scale(metric).is_percent
+    return Forest(
+        f"{title}, with {view.level} intervals",
+        rows,
+        reference=0.5 if is_ranking else view.metrics[metric].ideal,
+        span=[1.0] if is_ranking or is_percent else [],
+        percent=is_percent,
+    )
+
+
+def call_for_caution(phrases: list[str]) -> str:
+    """Point from the verdict to the serious findings, which a met goal does not cancel."""
+    if not phrases:
+        return ""
+    more = f"; and {len(phrases) - 2} more" if len(phrases) > 2 else ""
+    return f"Read with care: {'; '.join(phrases[:2])}{more}."

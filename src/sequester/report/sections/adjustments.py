@@ -1,0 +1,93 @@
+"""Performance in a target population, and within the levels of a confounder."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from sequester.files import Json
+from sequester.report.blocks import Block, Bullets, Cell, Heading, Mark, Paragraph, Row, Table
+from sequester.report.numbers import Scale, decimal, measure, p_value, percent
+from sequester.report.overview import forest_of
+from sequester.report.sections.notes import caveats
+from sequester.report.sections.performance import metric_table
+from sequester.report.view import SetView, View, mark
+
+Parts = list[tuple[SetView, Json]]
+
+
+def blocks(view: View) -> Iterator[Block]:
+    """Show whichever of the two the plan asks for."""
+    for key, title, show in (
+        ("reweighted", "In the target population", _reweighted),
+        ("confounder", f"Within levels of {view.evaluation['confounder']}", _confounder),
+    ):
+        parts = [(each, each.diagnosis(key)) for each in view.observed if each.diagnosis(key)]
+        if not parts:
+            continue
+        yield Heading(title)
+        notes = caveats((each.name, part) for each, part in parts)
+        if shown := [(each, part) for each, part in parts if "reason" not in part]:
+            yield from show(view, shown, notes)
+        else:
+            yield Paragraph("It is withheld for every set.")
+            yield Bullets(notes, quiet=True)
+
+
+def _reweighted(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:
+    yield Paragraph(
+        "The cases are weighted until the stated features match the target. Weights cannot repair "
+        "a change in how the features relate to the outcome."
+    )
+    rows = [
+        (each.label(f"effective n = {part['effective_size']:,.0f} of {part['n']:,}"), part)
+        for each, part in parts
+    ]
+    yield metric_table(view, "Reweighted results", rows, view.headline, notes)
+    balance: list[Row] = []
+    for each, part in parts:
+        balance.append([each.label(f"largest weight {percent(part['largest_weight'])}")])
+        balance += [
+            [
+                Cell(row["feature"], f"{row['moment']} {row.get('level', '')}".strip()),
+                *(measure(row[key]) for key in ("before", "after", "target")),
+            ]
+            for row in part["moments"]
+        ]
+    head = ["Feature", "As observed", "Weighted", "Target"]
+    yield Table("The features before and after weighting", head, balance, layout="line")
+
+
+def _confounder(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:
+    yield Paragraph(
+        "Among cases of one level, the confounder can do nothing for the model. A result that is "
+        "lower there than overall was partly borrowed from it."
+    )
+    scale = Scale(view.lead)
+    rows: list[Mark | str] = []
+    for each, part in parts:
+        rows += [each.title, mark(Cell("Overall", style=each.style), each.metric(view.lead), scale)]
+        for level in part["levels"]:
+            label = Cell(level["level"], _size_and_rate(level), each.style)
+            rows.append(mark(label, level["metrics"][view.lead], scale, shape="hollow"))
+        within = Cell("Within levels", style=each.style)
+        rows.append(mark(within, part["within"][view.lead], scale, shape="diamond"))
+        notes += _association(each, part)
+    notes += caveats((each.name, part["within"][view.lead]) for each, part in parts)
+    title = f"{view.label(view.lead)} overall and within levels"
+    yield replace(forest_of(view, view.lead, rows, title), notes=notes)
+
+
+def _size_and_rate(level: Json) -> str:
+    rate = level.get("outcome", {}).get("estimate")
+    return f"n = {level['n']:,}" + ("" if rate is None else f", outcome {percent(rate)}")
+
+
+def _association(each: SetView, part: Json) -> Iterator[str]:
+    association = part["association"]
+    if "cramers_v" in association:
+        test = "" if association["p"] is None else f", {p_value(association['p'])}"
+        yield (
+            f"{each.name}: its tie to the outcome has Cramér's V "
+            f"{decimal(association['cramers_v'], 2)}{test}."
+        )
+    if part.get("left_out"):
+        yield f"{each.name}: {part['left_out']:,} in levels too small to show."

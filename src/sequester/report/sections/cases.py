@@ -1,0 +1,131 @@
+"""Who is in the study: the flow of cases, and the cohort table."""
+
+from collections.abc import Iterator, Sequence
+
+from sequester.errors import counted
+from sequester.files import Json
+from sequester.report.blocks import Block, Cell, Row, Table, batches
+from sequester.report.numbers import measure, percent
+from sequester.report.sections.notes import gathered
+from sequester.report.view import SetView, View
+
+MOST_FEATURES = 40
+MOST_SETS = 5
+
+
+def blocks(view: View) -> Iterator[Block]:
+    """Account for every case, and describe each open set."""
+    yield _flow(view)
+    described = [each for each in view.observed if each.results["description"]["features"]]
+    for sets in batches(described, MOST_SETS):
+        yield _cohort_table(view, sets)
+
+
+def _flow(view: View) -> Table:
+    flow = view.summary["flow"]
+    rows: list[Row] = []
+    if development := flow["sets"].get("development"):
+        rows.append([Cell("development"), *_size(development), "", "", "", ""])
+    for each in view.sets.values():
+        if each.name == "external":
+            continue
+        if not each.is_open:
+            size = _size(flow["sets"].get(each.name, {}))
+            rows.append([each.label(), *size, "", "", Cell("", "sealed"), ""])
+            continue
+        counts = each.results["counts"]
+        own = {"n": counts["rows"], "subjects": counts.get("subjects", counts["rows"])}
+        lacking = [f"{counts[key]:,}" for key in ("unlabelled", "unscored")]
+        size = _size(flow["sets"].get(each.name, own))
+        rows.append(
+            [each.label(), *size, *lacking, f"{each.results['n']:,}", outcomes(each.results)]
+        )
+    last = {"binary": "With the outcome", "multiclass": "Classes", "survival": "Events"}[view.task]
+    head = ["Set", "Rows", "Subjects", "No label", "No prediction", "Evaluated", last]
+    return Table("Flow of cases", head, rows, list(_flow_notes(view)), layout="line")
+
+
+def _size(size: Json) -> list[str]:
+    return [f"{size[key]:,}" if key in size else "" for key in ("n", "subjects")]
+
+
+def outcomes(results: Json) -> Cell:
+    """Count a result's events, or its classes."""
+    counts = results["counts"]
+    if "classes" in counts:
+        return Cell(f"{sum(map(bool, counts['classes'].values())):,}")
+    if "events_by_horizon" in counts:
+        return Cell(f"{counts['events']:,}", f"({counts['events_by_horizon']:,} by the horizon)")
+    share = f"({percent(counts['events'] / results['n'])})" if results["n"] else ""
+    return Cell(f"{counts['events']:,}", share)
+
+
+def _flow_notes(view: View) -> Iterator[str]:
+    for each in view.held_out:
+        if not each.is_open and any(look["set"] == each.name for look in view.summary["looks"]):
+            yield f"{each.name} is sealed. {each.results['reason']}"
+    if "validation" in view.sets:
+        yield "Validation counts each development case at most once."
+    if rule := view.evaluation["combine"]:
+        yield f"A subject's rows were combined by their {rule}, so the later columns count subjects."
+    if withheld := view.summary["flow"]["withheld"]:
+        yield f"Withheld from every set: {counted(withheld, 'row')} added since the freeze."
+
+
+def _cohort_table(view: View, sets: Sequence[SetView]) -> Table:
+    by_set = [
+        {row["name"]: row for row in each.results["description"]["features"]} for each in sets
+    ]
+    names = _in_order_of_interest(view)
+    rows: list[Row] = []
+    for name in names[:MOST_FEATURES]:
+        rows += _feature_rows(name, [features.get(name, {}) for features in by_set])
+    notes = ["Median (quartiles), or count (share of the values that are present)."]
+    if len(names) > MOST_FEATURES:
+        notes.append(
+            f"{MOST_FEATURES} of {len(names):,} columns are shown; results.json describes all."
+        )
+    notes += gathered(
+        (name, features.get(name, {}).get("reason"))
+        for name in names[:MOST_FEATURES]
+        for features in by_set
+    )
+    head = ["Feature", *(each.label(f"n = {each.results['description']['n']:,}") for each in sets)]
+    return Table("The cases in each set", head, rows, notes, layout="line")
+
+
+def _in_order_of_interest(view: View) -> list[str]:
+    """If some must be left out, keep the columns that the plan names."""
+    names = dict.fromkeys(
+        row["name"] for each in view.observed for row in each.results["description"]["features"]
+    )
+    if len(names) <= MOST_FEATURES:
+        return list(names)
+    features = view.plan["models"][view.evaluation["model"]]["features"] or []
+    planned = [*view.evaluation["subgroups"], view.evaluation["confounder"], *features]
+    return list(dict.fromkeys([*(name for name in planned if name in names), *names]))
+
+
+def _feature_rows(name: str, described: list[Json]) -> Iterator[Row]:
+    yield [name, *map(_summary, described)]
+    levels = [{each["level"]: each for each in row.get("levels", ())} for row in described]
+    for level in dict.fromkeys(level for found in levels for level in found):
+        cells = [
+            _count(found[level]) if level in found else Cell("", "rare or none") for found in levels
+        ]
+        yield [Cell("", level), *cells]
+    for key, label in (("other", "rare levels"), ("missing", "missing")):
+        if any(row.get(key) for row in described):
+            yield [Cell("", label), *(f"{row[key]:,}" if key in row else "" for row in described)]
+
+
+def _summary(row: Json) -> Cell:
+    if "median" in row:
+        return Cell(measure(row["median"]), f"({measure(row['q1'])} to {measure(row['q3'])})")
+    if "count" in row:
+        return _count(row)
+    return Cell("", "" if "levels" in row else "withheld" if row else "absent")
+
+
+def _count(row: Json) -> Cell:
+    return Cell(f"{row['count']:,}", f"({percent(row['share'])})")

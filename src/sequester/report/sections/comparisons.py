@@ -1,0 +1,189 @@
+"""The model against its comparator, by subgroup, and over the cohorts."""
+
+from collections.abc import Iterator
+
+from sequester.errors import listing
+from sequester.files import Json
+from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, Row, Table
+from sequester.report.numbers import Scale, p_value, percent
+from sequester.report.overview import forest_of, set_marks
+from sequester.report.sections.cases import outcomes
+from sequester.report.sections.notes import caveats, gathered, metric_caveats, warnings_of
+from sequester.report.view import SetView, View, mark
+
+_TESTS = {
+    "delong": "DeLong (AUC)",
+    "bandos": "Permutation (AUC)",
+    "mcnemar": "McNemar (errors)",
+    "c_index": "Difference in C",
+}
+
+
+def comparator(view: View) -> Iterator[Block]:
+    """Show the paired differences, the comparator's own results and the tests."""
+    sets = [each for each in view.open if "difference" in each.results]
+    if not sets:
+        return
+    model, against = view.evaluation["model"], view.evaluation["against"]
+    yield Paragraph(
+        f"Each difference is {model} minus {against}, on the cases that both scored. "
+        "Only a difference that is named in a goal confirms anything."
+    )
+    scale = Scale(view.lead, difference=True)
+    marks = [
+        mark(each.label(), each.metric(view.lead, difference=True), scale, shape=each.shape)
+        for each in sets
+    ]
+    caption = f"Difference in {view.noun(view.lead)}, with {view.level} intervals"
+    yield Forest(caption, marks, reference=0, notes=[f"To the right of zero, {model} is better."])
+    yield _paired_table(view, sets)
+    if tested := [each for each in sets if each.results.get("tests")]:
+        yield _tests(tested)
+
+
+def _paired_table(view: View, sets: list[SetView]) -> Table:
+    names = [name for name in view.headline if any(name in s.results["difference"] for s in sets)]
+    rows: list[Row] = []
+    for each in sets:
+        theirs, differences = each.results["against"], each.results["difference"]
+        rows += [
+            [each.label(f"n = {theirs.get('n', each.results['n']):,}")],
+            [
+                view.evaluation["against"],
+                *(Scale(name).cell(theirs["metrics"].get(name)) for name in names),
+            ],
+            ["Difference", *(Scale(name, True).cell(differences.get(name)) for name in names)],
+        ]
+    notes = metric_caveats(
+        (each.name, view.label(name), each.metric(name, difference=True))
+        for each in sets
+        for name in names
+    )
+    caption = f"The comparator and the differences, with {view.level} intervals"
+    return Table(caption, ["", *map(view.label, names)], rows, notes)
+
+
+def _tests(sets: list[SetView]) -> Table:
+    names = list(dict.fromkeys(name for each in sets for name in each.results["tests"]))
+    rows = [
+        [each.label(), *(_test(each.results["tests"].get(name)) for name in names)] for each in sets
+    ]
+    notes = caveats(
+        (f"{_TESTS.get(name, name)} in {each.name}", test)
+        for each in sets
+        for name, test in each.results["tests"].items()
+    )
+    if "mcnemar" in names:
+        notes.append(
+            "The counts are cases that only the model, and only the comparator, got right."
+        )
+    head = ["", *(_TESTS.get(name, name) for name in names)]
+    return Table(
+        "Paired tests, two-sided and not adjusted for multiplicity",
+        head,
+        rows,
+        notes,
+        layout="line",
+    )
+
+
+def _test(test: Json | None) -> Cell:
+    if test is None:
+        return Cell("", "not given")
+    if "only_model" not in test:
+        return Cell(p_value(test["p"]))
+    return Cell(p_value(test["p"]), f"{test['only_model']:,} to {test['only_against']:,}")
+
+
+def subgroups(view: View) -> Iterator[Block]:
+    """Show each planned column's levels in each set."""
+    columns = dict.fromkeys(
+        name for each in view.open for name in each.results.get("subgroups", ())
+    )
+    if columns:
+        yield Paragraph(
+            "Subgroup results are descriptive, and not adjusted for multiplicity. "
+            "Overlapping intervals do not show that two groups fare alike."
+        )
+    for column in columns:
+        yield _subgroup_table(view, column)
+
+
+def _subgroup_table(view: View, column: str) -> Table:
+    by_set = [(each, each.results.get("subgroups", {}).get(column, {})) for each in view.observed]
+    present = {
+        name for _, levels in by_set for level in levels.values() for name in level["metrics"]
+    }
+    wanted = {
+        "binary": ("auc", "sensitivity", "specificity", "oe_ratio"),
+        "multiclass": ("auc", "accuracy", "balanced_accuracy"),
+        "survival": ("c_index", "auc", "oe_ratio"),
+    }[view.task]
+    names = [name for name in wanted if name in present]
+    rows: list[Row] = []
+    entries = []
+    for each, levels in by_set:
+        rows += [[each.label()]] if levels else []
+        for level, results in levels.items():
+            cells = [Scale(name).cell(results["metrics"].get(name)) for name in names]
+            rows.append([Cell(level, f"n = {results['n']:,}"), outcomes(results), *cells])
+            entries += [
+                (f"{level} in {each.name}", view.label(name), results["metrics"].get(name, {}))
+                for name in names
+            ]
+    head = [column, "Classes" if view.task == "multiclass" else "Events", *map(view.label, names)]
+    return Table(
+        f"Results by {column}, with {view.level} intervals", head, rows, metric_caveats(entries)
+    )
+
+
+def pooling(view: View) -> Iterator[Block]:
+    """Show the pooled results, and how far the cohorts disagree."""
+    pooled = view.sets.get("external")
+    if pooled is None or not pooled.is_open or len(pooled.results["cohorts"]) < 2:
+        return
+    yield Paragraph(
+        "Cohorts are pooled by random-effects meta-analysis, never by merging their cases. The "
+        "pooled interval is for the mean over such sites; the prediction interval is for one more."
+    )
+    for name in (view.lead, "oe_ratio"):
+        if pooled.metric(name).get("estimate") is not None:
+            yield _pooled_forest(view, pooled, name)
+    names = [name for name in view.headline if pooled.metric(name)]
+    rows = [_pooled_row(view, name, pooled.metric(name)) for name in names]
+    notes = warnings_of(pooled.results)
+    notes += caveats((view.label(name), pooled.metric(name)) for name in names)
+    notes += gathered(
+        (f"{view.label(name)} leaves out {cohort}", reason)
+        for name in names
+        for cohort, reason in pooled.metric(name).get("left_out", {}).items()
+    )
+    head = ["", "Cohorts", "Pooled", "Prediction interval", "I²", "τ²", "Cochran's Q"]
+    caption = f"{listing(pooled.results['cohorts'], most=4)}, pooled"
+    yield Table(f"{caption} ({pooled.tag})" if pooled.tag else caption, head, rows, notes)
+
+
+def _pooled_forest(view: View, pooled: SetView, name: str) -> Forest:
+    metric, scale = pooled.metric(name), Scale(name)
+    rows: list[Mark | str] = []
+    for cohort in (each for each in view.looked if each.is_cohort):
+        weight = metric["weights"].get(cohort.name)
+        label = cohort.label("left out" if weight is None else f"weight {percent(weight)}")
+        rows.append(mark(label, cohort.metric(name), scale))
+    rows += set_marks(view, pooled, name)
+    if limits := metric["prediction"]:
+        text = Cell("", scale.limits(limits))
+        rows.append(
+            Mark(Cell("A new site", "prediction"), text, None, limits["low"], limits["high"])
+        )
+    return forest_of(view, name, rows, f"{view.label(name)} over the cohorts")
+
+
+def _pooled_row(view: View, name: str, metric: Json) -> Row:
+    scale = Scale(name)
+    row: list[Cell | str] = [view.label(name), str(len(metric.get("cohorts", ())))]
+    row += [scale.cell(metric), scale.limits(metric.get("prediction") or {}).strip("()")]
+    if metric.get("i2") is None:
+        return [*row, "", "", ""]
+    variance = Cell(f"{metric['tau2']:.3g}", f"{metric['scale']} scale")
+    return [*row, f"{100 * metric['i2']:.0f}%", variance, p_value(metric["q_p"])]

@@ -1,0 +1,183 @@
+"""A methods paragraph that states only what the plan and the ledger show."""
+
+from collections.abc import Iterator
+
+from sequester.errors import counted
+from sequester.files import Json
+from sequester.report.blocks import Block, Paragraph
+from sequester.report.goals import claim
+from sequester.report.numbers import joined, percent
+from sequester.report.overview import outcome
+from sequester.report.view import View
+
+_METHODS = {
+    "logit_delong": "DeLong's variance on the logit scale",
+    "delong": "DeLong's method",
+    "newcombe": "Newcombe's score interval",
+    "wilson": "Wilson's score interval",
+    "clopper_pearson": "the Clopper-Pearson interval",
+    "wald": "the Wald interval",
+    "bayesian": "the shortest Bayesian interval under a uniform prior",
+    "tango": "Tango's score interval",
+    "koopman": "Koopman's score interval",
+    "bca": "the BCa bootstrap",
+    "percentile": "the percentile bootstrap",
+    "normal": "the normal bootstrap",
+}
+_BOOTSTRAPS = {"bca", "percentile", "normal"}
+
+
+def blocks(view: View) -> Iterator[Block]:
+    """Word the paragraph."""
+    yield Paragraph("To adapt for a paper. The checklist names what only the authors can add.")
+    parts = (_data, _models, _threshold, _intervals, _goals, _conduct)
+    yield Paragraph(" ".join(sentence for part in parts for sentence in part(view)), quotation=True)
+
+
+def _data(view: View) -> Iterator[str]:
+    sizes, plan = view.summary["flow"]["sets"], view.plan
+    horizon = plan["outcome"]["horizon"]
+    at_horizon = "" if horizon is None else f", with risks judged at time {horizon:.10g}"
+    yield f"The outcome was {outcome(view)}{at_horizon}."
+    if "development" in sizes:
+        yield f"The development data held {_size(sizes['development'])}."
+    if "test" in sizes:
+        yield f"A test set of {_size(sizes['test'])} {_test_rule(plan['split']['test'])}."
+    if cohorts := [f"{name} (n = {sizes[name]['n']:,})" for name in plan["data"]["external"]]:
+        yield f"The external {'cohort was' if len(cohorts) == 1 else 'cohorts were'} {joined(cohorts)}."
+    if rule := view.evaluation["combine"]:
+        yield f"Each subject's predictions were combined by their {rule}."
+
+
+def _size(size: Json) -> str:
+    if size["subjects"] == size["n"]:
+        return counted(size["n"], "case")
+    return f"{counted(size['n'], 'row')} from {counted(size['subjects'], 'subject')}"
+
+
+def _test_rule(rule: Json | float) -> str:
+    if not isinstance(rule, dict):
+        return "was drawn at random, by subject and stratified by outcome"
+    if rule["file"]:
+        return "was supplied as a table of its own"
+    if rule["isolate"]:
+        return f"was drawn so that {rule['isolate']} is independent of the outcome in it"
+    if rule["values"]:
+        return f"held those whose {rule['column']} is {' or '.join(rule['values'])}"
+    return f"held those whose {rule['column']} is {rule['from']} or later"
+
+
+def _models(view: View) -> Iterator[str]:
+    for role, key in (("model", "model"), ("comparator", "against")):
+        if name := view.evaluation[key]:
+            yield f"The {role}, {name}, {_recipe(view.plan['models'][name])}."
+    if "splits" in (view.sets["validation"].results if "validation" in view.sets else ()):
+        yield f"Validation was by {_validation(view.plan['split']['validation'], view)}."
+
+
+def _recipe(model: Json) -> str:
+    if model["predictions"]:
+        return "was made elsewhere, and its predictions were supplied"
+    if not model["estimator"]:
+        return "was fitted by the authors' code" if model["fit"] else "was supplied already fitted"
+    features = model["features"]
+    inputs = "all features"
+    if features:
+        inputs = joined(features) if len(features) <= 12 else counted(len(features), "feature")
+    settings = ", ".join(f"{key} = {value}" for key, value in model["params"].items())
+    text = f"was {model['estimator']}{f' ({settings})' if settings else ''} on {inputs}"
+    if model.get("search"):
+        text += ", tuned by random search inside each training split"
+    if model["preprocess"]:
+        text += ", with median imputation, scaling and one-hot coding fitted on training rows only"
+    return text
+
+
+def _validation(plan: Json, view: View) -> str:
+    splits = view.sets["validation"].results["splits"]["n_splits"]
+    if plan["method"] == "kfold":
+        repeats = f", repeated {plan['repeats']} times" if (plan["repeats"] or 1) > 1 else ""
+        return f"{plan['folds']}-fold cross-validation{repeats}"
+    if plan["method"] == "bootstrap":
+        return f"the cases left out of {counted(splits, 'bootstrap sample')}"
+    return f"{counted(splits, 'random split')} holding back {percent(plan['size'])} of subjects"
+
+
+def _threshold(view: View) -> Iterator[str]:
+    values = [
+        each.results["threshold"]
+        for each in view.observed
+        if each.results.get("threshold") is not None
+    ]
+    if not values:
+        return
+    rule, how = view.evaluation["threshold"], "fixed in the plan"
+    if isinstance(rule, dict):
+        key, value = next((key, value) for key, value in rule.items() if value is not None)
+        aim = (
+            f"maximise {view.noun(value)}"
+            if key == "maximise"
+            else f"reach a {key} of {percent(value)}"
+        )
+        how = f"chosen on validation data to {aim}"
+    yield f"Scores of at least {values[-1]:.6g} counted as positive; this threshold was {how}."
+
+
+def _intervals(view: View) -> Iterator[str]:
+    stored = [
+        metric["method"] or ""
+        for each in view.looked or view.observed
+        for part in ("metrics", "difference")
+        for metric in each.results.get(part, {}).values()
+    ]
+    used = {
+        part.removeprefix("cluster_").removeprefix("stratified_")
+        for method in stored
+        for part in method.split("+")
+    } - {"none", ""}
+    if not used:
+        return
+    names = [text for key, text in _METHODS.items() if key in used] + sorted(used - set(_METHODS))
+    yield f"Two-sided {view.level} confidence intervals used, by metric, {joined(names)}."
+    settings = view.plan["intervals"]
+    if used & _BOOTSTRAPS:
+        unit = "whole subjects" if any("cluster_" in method for method in stored) else "cases"
+        within = " within each class" if settings["resample"] == "class" else ""
+        yield f"The bootstrap drew {unit}{within}, {settings['n_resamples']:,} times."
+    if any("difference" in each.results for each in view.observed):
+        yield "Comparisons were paired on the same cases."
+    if len(view.summary["sets"].get("external", {}).get("cohorts", ())) > 1:
+        yield "Cohorts were pooled by random-effects meta-analysis."
+    if columns := view.evaluation["subgroups"]:
+        yield f"Results were also estimated by {joined(columns)}."
+
+
+def _goals(view: View) -> Iterator[str]:
+    goals = [
+        f"({goal['goal']}) {joined(claim(view, each) for each in goal['criteria'])}"
+        for goal in view.summary["goals"]
+    ]
+    if goals:
+        order = ", in a fixed order, with those after a miss descriptive" if len(goals) > 1 else ""
+        yield f"Goals were judged on the confidence limit{order}: {'; '.join(goals)}."
+
+
+def _conduct(view: View) -> Iterator[str]:
+    by_standing: dict[str, list[str]] = {}
+    for each in view.held_out:
+        by_standing.setdefault(each.results.get("standing", "sealed"), []).append(each.name)
+    sentences = {
+        "pre-specified": "For {}, the plan and predictions were registered before any recorded look.",
+        "amended": "For {}, cases were corrected or withdrawn after a look, under the same plan.",
+        "post hoc": "For {}, the analysis is post hoc.",
+        "sealed": "No result is reported for {}.",
+    }
+    for standing, names in by_standing.items():
+        yield sentences.get(standing, f"For {{}}, the standing is {standing}.").format(
+            joined(names)
+        )
+    spent = [look for look in view.summary["looks"] if look["looked"]]
+    if superseded := sum(look["superseded"] for look in spent):
+        yield f"The ledger also records {counted(superseded, 'superseded look')}."
+    version = f" {spent[-1]['software']['sequester']}" if spent else ""
+    yield f"The analysis used Sequester{version}."

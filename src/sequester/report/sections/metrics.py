@@ -1,0 +1,59 @@
+"""Every metric of every open set, with the method of its interval."""
+
+from collections.abc import Iterator
+
+from sequester.files import Json
+from sequester.report.blocks import Block, Cell, Row, Table
+from sequester.report.numbers import Scale
+from sequester.report.sections.notes import caveats, warnings_of
+from sequester.report.view import SetView, View
+
+
+def blocks(view: View) -> Iterator[Block]:
+    """Give each set a table."""
+    for each in view.open:
+        yield _table(view, each)
+        if each.results.get("splits", {}).get("n_splits", 0) > 1:
+            yield _spread(view, each.results["splits"])
+
+
+def _table(view: View, each: SetView) -> Table:
+    metrics, differences = each.results["metrics"], each.results.get("difference")
+    rows: list[Row] = []
+    for name, metric in metrics.items():
+        row = [Cell(view.label(name)), Scale(name).cell(metric), _method(metric)]
+        if differences is not None:
+            difference = differences.get(name)
+            row += [Scale(name, difference=True).cell(difference), _method(difference or {})]
+        rows.append(row)
+    head = ["Metric", f"Estimate ({view.level} interval)", "Method"]
+    if differences is not None:
+        head += [f"Minus {view.evaluation['against']}", "Method"]
+    notes = warnings_of(each.results)
+    notes += caveats((view.label(name), metric) for name, metric in metrics.items())
+    notes += caveats(
+        (f"Difference in {view.noun(name)}", difference)
+        for name, difference in (differences or {}).items()
+        if difference.get("reason") != metrics.get(name, {}).get("reason")
+    )
+    caption = f"All metrics in {each.title}, n = {each.results['n']:,}"
+    return Table(caption, head, rows, notes, layout="line")
+
+
+def _method(metric: Json) -> Cell:
+    method = metric.get("method") or "none"
+    if undefined := metric.get("undefined_resamples"):
+        method += f"; {undefined:,} undefined"
+    return Cell("", "" if method == "none" else method)
+
+
+def _spread(view: View, splits: Json) -> Table:
+    rows = []
+    for name in (name for name in view.headline if name in splits["metrics"]):
+        spread, scale = splits["metrics"][name], Scale(name)
+        values = [scale.value(spread[key]) for key in ("mean", "min", "max")]
+        deviation = Scale(name, difference=True).value(spread["sd"])
+        rows.append([view.label(name), *values, deviation, f"{spread['undefined_splits']:,}"])
+    head = ["Metric", "Mean", "Lowest", "Highest", "SD", "Splits undefined"]
+    note = "Splits share training rows, so their spread is no standard error."
+    return Table(f"Validation over its {splits['n_splits']:,} splits", head, rows, [note])

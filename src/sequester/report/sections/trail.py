@@ -1,0 +1,158 @@
+"""What was planned, when, and what has been seen since."""
+
+from collections.abc import Iterator
+
+from sequester.files import Json
+from sequester.report.blocks import Block, Bullets, Cell, Heading, Paragraph, Row, Table
+from sequester.report.goals import claim
+from sequester.report.numbers import Scale, moment
+from sequester.report.view import View
+
+SHORT_ID, SHORT_DIGEST = 8, 16
+
+LIMITS = (
+    "A registration is its author's word that nobody had seen the result. The ledger cannot see a "
+    "file opened in a notebook, nor a clone that was deleted before any push.",
+    "Times come from the author's clock and names from git's settings. Whoever owns the repository "
+    "can rewrite it, up to the last signature, outside timestamp or copy that others hold.",
+    "It does not show that the labels are right, that the cases resemble future ones, or that a "
+    "model made elsewhere never saw them.",
+    "It does not establish compliance with any regulation or reporting guideline.",
+)
+
+
+def blocks(view: View) -> Iterator[Block]:
+    """List the looks, the deviations, the history and the digests, then the trail's limits."""
+    events = view.summary["events"]
+    yield from in_brief(view)
+    if not any(event["reason"] for event in events):
+        yield Paragraph("No deviation or disclosure is recorded.")
+    if events:
+        yield _history(events)
+    yield from _digests(view)
+    yield Heading("What the trail cannot prove")
+    yield Bullets(LIMITS)
+    yield from _signatures(events)
+
+
+def in_brief(view: View) -> Iterator[Table]:
+    """List the looks, and whatever needed a reason."""
+    if looks := view.summary["looks"]:
+        yield _looks(view, looks)
+    rows = [
+        [_when(event), event["set"] or "", event["text"], event["reason"]]
+        for event in view.summary["events"]
+        if event["reason"]
+    ]
+    if rows:
+        head = ["Time (UTC)", "Set", "What happened", "Reason given"]
+        yield Table("Deviations and disclosures", head, rows, layout="words")
+
+
+def _looks(view: View, looks: list[Json]) -> Table:
+    rows: list[Row] = []
+    for look in looks:
+        style = view.sets[look["set"]].style if look["set"] in view.sets else None
+        rows.append(
+            [
+                Cell(look["set"], look["registration"][:SHORT_ID], style),
+                moment(look["registered"]),
+                moment(look["looked"]) if look["looked"] else "not yet",
+                Cell(look["standing"], tag=_fate(view, look)),
+                _recorded(view, look),
+            ]
+        )
+    head = ["Registration", "Registered (UTC)", "Looked (UTC)", "Standing", "Recorded result"]
+    return Table("Every registration and its look", head, rows, layout="words")
+
+
+def _fate(view: View, look: Json) -> str:
+    if look["set"] not in view.sets:
+        return "left the plan"
+    return "superseded" if look["superseded"] else ""
+
+
+def _recorded(view: View, look: Json) -> Cell:
+    results = look["results"]
+    if results is None:
+        return Cell("", "no result was recorded" if look["looked"] else "")
+    name = next(
+        name for name in ("c_index", "auc", *results["metrics"]) if name in results["metrics"]
+    )
+    goals = [
+        f"{claim(view, goal, against='the comparator')}: {'met' if goal['met'] else 'not met'}"
+        for goal in results["goals"] or ()
+    ]
+    text = f"{view.label(name)} {Scale(name).text(results['metrics'][name])}"
+    return Cell(text, "; ".join([f"n = {results['n']:,}", *goals]))
+
+
+def _when(event: Json) -> Cell:
+    return Cell(moment(event["time"]), event["id"][:SHORT_ID])
+
+
+def _history(events: list[Json]) -> Table:
+    rows = [
+        [
+            _when(event),
+            event["set"] or "",
+            Cell(event["text"], tag=_departure(event["standing"])),
+            Cell(
+                "",
+                event["actor"] + (f", at {event['commit'][:SHORT_ID]}" if event["commit"] else ""),
+            ),
+        ]
+        for event in events
+    ]
+    note = "Replays that agree, signatures and timestamps are left out; `sequester log` lists them."
+    head = ["Time (UTC)", "Set", "Event", "By"]
+    return Table("The ledger, oldest first", head, rows, [note], layout="words")
+
+
+def _departure(standing: str | None) -> str:
+    return "" if standing in (None, "pre-specified") else str(standing)
+
+
+def _digests(view: View) -> Iterator[Table]:
+    sets: dict[tuple[str, str], dict[str, None]] = {}
+    for each in view.held_out:
+        for named in _digests_of(view.summary["freezes"].get(each.name), view.look_of(each)):
+            sets.setdefault(named, {})[each.name] = None
+    if sets:
+        rows = [[what, ", ".join(names), value] for (what, value), names in sets.items()]
+        rows.sort(key=lambda row: row[0])
+        note = (
+            f"Digests are the first {SHORT_DIGEST} digits of SHA-256; the ledger holds them whole."
+        )
+        head = ["What", "For", "Digest or version"]
+        yield Table("Digests and versions", head, rows, [note], layout="words")
+
+
+def _digests_of(freeze: Json | None, look: Json | None) -> Iterator[tuple[str, str]]:
+    digests = {"Frozen cases": freeze and freeze["digest"]}
+    if look is not None:
+        pins = look["digests"]
+        digests["Training data"] = pins["training"]
+        digests |= {f"Model {name}": digest for name, digest in look["models"].items()}
+        digests |= {f"Predictions of {name}": each for name, each in pins["predictions"].items()}
+        digests |= {f"File models/{name}": digest for name, digest in pins["code"].items()}
+        versions = ", ".join(f"{name} {version}" for name, version in look["software"].items())
+        yield "Software at registration", versions
+    yield from ((what, str(digest)[:SHORT_DIGEST]) for what, digest in digests.items() if digest)
+
+
+def _signatures(events: list[Json]) -> Iterator[Block]:
+    yield Heading("Signatures", anchor="signatures")
+    if events:
+        newest = events[-1]
+        yield Paragraph(
+            f"The newest ledger event in this report is {newest['id']}, of "
+            f"{moment(newest['time'])} UTC."
+        )
+    yield Paragraph(
+        "Signatures are kept in the ledger, so that signing does not change this report. To sign, "
+        "run `sequester sign --meaning author` (or review, or approval). To check who signed, when "
+        "and with what meaning, run `sequester verify` and `sequester log`. On paper:"
+    )
+    rows = [[meaning, "", "", ""] for meaning in ("Author", "Review", "Approval")]
+    yield Table("", ["Meaning", "Name", "Date", "Signature"], rows, layout="form")

@@ -1,0 +1,183 @@
+"""The summary as the report reads it: each set with its name, colour and standing."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sequester.files import Json
+from sequester.metrics.registry import HEADLINE, metrics_for
+from sequester.report.blocks import Cell, Mark
+from sequester.report.numbers import Scale
+from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style
+
+
+@dataclass(frozen=True)
+class SetView:
+    """One set, open or sealed."""
+
+    name: str
+    results: Json
+    curves: Json
+    style: Style
+
+    @property
+    def is_open(self) -> bool:
+        """Whether it has numbers."""
+        return bool(self.results["state"] == "open")
+
+    @property
+    def is_held_out(self) -> bool:
+        """Whether it is the test set or one cohort."""
+        return self.name not in ("validation", "external")
+
+    @property
+    def is_cohort(self) -> bool:
+        """Whether it is one external cohort."""
+        return self.is_held_out and self.name != "test"
+
+    @property
+    def tag(self) -> str:
+        """What must be said wherever its numbers stand."""
+        if self.name == "validation":
+            return "descriptive"
+        standing = self.results.get("standing", "pre-specified")
+        marks = [] if standing == "pre-specified" else [standing]
+        return ", ".join(
+            [*marks, *(["diverged replay"] if "diverged_from" in self.results else [])]
+        )
+
+    @property
+    def title(self) -> str:
+        """Its name and tag, for a sentence or a caption."""
+        name = self.label().text
+        return f"{name} ({self.tag})" if self.tag else name
+
+    def label(self, remark: str = "") -> Cell:
+        """Return its name and tag, for a table or a legend."""
+        name = "external, pooled" if self.name == "external" else self.name
+        return Cell(name, remark, self.style, self.tag)
+
+    def metric(self, name: str, *, difference: bool = False) -> Json:
+        """Return a metric's entry, which is empty if the set has none."""
+        entry: Json = self.results.get("difference" if difference else "metrics", {}).get(name, {})
+        return entry
+
+    def diagnosis(self, name: str) -> Json:
+        """Return one part of the diagnosis, which is empty if it was not made."""
+        part: Json = self.results.get("diagnosis", {}).get(name, {})
+        return part
+
+    @property
+    def shape(self) -> str:
+        """Its marker in a forest plot."""
+        return {"validation": "hollow", "external": "diamond"}.get(self.name, "solid")
+
+
+class View:
+    """A study's summary. `train` is no set here, because only the ladder may show it."""
+
+    def __init__(self, summary: Json) -> None:
+        self.summary = summary
+        self.plan: Json = summary["plan"]
+        self.evaluation: Json = self.plan["evaluation"]
+        self.task: str = self.plan["outcome"]["task"]
+        self.metrics = metrics_for(self.task)
+        self.headline = HEADLINE[self.task]
+        self.lead = self.headline[0]
+        """The metric of discrimination."""
+        self.level = f"{100 * self.plan['intervals']['level']:g}%"
+
+    @cached_property
+    def sets(self) -> dict[str, SetView]:
+        """Every set, in the order shown."""
+        stored = {name: each for name, each in self.summary["sets"].items() if name != "train"}
+        styles = {"validation": DEVELOPMENT, "external": POOLED}
+        held_out = [name for name in stored if name not in styles]
+        styles |= {name: nth_style(position) for position, name in enumerate(held_out)}
+        if len(self.plan["data"]["external"]) == 1 and not self._has_pooled_goal:
+            stored.pop("external", None)
+        return {
+            name: SetView(name, results, self.summary["curves"].get(name, {}), styles[name])
+            for name, results in stored.items()
+        }
+
+    @property
+    def _has_pooled_goal(self) -> bool:
+        goals = self.summary["goals"]
+        return any(each["set"] == "external" for goal in goals for each in goal["criteria"])
+
+    @cached_property
+    def open(self) -> list[SetView]:
+        """The sets that have numbers, the pooled cohorts included."""
+        return [each for each in self.sets.values() if each.is_open]
+
+    @cached_property
+    def observed(self) -> list[SetView]:
+        """The open sets that have cases of their own."""
+        return [each for each in self.open if each.name != "external"]
+
+    @cached_property
+    def held_out(self) -> list[SetView]:
+        """The test set and the cohorts, open or sealed."""
+        return [each for each in self.sets.values() if each.is_held_out]
+
+    @cached_property
+    def looked(self) -> list[SetView]:
+        """The held-out sets that have numbers."""
+        return [each for each in self.held_out if each.is_open]
+
+    @cached_property
+    def rungs(self) -> dict[str, Json]:
+        """The ladder's steps, by set."""
+        return {rung["name"]: rung for rung in self.summary["ladder"]}
+
+    def drop(self, name: str, metric: str) -> Json:
+        """Return a set's fall from the step before it, which is empty if there is none."""
+        drop: Json = self.rungs.get(name, {}).get("drop", {}).get(metric, {})
+        return drop
+
+    def label(self, metric: str) -> str:
+        """Name a metric for people. Classes, and earlier looks, hold those of another task."""
+        known = (metrics_for(task) for task in (self.task, *HEADLINE))
+        return next((metrics[metric].label for metrics in known if metric in metrics), metric)
+
+    def noun(self, metric: str) -> str:
+        """Name a metric in the middle of a sentence."""
+        label = self.label(metric)
+        is_name = label.startswith(("Brier", "Harrell", "Matthews", "Uno")) or label[:2].isupper()
+        return label if is_name else label[0].lower() + label[1:]
+
+    def look_of(self, each: SetView) -> Json | None:
+        """Return the look that an open set's numbers come from."""
+        looks = self.summary["looks"]
+        found = (look for look in looks if look["set"] == each.name and not look["superseded"])
+        return next(found, None)
+
+    def originals(self, each: SetView) -> list[tuple[str, Json]]:
+        """Return, with their names, the recorded results that must stand beside a set's own."""
+        look = self.look_of(each)
+        if look is None:
+            return []
+        found = [
+            ("before the amendment", other["results"])
+            for other in self.summary["looks"]
+            if other["registration"] in look["amends"] and other["results"]
+        ]
+        if "diverged_from" in each.results and look["results"]:
+            found.append(("as first recorded", look["results"]))
+        return found
+
+
+def mark(label: Cell, metric: Json, scale: Scale, *, shape: str = "solid") -> Mark:
+    """Make a forest plot's row from a metric's entry."""
+    estimate, low, high = (metric.get(key) for key in ("estimate", "low", "high"))
+    return Mark(label, scale.cell(metric or None), estimate, low, high, shape)
+
+
+def has_interval(metric: Json) -> bool:
+    """Tell whether a metric has an estimate and both limits."""
+    return all(metric.get(key) is not None for key in ("estimate", "low", "high"))
+
+
+def excludes(metric: Json, value: float) -> bool:
+    """Tell whether a metric's interval lies wholly to one side of a value."""
+    return has_interval(metric) and not metric["low"] <= value <= metric["high"]
