@@ -31,8 +31,10 @@ class Stages:
     def train_and_predict(self) -> None:
         """Fit the models on development data, and write their predictions for every set."""
         from sequester.study.models.stage import run_training
+        from sequester.study.tracking import track_model_files
 
         run_training(self._study)
+        track_model_files(self._study)
 
     def evaluate(self, *, role: str) -> None:
         """Write a role's estimates and curves."""

@@ -11,6 +11,8 @@ from sequester.study.folder import Study, warn
 PACKAGES = ("dvc", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 
 _PIN = re.compile(r"^([\w.-]+)(?:\[[^\]]*\])?\s*==\s*([\w.+!-]+)\s*(?:#.*)?$", re.MULTILINE)
+# Sequester is pinned by its URL, so `init` writes its version in a comment.
+_OWN_PIN = re.compile(r"^# (sequester) (\d[\w.+!-]*)\s*$", re.MULTILINE)
 
 
 def versions() -> dict[str, str]:
@@ -24,9 +26,10 @@ def warn_of_other_versions(study: Study) -> None:
     path = study.root / study.plan.software
     if not path.is_file():
         return
+    text = path.read_text(encoding="utf-8", errors="replace")
     others = [
         f"{name} {_installed(name)} (pinned: {pinned})"
-        for name, pinned in _PIN.findall(path.read_text(encoding="utf-8", errors="replace"))
+        for name, pinned in [*_OWN_PIN.findall(text), *_PIN.findall(text)]
         if _installed(name) != pinned
     ]
     if others:

@@ -1,0 +1,162 @@
+"""`sequester init`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from sequester.cli.output import printable
+from sequester.errors import InputError
+
+if TYPE_CHECKING:
+    from sequester.study.plan.whole import Plan
+
+
+def _table(text: str, metavar: str = "FILE") -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Sets")
+
+
+def _column(text: str, *flags: str, metavar: str = "COLUMN") -> Any:
+    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="Columns")
+
+
+def _model(text: str, metavar: str = "COLUMN") -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Model")
+
+
+def _reading(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading the files")
+
+
+def command(
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="A new folder, or one in a repository.")
+    ],
+    example: Annotated[bool, typer.Option("--example", help="Make the heart study.")] = False,
+    data: Annotated[Path | None, _table("The table to develop on.")] = None,
+    external: Annotated[
+        list[str] | None, _table("A held-out cohort. Repeatable.", "NAME=FILE")
+    ] = None,
+    test: Annotated[
+        str | None, _table("A test table, or the share of --data: by default 0.3.", "FILE|SHARE")
+    ] = None,
+    test_site: Annotated[
+        list[str] | None, _table("Test on these rows of --data. Repeatable.", "COLUMN=VALUE")
+    ] = None,
+    test_from: Annotated[
+        str | None, _table("Test on the rows of --data from this day on.", "COLUMN=DATE")
+    ] = None,
+    id: Annotated[str | None, _column("A pseudonymous id for each row.", "--id")] = None,
+    subject: Annotated[str | None, _column("The person, when one gives several rows.")] = None,
+    label: Annotated[str | None, _column("The true class.")] = None,
+    positive: Annotated[
+        str | None,
+        _column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
+    ] = None,
+    task: Annotated[
+        Literal["binary", "multiclass", "survival"] | None,
+        _column("binary, multiclass or survival, if it is not plain.", "--task", metavar="KIND"),
+    ] = None,
+    time: Annotated[str | None, _column("Survival: time to the event or to censoring.")] = None,
+    event: Annotated[str | None, _column("Survival: 1 for an event, 0 for censoring.")] = None,
+    horizon: Annotated[
+        float | None, _column("Survival: the time at which to judge.", metavar="TIME")
+    ] = None,
+    files: Annotated[
+        list[str] | None, _column("Paths of images or other files, to copy. Repeatable.")
+    ] = None,
+    subgroup: Annotated[list[str] | None, _column("Also report by this. Repeatable.")] = None,
+    features: Annotated[
+        list[str] | None, _model("Columns to learn from; by default all that can serve.", "A,B")
+    ] = None,
+    predictions: Annotated[
+        Path | None, _model("Predictions made elsewhere. Alone, it is the test set too.", "FILE")
+    ] = None,
+    score: Annotated[str | None, _model("Higher means positive, or an earlier event.")] = None,
+    probabilities: Annotated[
+        str | None, _model("Multiclass: the start of each class's column.", "PREFIX")
+    ] = None,
+    probability: Annotated[
+        str | None, _model("Survival: the probability of an event by the horizon.")
+    ] = None,
+    threshold: Annotated[
+        float | None, _model("A score at or above it is positive.", "NUMBER")
+    ] = None,
+    missing: Annotated[
+        list[str] | None, _reading("A further code for missing. Repeatable.", "[COLUMN=]CODE")
+    ] = None,
+    encoding: Annotated[str | None, _reading("Such as cp1250 or shift_jis.", "NAME")] = None,
+    delimiter: Annotated[str | None, _reading("One character, or 'tab'.", "CHARACTER")] = None,
+    decimal: Annotated[Literal[".", ","] | None, _reading("'.' or ','.", "MARK")] = None,
+    header_row: Annotated[int | None, _reading("The header's row, from 1.", "ROW")] = None,
+    sheet: Annotated[str | None, _reading("The sheet of a workbook.", "NAME")] = None,
+    dates: Annotated[
+        Literal["day_first", "month_first"] | None, _reading("day_first or month_first.", "ORDER")
+    ] = None,
+) -> None:
+    """Make a study from your own tables, ready for `dvc repro`. Overwrites nothing.
+
+    Develop a model: `--data cases.csv --id id --label y --positive 1`
+
+    Judge predictions: `--predictions scored.csv --id id --label y --score p`
+    """
+    from sequester.scaffold.creation import create_study
+    from sequester.scaffold.destination import Destination
+    from sequester.scaffold.draft import draft_from, example_draft
+    from sequester.scaffold.request import Request
+    from sequester.study.folder import Study, warn
+    from sequester.tables import ReadOptions
+
+    request = Request(
+        data=data,
+        external=external or [],
+        test=test,
+        test_site=test_site or [],
+        test_from=test_from,
+        id=id,
+        subject=subject,
+        label=label,
+        positive=positive,
+        task=task,
+        time=time,
+        event=event,
+        horizon=horizon,
+        features=features or [],
+        files=files or [],
+        subgroup=subgroup or [],
+        predictions=predictions,
+        score=score,
+        probability=probability,
+        probabilities=probabilities,
+        threshold=threshold,
+        missing=missing or [],
+        read=ReadOptions(encoding, delimiter, decimal, header_row, sheet, dates),
+    )
+    if example and request.given():
+        raise InputError(f"--example brings its own data and plan; omit {request.given()[0]}.")
+    destination = Destination.at(folder)
+    if example:
+        draft = example_draft(software=destination.software)
+    else:
+        draft = draft_from(request, title=destination.folder.name, software=destination.software)
+    for note in create_study(destination, draft):
+        warn(printable(note))
+    print(f"Made a study in {printable(str(folder))}")
+    for line in draft.summary:
+        print(f"  {printable(line)}")
+    _print_next_steps(folder, Study(destination.folder).plan)
+
+
+def _print_next_steps(folder: Path, plan: "Plan") -> None:
+    steps = [] if folder.resolve() == Path.cwd() else [(f"cd {shlex.quote(str(folder))}", "")]
+    steps.append(("dvc repro", "as often as you like: held-out sets stay sealed"))
+    if plan.held_out:
+        roles = " ".join(dict.fromkeys(plan.held_out.values()))
+        steps.append((f"sequester register {roles}", "once the model and the goals are final"))
+        steps.append(("git add -A && git commit -m Register", "git takes the plan, never the data"))
+        steps.append(("dvc repro", "the look: recorded, then shown"))
+    print("\nCheck params.yaml, since the first run freezes the held-out sets. Then:")
+    for step, comment in steps:
+        print(f"  {printable(step):<38}{f'# {comment}' if comment else ''}".rstrip())
+    print("The report will be reports/report.html.")

@@ -1,0 +1,203 @@
+"""From the flags and the tables to all that is particular to one study. Nothing is written."""
+
+from dataclasses import asdict, dataclass, field
+from importlib.util import find_spec
+from pathlib import Path
+
+from sequester.errors import InputError, counted, listing, suggestion
+from sequester.files import Json
+from sequester.scaffold.features import Features, choose_features
+from sequester.scaffold.outcome import outcome_section
+from sequester.scaffold.plan_text import SCHEMA_LINE, plan_text
+from sequester.scaffold.predictions import supplied_model
+from sequester.scaffold.request import Request
+from sequester.scaffold.sources import Source, raw_files, read_sources
+from sequester.scaffold.template import template_files
+from sequester.study.plan.reading import parse_plan
+from sequester.study.plan.whole import Plan
+from sequester.study.sets.holdout import draw_test_set, meets_rule
+from sequester.study.sets.sources import CaseTable, normalised_rows
+from sequester.tables import Table, column_key
+
+_MOST_FEATURES_LISTED = 60
+_LOGISTIC = {
+    "estimator": "sklearn.linear_model.LogisticRegression",
+    "params": {"C": 1.0, "max_iter": 1000},
+}
+# The slight ridge penalty keeps the fit from failing on columns that repeat one another.
+_COX = {"estimator": "sksurv.linear_model.CoxPHSurvivalAnalysis", "params": {"alpha": 0.01}}
+_PLACEHOLDER = {"estimator": "sklearn.dummy.DummyClassifier", "preprocess": False}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A study's own files, and what to tell the user of them."""
+
+    files: dict[str, Path | bytes]
+    """By path in the study, a file to copy or the content to write."""
+    summary: list[str]
+    notes: list[str] = field(default_factory=list)
+    originals: list[Path] = field(default_factory=list)
+    """The user's files and folders that the data comes from."""
+
+
+@dataclass(frozen=True)
+class _Model:
+    name: str
+    keys: Json
+    summary: str
+    files: dict[str, Path | bytes] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    left_out: dict[str, str] = field(default_factory=dict)
+
+
+def example_draft(*, software: str) -> Draft:
+    """Return the heart study, with nothing frozen or registered."""
+    files = template_files("params.yaml", "data/raw", "data/README.md")
+    plan = files["params.yaml"].decode().replace("software: src/sequester", f"software: {software}")
+    files["params.yaml"] = f"{SCHEMA_LINE}\n{plan}".encode()
+    return Draft({**files}, ["The heart example: four hospitals' data, credited in data/README.md"])
+
+
+def draft_from(request: Request, *, title: str, software: str) -> Draft:
+    """Check the flags and the tables as the pipeline will read them, and word the plan."""
+    request.check()
+    sources = read_sources(request)
+    tables = [source.table for source in sources.values()]
+    missing = _missing_section(request, tables)
+    outcome, classes = outcome_section(request, tables)
+    raw = raw_files(request, sources)
+    test = {"file": sources["test"].name} if "test" in sources else request.test_rule()
+    if request.is_supplied:
+        supplied = supplied_model(
+            request, sources, classes, draws_test=test != 0 and "test" not in sources
+        )
+        summary = f"predictions in models/{listing(supplied.files, most=3)}"
+        model = _Model("supplied", supplied.keys, summary, supplied.files, supplied.notes)
+    else:
+        split_by = test.get("column") if isinstance(test, dict) else None
+        model = _default_model(request, choose_features(request, tables, split_by=split_by))
+
+    text = plan_text(
+        title=title,
+        software=software,
+        data=_data_section(request, sources, model) | {"missing": missing},
+        outcome=outcome,
+        test=test,
+        model_name=model.name,
+        model=model.keys,
+        left_out=model.left_out,
+        threshold=request.threshold,
+        subgroups=request.subgroup,
+    )
+    plan = parse_plan(text, source="the plan that these flags give")
+    _check_test_rule(plan, tables[0], request)
+    files: dict[str, Path | bytes] = {f"data/raw/{name}": path for name, path in raw.items()}
+    files |= {f"models/{name}": content for name, content in model.files.items()}
+    files["params.yaml"] = text.encode()
+    summary_lines = _summary(plan, sources, classes, model)
+    return Draft(files, summary_lines, model.notes, _originals(request, raw))
+
+
+def _missing_section(request: Request, tables: list[Table]) -> dict[str, list[str]]:
+    headers = {key: header or key for table in tables for key, header in table.headers.items()}
+    for flag in request.missing:
+        column = flag.rpartition("=")[0]
+        if column and column_key(column) not in headers:
+            advice = suggestion(column, headers.values())
+            raise InputError(f"--missing names {column!r}, which no table has. {advice}")
+    as_typed = set(map(column_key, [*request.identity_columns, *request.files]))
+    codes = {headers[key]: request.missing_codes(key) for key in headers if key not in as_typed}
+    return {header: listed for header, listed in codes.items() if listed}
+
+
+def _data_section(request: Request, sources: dict[str, Source], model: _Model) -> Json:
+    names = {name: source.name for name, source in sources.items() if name != "test"}
+    section = {
+        "development": names.pop("development", None),
+        "external": names,
+        "id": request.id,
+        "subject": request.subject,
+        "files": request.files,
+        "read": {},
+        "read_by_file": {},
+    }
+    settings = {key: value for key, value in asdict(request.read).items() if value is not None}
+    if settings and any(isinstance(content, bytes) for content in model.files.values()):
+        # The tables written here are plain CSV, however the user's own were saved.
+        return section | {"read_by_file": {source.name: settings for source in sources.values()}}
+    return section | {"read": settings}
+
+
+def _default_model(request: Request, features: Features) -> _Model:
+    is_survival = request.stated_task == "survival"
+    if not features.names:
+        if not request.files or is_survival:
+            reasons = [f"{name} ({reason})" for name, reason in features.left_out.items()]
+            raise InputError(
+                f"No column is left to learn from{': ' if reasons else ''}{listing(reasons)}. "
+                "Name some with --features, or predictions made elsewhere with --predictions."
+            )
+        keys = _PLACEHOLDER | {"features": request.files}
+        return _Model("placeholder", keys, "a placeholder that ignores the files: name your own")
+
+    keys = dict(_COX if is_survival else _LOGISTIC)
+    is_every_column = not (request.features or request.files or features.left_out)
+    if not is_every_column or len(features.names) <= _MOST_FEATURES_LISTED:
+        keys["features"] = features.names
+    notes = []
+    if is_survival and find_spec("sksurv") is None:
+        notes.append("The Cox model needs `pip install scikit-survival`, which is under the GPL.")
+    name = "cox" if is_survival else "logistic"
+    summary = f"{name} regression on {counted(len(features.names), 'feature')}"
+    summary += f" ({listing(features.names, most=8)})"
+    return _Model(name, keys, summary, notes=notes, left_out=features.left_out)
+
+
+def _check_test_rule(plan: Plan, development: Table, request: Request) -> None:
+    if "test" not in plan.held_out or plan.split.test_file is not None:
+        return
+    cases = CaseTable(development, normalised_rows(development, plan, columns=()))
+    (flag,) = request.given("test", "test_site", "test_from") or ["--test"]
+    try:
+        chosen = draw_test_set(cases, plan) if plan.split.rule is None else meets_rule(cases, plan)
+    except InputError as error:
+        message = str(error)
+        for key in ("split.test.column", "split.test.values", "split.test"):
+            message = message.replace(key, flag)
+        raise InputError(message) from None
+    if chosen.all() or not chosen.any():
+        raise InputError(
+            f"{flag} picks {'every' if chosen.any() else 'no'} row of {development.source}; "
+            "change it so that both sides have cases."
+        )
+
+
+def _originals(request: Request, raw: dict[str, Path]) -> list[Path]:
+    """Return the given tables, and the top folders of the files that they name."""
+    tops = [
+        path.parents[name.count("/") - 1] if "/" in name else path for name, path in raw.items()
+    ]
+    return list(dict.fromkeys([*tops, *filter(None, [request.predictions])]))
+
+
+def _summary(
+    plan: Plan, sources: dict[str, Source], classes: list[str] | None, model: _Model
+) -> list[str]:
+    lines = [
+        f"{name}: {counted(len(source.table.cells), 'row')} in data/raw/{source.name}"
+        for name, source in sources.items()
+    ]
+    if rule := plan.split.rule:
+        which = f"from {rule.start} on" if rule.start else listing(rule.values or ())
+        lines += [f"test: the rows whose {rule.column} is {which}"] if rule.column else []
+    elif plan.split.test:
+        unit = "subjects" if plan.data.subject else "rows"
+        lines.append(f"test: {plan.split.test:.0%} of the development {unit}, drawn at random")
+    outcome = f"{plan.outcome.task}, in {' and '.join(plan.outcome.columns)}"
+    lines.append(f"outcome: {outcome}" + (f" ({listing(classes, most=8)})" if classes else ""))
+    lines.append(f"model: {model.summary}")
+    if model.left_out:
+        reasons = [f"{name} ({reason})" for name, reason in model.left_out.items()]
+        lines.append(f"left out: {listing(reasons, most=8)}")
+    return lines

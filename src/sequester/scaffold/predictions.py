@@ -1,0 +1,120 @@
+"""Predictions made elsewhere: checking them, and the tables that they become under models/."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from sequester.errors import InputError, counted, listing
+from sequester.files import Json
+from sequester.scaffold.request import Request
+from sequester.scaffold.sources import Source, read_flagged
+from sequester.tables import Table, column_key, numbers, probability_columns
+
+
+@dataclass(frozen=True)
+class Supplied:
+    """A model whose predictions are given."""
+
+    keys: Json
+    """Its section of the plan."""
+    files: dict[str, Path | bytes]
+    """By name under models/, a file to copy or the content to write."""
+    notes: list[str]
+
+
+def supplied_model(
+    request: Request, sources: dict[str, Source], classes: list[str] | None, *, draws_test: bool
+) -> Supplied:
+    """Take the predictions from their own table if there is one, or else from each set's."""
+    origins = {name: (source.name, source.table) for name, source in sources.items()}
+    own, notes = request.predictions, []
+    if own is not None:
+        same = [each.table for each in sources.values() if own.exists() and own.samefile(each.path)]
+        table = same[0] if same else read_flagged(own, request)
+        origins = dict.fromkeys(sources, (own.name, table))
+        notes += _notes_on_ids(request, table, sources)
+    if draws_test:
+        origins["test"] = origins["development"]
+
+    files: dict[str, Path | bytes] = {}
+    places = {}
+    for name, table in dict(origins.values()).items():
+        columns = _checked_columns(request, table, classes)
+        notes += _notes_on_scale(request, table)
+        if own is not None and not any(map(table.has, request.outcome_columns)):
+            places[name], files[name] = name, own
+        else:
+            # The stage that reads models/ must never be handed a held-out label.
+            places[name] = f"{Path(name).stem}_scores.csv"
+            if places[name] in files:
+                places[name] = f"{name}_scores.csv"
+            files[places[name]] = _as_csv(table, [request.id or "", *columns])
+    by_set = {set_name: places[name] for set_name, (name, _) in origins.items()}
+    keys = {
+        "predictions": by_set if len(files) > 1 else next(iter(files)),
+        "score": request.score,
+        "probability": request.probability,
+        "probabilities": request.probabilities,
+    }
+    return Supplied({key: value for key, value in keys.items() if value is not None}, files, notes)
+
+
+def _checked_columns(request: Request, table: Table, classes: list[str] | None) -> list[str]:
+    if request.probabilities is not None:
+        probability_columns(table, request.probabilities, classes, setting="--probabilities")
+        start = column_key(request.probabilities + "x")[:-1]
+        barred = map(column_key, [*request.outcome_columns, *request.identity_columns])
+        keys = table.cells.columns.difference(list(barred), sort=False)
+        return [key for key in keys if key.startswith(start)]
+    named = {"--score": request.score, "--probability": request.probability}
+    for flag, column in named.items():
+        if column is not None and np.isnan(numbers(table, column, setting=flag)).all():
+            raise InputError(f"No row of {table.source} has a value in {column!r} ({flag}).")
+    return [column for column in named.values() if column is not None]
+
+
+def _notes_on_ids(request: Request, table: Table, sources: dict[str, Source]) -> list[str]:
+    id = column_key(request.id or "")
+    predicted, notes, served = table.cells[id], [], []
+    for name, source in sources.items():
+        ids = source.table.cells[id]
+        served.append(ids[ids.isin(predicted)])
+        if len(served[-1]) == 0:
+            raise InputError(
+                f"{table.source} has no prediction for any case of {name}. Its ids look like "
+                f"{listing(predicted[:3])}, and those of {source.table.source} like "
+                f"{listing(ids[:3])}. Ids are matched as typed."
+            )
+        if unscored := len(ids) - len(served[-1]):
+            cases = f"{counted(unscored, 'case')} of {source.table.source}"
+            notes.append(f"{table.source} has no prediction for {cases}.")
+    matched = pd.concat(served)
+    if len(shared := matched[matched.duplicated()]):
+        raise InputError(
+            f"{table.source} has {counted(len(shared), 'id')} that more than one table uses "
+            f"({listing(shared[:3])}). Put each table's predictions in a column of that table, "
+            "and omit --predictions."
+        )
+    if unknown := len(predicted) - len(matched):
+        notes.append(f"{table.source} has {counted(unknown, 'id')} that no other table holds.")
+    return notes
+
+
+def _notes_on_scale(request: Request, table: Table) -> list[str]:
+    if request.stated_task != "binary" or request.threshold is not None:
+        return []
+    scores = numbers(table, request.score or "", setting="--score")
+    if not ((scores < 0) | (scores > 1)).any():
+        return []
+    return [
+        f"The scores in {table.source} are not probabilities, so the threshold of 0.5 may not "
+        "suit them. Set evaluation.threshold in params.yaml."
+    ]
+
+
+def _as_csv(table: Table, columns: list[str]) -> bytes:
+    keys = list(dict.fromkeys(map(column_key, columns)))
+    header = [table.header(key) or key for key in keys]
+    return table.cells[keys].to_csv(index=False, header=header, lineterminator="\n").encode()

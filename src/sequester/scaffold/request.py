@@ -1,0 +1,211 @@
+"""What the flags of `sequester init` ask for, and the mistakes that show without any table."""
+
+import datetime
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from sequester.errors import InputError
+from sequester.files import Json
+from sequester.study.plan.data import RESERVED_NAMES
+from sequester.tables import ReadOptions, column_key
+
+Task = Literal["binary", "multiclass", "survival"]
+
+DEFAULT_TEST_SHARE = 0.3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The flags as typed. Each field is named after its flag."""
+
+    data: Path | None = None
+    external: list[str] = field(default_factory=list)
+    test: str | None = None
+    test_site: list[str] = field(default_factory=list)
+    test_from: str | None = None
+    id: str | None = None
+    subject: str | None = None
+    label: str | None = None
+    positive: str | None = None
+    task: Task | None = None
+    time: str | None = None
+    event: str | None = None
+    horizon: float | None = None
+    features: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    subgroup: list[str] = field(default_factory=list)
+    predictions: Path | None = None
+    score: str | None = None
+    probability: str | None = None
+    probabilities: str | None = None
+    threshold: float | None = None
+    missing: list[str] = field(default_factory=list)
+    read: ReadOptions = field(default_factory=ReadOptions)
+
+    def given(self, *names: str) -> list[str]:
+        """Return the flags that were given, among those named or else among all."""
+        blank = Request()
+        return [
+            "a reading flag" if name == "read" else _flag(name)
+            for name in names or vars(self)
+            if getattr(self, name) != getattr(blank, name)
+        ]
+
+    @property
+    def is_supplied(self) -> bool:
+        """Whether the predictions were made elsewhere."""
+        return bool(self.given("predictions", "score", "probability", "probabilities"))
+
+    @property
+    def stated_task(self) -> Task | None:
+        """The task, if the flags settle it. Otherwise the labels do."""
+        if self.task is not None:
+            return self.task
+        if self.given("time", "event"):
+            return "survival"
+        if self.probabilities is not None:
+            return "multiclass"
+        return "binary" if self.given("positive", "score", "threshold") else None
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        """The columns that hold the outcome."""
+        return [name for name in (self.label, self.time, self.event) if name is not None]
+
+    @property
+    def identity_columns(self) -> list[str]:
+        """The columns that name a case."""
+        return [name for name in (self.id, self.subject) if name is not None]
+
+    def missing_codes(self, column: str) -> list[str]:
+        """Return the codes that `--missing` gives for a column."""
+        pairs = [flag.rpartition("=")[::2] for flag in self.missing]
+        return [code for name, code in pairs if not name or column_key(name) == column_key(column)]
+
+    def tables(self) -> dict[str, Path]:
+        """Return each set's table: the development data, a test file and the cohorts."""
+        tables = {} if self.data is None else {"development": self.data}
+        if self.test is not None and _as_share(self.test) is None:
+            tables["test"] = Path(self.test)
+        for flag in self.external:
+            name, file = _pair(flag, "--external", "NAME=FILE, as in north=north.csv")
+            if name.casefold() in (*RESERVED_NAMES, *map(str.casefold, tables)):
+                raise InputError(
+                    f"--external {flag}: {name!r} is the name of another set; choose another."
+                )
+            tables[name] = Path(file).expanduser()
+        if not tables and self.predictions is not None:
+            return {"test": self.predictions}
+        return tables
+
+    def test_rule(self) -> float | Json:
+        """Return `split.test` for a study that has no test file."""
+        if self.test_site:
+            form = "COLUMN=VALUE, as in hospital=B"
+            columns, values = zip(
+                *(_pair(flag, "--test-site", form) for flag in self.test_site), strict=True
+            )
+            if len(set(map(column_key, columns))) > 1:
+                raise InputError("--test-site names several columns; use one for all its values.")
+            return {"column": columns[0], "values": list(values)}
+        if self.test_from is not None:
+            column, start = _pair(self.test_from, "--test-from", "COLUMN=DATE")
+            try:
+                return {"column": column, "from": datetime.date.fromisoformat(start).isoformat()}
+            except ValueError:
+                raise InputError(f"--test-from has {start!r}; write it as 2024-01-31.") from None
+        share = None if self.test is None else _as_share(self.test)
+        if share is not None:
+            return share
+        return 0 if self.data is None else DEFAULT_TEST_SHARE
+
+    def check(self) -> None:
+        """Refuse flags that are missing, that clash, or that would have no effect."""
+        self._check_sets()
+        if self.id is None:
+            raise InputError(
+                "--id is missing; name the column that gives each row a pseudonymous id of its "
+                "own. If the table has none, add a column of row numbers."
+            )
+        self._check_outcome()
+        self._check_model()
+
+    def _check_sets(self) -> None:
+        if not self.tables():
+            raise InputError(
+                "Name a table: --data FILE to develop a model on, or --predictions FILE if it "
+                "holds labels and predictions made elsewhere. --example makes the heart study."
+            )
+        rules = self.given("test", "test_site", "test_from")
+        if len(rules) > 1:
+            raise InputError(f"{' and '.join(rules)} each choose the test set; give one.")
+        if self.test_rule() != 0 and self.data is None:
+            raise InputError(f"{rules[0]} takes the test set from --data; give that table.")
+
+    def _check_outcome(self) -> None:
+        task = self.stated_task
+        for name in ("time", "event") if task == "survival" else ("label",):
+            if getattr(self, name) is None:
+                raise InputError(
+                    f"{_flag(name)} is missing; name the outcome with --label COLUMN or, for "
+                    "survival, with both --time COLUMN and --event COLUMN."
+                )
+        survival = ("time", "event", "horizon", "probability")
+        unused = {
+            None: survival,
+            "binary": (*survival, "probabilities"),
+            "multiclass": (*survival, "positive", "score", "threshold"),
+            "survival": ("label", "probabilities"),
+        }
+        for flag in self.given(*unused[task]):
+            raise InputError(f"{flag} has no effect on a {task or 'classification'} task; omit it.")
+        outcome = [column_key(name) for name in self.outcome_columns]
+        others = [*self.identity_columns, *self.files, *self.subgroup, *self.features]
+        others += [name for name in (self.score, self.probability) if name is not None]
+        for name in [*others, *self.outcome_columns[1:]]:
+            if outcome.count(column_key(name)) > (name not in others):
+                raise InputError(f"{name!r} holds the outcome, and another flag names it too.")
+        if self.horizon is not None and not 0 < self.horizon < math.inf:
+            raise InputError(f"--horizon is {self.horizon:g}; give a time above 0.")
+
+    def _check_model(self) -> None:
+        if not self.is_supplied:
+            if self.data is None:
+                raise InputError(
+                    "--data is missing; name the table to train on, or name predictions made "
+                    "elsewhere with --score COLUMN or --probabilities PREFIX."
+                )
+            return
+        if self.features:
+            raise InputError("--features has no effect on supplied predictions; omit it.")
+        if not self.given("score", "probabilities"):
+            raise InputError(
+                "Say where the predictions are: --score COLUMN or, for a multiclass task, "
+                "--probabilities PREFIX."
+            )
+        if self.probability is not None and self.horizon is None:
+            raise InputError("--probability is the risk of an event by a time; give --horizon.")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def _pair(text: str, flag: str, form: str) -> tuple[str, str]:
+    left, _, right = text.partition("=")
+    if not (left and right):
+        raise InputError(f"{flag} is {text!r}; write it as {form}.")
+    return left, right
+
+
+def _as_share(text: str) -> float | None:
+    """Read `--test` as a share, or return None if it names a file."""
+    try:
+        share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        return None
+    if not 0 <= share < 1:
+        raise InputError(f"--test is {text}; give a share such as 0.3, 0 for none, or a file.")
+    return share or 0

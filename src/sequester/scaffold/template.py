@@ -1,0 +1,92 @@
+"""The files that every study copies from Sequester, and the record of what was copied."""
+
+import hashlib
+import json
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from sequester import __version__
+from sequester.errors import InputError
+from sequester.files import json_text
+from sequester.scaffold.plan_text import SCHEMA_PATH, inline
+from sequester.study.plan.whole import Plan
+
+RECORD_PATH = "stages/copies.json"
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def template_files(*names: str) -> dict[str, bytes]:
+    """Return files, and the files of folders, from the wheel or else from the checkout."""
+    root = _PACKAGE / "template"
+    if not root.is_dir():
+        root = _PACKAGE.parents[2]
+    files = {}
+    for top in (root / name for name in names):
+        for path in sorted(top.glob("[!._]*")) if top.is_dir() else [top]:
+            files[path.relative_to(root).as_posix()] = path.read_bytes()
+    return files
+
+
+def pipeline_files() -> dict[str, bytes]:
+    """Return `dvc.yaml`, the stages, and the plan's schema for editors."""
+    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Plan.model_json_schema()
+    return template_files("dvc.yaml", "stages") | {SCHEMA_PATH: json_text(schema).encode()}
+
+
+def workflow_file(prefix: str, *, software: str) -> tuple[str, bytes]:
+    """Return the workflow's path from the study, and its content.
+
+    `prefix` is the study's path in the repository, such as "" or "studies/heart/".
+    """
+    study = prefix.removesuffix("/") or "."
+    text = (_PACKAGE / "workflow.yml").read_text(encoding="utf-8")
+    text = text.replace("-r requirements.txt", f"-r {software}")
+    # The pinned versions are those that install under this Python.
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    text = re.sub(r'(?<=python-version: ")[\d.]+', python, text)
+    text = re.sub(
+        r"(?<=: ).*__STUDY__.*", lambda value: inline(value[0].replace("__STUDY__", study)), text
+    )
+    name = "-".join(["sequester", *re.findall(r"\w+", prefix)])
+    return f"{'../' * prefix.count('/')}.github/workflows/{name}.yml", text.encode()
+
+
+@dataclass(frozen=True)
+class Record:
+    """What Sequester last wrote to each file that it can refresh."""
+
+    version: str
+    digests: dict[str, str]
+
+    @classmethod
+    def of(cls, files: Mapping[str, bytes]) -> "Record":
+        """Record files as this version wrote them."""
+        return cls(__version__, {name: _digest(content) for name, content in files.items()})
+
+    @classmethod
+    def read(cls, study: Path) -> "Record":
+        """Read a study's record. Where there is none, no file counts as untouched."""
+        try:
+            stored = json.loads((study / RECORD_PATH).read_bytes())
+            return cls(str(stored["version"]), dict(stored["sha256"]))
+        except FileNotFoundError:
+            return cls.of({})
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{RECORD_PATH} is damaged; restore it from git.") from None
+
+    def is_untouched(self, name: str, content: bytes) -> bool:
+        """Tell whether a file is as Sequester left it, line ends aside."""
+        return self.digests.get(name) == _digest(content)
+
+    def content(self) -> bytes:
+        """Return the stored form."""
+        digests = dict(sorted(self.digests.items()))
+        return json_text({"format": 1, "version": self.version, "sha256": digests}).encode()
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()

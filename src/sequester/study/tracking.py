@@ -1,0 +1,87 @@
+"""Giving DVC the files that git must not hold, so that `dvc push` carries them."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from sequester.errors import RefusedError
+from sequester.study.folder import Study
+from sequester.study.models.recipes import user_files
+from sequester.trail.git import run_git
+
+
+def ignored_by_git(folder: Path, names: Iterable[str]) -> list[str]:
+    """Return those of some paths from `folder` that git ignores and does not already track."""
+    request = b"".join(os.fsencode(name) + b"\0" for name in names)
+    found = run_git(folder, "check-ignore", "--stdin", "-z", stdin=request, accept=(0, 1))
+    return os.fsdecode(found).split("\0")[:-1]
+
+
+def dvc_add(folder: Path, paths: list[Path]) -> None:
+    """Do as `dvc add`, but with no advice, no staging in git and no use of the network."""
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    try:
+        with Repo(str(folder), config={"core": {"autostage": False}}) as project:
+            project.scm_context.quiet = True
+            project.add([str(path) for path in paths])
+    except DvcException as error:
+        raise RefusedError(f"DVC cannot track {paths[0].name}: {error}") from error
+
+
+def track_model_files(study: Study) -> None:
+    """Give DVC each file that a model uses and that neither git nor DVC would keep."""
+    for path in _loose_files(study):
+        _track(path, study.root)
+        name = path.relative_to(study.root).as_posix()
+        print(f"DVC now tracks {name}, which git ignores. Commit {name}.dvc.")
+
+
+def _loose_files(study: Study) -> list[Path]:
+    """Find them. A folder under models/ that holds nothing else counts as one file."""
+    folder, models = study.user_models, study.plan.models
+    used = {table for model in models.values() for table in model.tables}
+    used |= {path for name in models for path in user_files(study, name)}
+    untracked = sorted(name for name in used if not _has_pointer(folder / name, study.root))
+    if not untracked or folder.is_symlink():
+        return []
+    loose = [folder / name for name in ignored_by_git(folder, _outside_links(folder, untracked))]
+    by_top: dict[Path, list[Path]] = {}
+    for path in loose:
+        by_top.setdefault(folder / path.relative_to(folder).parts[0], []).append(path)
+    return [
+        path
+        for top, paths in by_top.items()
+        for path in ([top] if set(filter(Path.is_file, top.rglob("*"))) == set(paths) else paths)
+    ]
+
+
+def _has_pointer(path: Path, root: Path) -> bool:
+    inside = [each for each in (path, *path.parents) if root in each.parents]
+    return any(each.with_name(f"{each.name}.dvc").is_file() for each in inside)
+
+
+def _outside_links(folder: Path, names: list[str]) -> list[str]:
+    """Leave out files in a linked folder or a nested repository: those are kept elsewhere."""
+    return [
+        name
+        for name in names
+        if not any(
+            (folder / parent).is_symlink() or (folder / parent / ".git").exists()
+            for parent in Path(name).parents
+        )
+    ]
+
+
+def _track(path: Path, root: Path) -> None:
+    """Add a copy and keep its pointer, since DVC adds nothing that a running stage reads."""
+    with tempfile.TemporaryDirectory(prefix="tracking-", dir=root) as scratch:
+        (Path(scratch) / ".gitignore").write_text("/*\n!/*.dvc\n")
+        copy = Path(scratch) / path.name
+        (shutil.copytree if path.is_dir() else shutil.copyfile)(path, copy)
+        dvc_add(root, [copy])
+        pointer = f"{path.name}.dvc"
+        copy.with_name(pointer).replace(path.with_name(pointer))
