@@ -9,6 +9,7 @@ from sequester.analysis.cases import AnyCases, Data
 from sequester.analysis.entries import Entry
 from sequester.analysis.inputs import Multiclass, Settings
 from sequester.errors import counted, listing
+from sequester.intervals.auc import is_sparse
 from sequester.metrics.arrays import IntArray
 from sequester.metrics.binary import BinaryCases
 from sequester.metrics.multiclass import MulticlassCases
@@ -16,6 +17,7 @@ from sequester.metrics.registry import Metric
 from sequester.metrics.survival import SurvivalCases
 
 FEW_CASES = 30
+FEW_IN_CELL = 5
 FEW_SUBJECTS = 30
 FEW_RESAMPLES = 1000
 _HOLD_WHEN_SMALL = frozenset(
@@ -34,9 +36,28 @@ def interval_caution(
         return None
     if cluster is not None and cluster.max() + 1 < FEW_SUBJECTS:
         return f"With {counted(cluster.max() + 1, 'subject')}, the interval may be too narrow."
-    if scarcity := _scarcity(cases[0]):
+    if scarcity := _scarcity(cases[0]) or _few_errors(metric, cases):
         return f"With {scarcity}, the interval may be too narrow."
     return None
+
+
+def _few_errors(metric: Metric, models: Sequence[AnyCases]) -> str | None:
+    """Resampling cannot show errors of a kind that the set barely holds."""
+    for cases in models:
+        if isinstance(cases, MulticlassCases):
+            if (errors := int((~cases.correct).sum())) < 2 * FEW_IN_CELL:
+                return counted(errors, "error")
+        elif isinstance(cases, BinaryCases) and "threshold" in metric.needs:
+            if (fewest := int(np.bincount(cases.cell, minlength=4).min())) < FEW_IN_CELL:
+                return f"{counted(fewest, 'case')} in a cell of the confusion matrix"
+        elif isinstance(cases, BinaryCases) and _nearly_separated(cases):
+            return "so few cases ranked wrongly"
+    return None
+
+
+def _nearly_separated(cases: BinaryCases) -> bool:
+    sizes = np.bincount(cases.label, minlength=2).tolist()
+    return all(sizes) and is_sparse(cases.ranking.placements[cases.positive].mean(), *sizes)
 
 
 def _scarcity(cases: AnyCases) -> str | None:

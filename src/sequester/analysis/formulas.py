@@ -115,13 +115,11 @@ def _auc(cases: BinaryCases, estimate: float) -> Formula:
     placements, positive = cases.ranking.placements, cases.positive
     sizes = int(positive.sum()), int((~positive).sum())
     se = auc.delong_se(placements, positive)
-    on_logit = partial(auc.logit_limits, estimate, se)
-    score = partial(auc.newcombe, estimate, *sizes)
     intervals: dict[str, Interval] = {
         "delong": partial(normal, estimate, se),
-        "logit_delong": on_logit,
-        "newcombe": score,
-        "logit_delong+newcombe": lambda z: auc.envelope(on_logit(z), score(z)),
+        "logit_delong": partial(auc.logit_limits, estimate, se),
+        "newcombe": partial(auc.newcombe, estimate, *sizes),
+        "logit_delong+newcombe": partial(auc.widened, estimate, se, *sizes),
     }
     default = "logit_delong+newcombe" if auc.is_sparse(estimate, *sizes) else "logit_delong"
     details = {}
@@ -190,11 +188,9 @@ def _cox_slope(cases: SurvivalCases, estimate: float) -> Formula:
 
 
 def _pair_influence(cases: SurvivalCases, name: str) -> FloatArray:
-    importance = np.ones(cases.timeline.n_slots)
     if name == "uno_c":
-        weights = survival.censoring_weights(unweighted(cases))[:-1, 0]
-        importance = np.pad(weights**2, (0, len(importance) - len(weights)))
-    return cases.pairs.influence(importance)
+        return cases.pairs.influence(survival.uno_importance(unweighted(cases))[:, 0])
+    return cases.pairs.influence(np.ones(1))
 
 
 def _concordance(cases: SurvivalCases, estimate: float, *, name: str) -> Formula:

@@ -95,7 +95,7 @@ def _calibration(cases: SurvivalCases, level: float, cluster: IntArray | None) -
 
 def _decision(cases: SurvivalCases) -> Curve:
     sample = unweighted(cases)
-    risk = survival.life_table(sample).risk()[0]
+    risk = survival.life_table(sample).risk[0]
     model = [survival.net_benefit_at(sample, float(cut))[0] for cut in DECISION_THRESHOLDS]
     treat_all = (risk - DECISION_THRESHOLDS) / (1 - DECISION_THRESHOLDS)
     return points({"threshold": DECISION_THRESHOLDS, "model": model, "treat_all": treat_all})

@@ -12,7 +12,7 @@ from sequester.analysis.inputs import Binary, Multiclass, Prediction, Settings, 
 from sequester.metrics.arrays import BoolArray, FloatArray
 from sequester.metrics.binary import at_or_above
 from sequester.metrics.ranking import midranks
-from sequester.metrics.survival import SurvivalCases, pair_counts
+from sequester.metrics.survival import SurvivalCases
 from sequester.metrics.weighted import unweighted
 
 _DECISION_METRICS = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
@@ -106,10 +106,10 @@ def _survival(labelled: Data) -> dict[str, Any]:
     truth = labelled.truth
     assert isinstance(truth, Survival) and isinstance(scored, SurvivalCases)
     everyone = SurvivalCases(truth.time, truth.event == 1, np.zeros(len(truth)))
-    comparable = pair_counts(unweighted(everyone))[1].sum()
+    comparable = everyone.pairs.count(unweighted(everyone).weights)[1][0]
     if not comparable:
         entry = without_interval(None, "No case outlasts an event.")
     else:
-        bound = float(pair_counts(unweighted(scored))[0].sum() / comparable)
+        bound = float(scored.pairs.count(unweighted(scored).weights)[0][0] / comparable)
         entry = without_interval(bound, "It is a bound, over the cases whose follow-up is known.")
     return {"n": len(labelled), "metrics": {"c_index": entry}}

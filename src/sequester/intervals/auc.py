@@ -8,7 +8,7 @@ from sequester.intervals.bootstrap import NO_LIMITS, Limits
 from sequester.intervals.proportions import last_accepted
 from sequester.metrics.arrays import BoolArray, FloatArray, expit, logit
 
-ENOUGH_MISRANKED = 10
+ENOUGH_MISRANKED = 3
 """Data are sparse when the smaller class, times the distance of the AUC from 0 or 1, is less."""
 
 
@@ -53,6 +53,15 @@ def newcombe(estimate: float, positives: int, negatives: int, z: float) -> Limit
 def is_sparse(estimate: float, positives: int, negatives: int) -> bool:
     """Return whether too few cases are ranked wrongly to trust DeLong's variance alone."""
     return min(positives, negatives) * min(estimate, 1 - estimate) < ENOUGH_MISRANKED
+
+
+def widened(estimate: float, se: float, positives: int, negatives: int, z: float) -> Limits:
+    """Return the interval for sparse data, which holds both logit DeLong and Newcombe.
+
+    DeLong's variance is itself uncertain there, so it is raised by 2 over the smaller class.
+    """
+    raised = se * math.sqrt(1 + 2 / min(positives, negatives))
+    return envelope(logit_limits(estimate, raised, z), newcombe(estimate, positives, negatives, z))
 
 
 def envelope(first: Limits, second: Limits) -> Limits:

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
-from sequester.metrics.logistic import CalibrationFit
+from sequester.metrics.logistic import CalibrationFit, Summary
 from sequester.metrics.ranking import Ranking
 from sequester.metrics.weighted import Weighted, Weights, group_sums, group_totals, shared
 
@@ -143,8 +143,8 @@ def _average_precisions(sample: Sample) -> tuple[FloatArray, FloatArray]:
 
 
 @shared
-def _calibration(sample: Sample) -> tuple[FloatArray, FloatArray]:
-    return sample.cases.calibration.fit(sample.weights)
+def _calibration(sample: Sample) -> Summary:
+    return sample.cases.calibration.summarise(sample.weights)
 
 
 def auc(sample: Sample) -> FloatArray:
@@ -274,12 +274,12 @@ def oe_ratio(sample: Sample) -> FloatArray:
 
 def calibration_intercept(sample: Sample) -> FloatArray:
     """The shift in log odds that makes the mean risk right. Above 0, risks are too low."""
-    return _calibration(sample)[0]
+    return sample.cases.calibration.intercept(_calibration(sample))
 
 
 def calibration_slope(sample: Sample) -> FloatArray:
     """The logistic coefficient of the predicted log odds. Below 1, risks are too extreme."""
-    return _calibration(sample)[1]
+    return sample.cases.calibration.slope(_calibration(sample))
 
 
 def ece(sample: Sample) -> FloatArray:

@@ -22,10 +22,16 @@ class Pairs:
         self._tied = sizes[rank] > 1
         self._n_ranks = len(sizes)
 
-    def count(self, weights: Weights) -> tuple[FloatArray, FloatArray]:
-        """Return the concordant and the comparable weight of each slot's events."""
+    def count(
+        self, weights: Weights, importance: FloatArray | None = None
+    ) -> tuple[FloatArray, FloatArray]:
+        """Return the weight of the concordant pairs and of the comparable ones.
+
+        `importance` weights the events of each slot. Its last row serves all later slots.
+        """
         timeline, lanes = self._timeline, weights.shape[1]
-        concordant, comparable = np.zeros((2, timeline.n_slots, lanes))
+        importance = np.ones((1, lanes)) if importance is None else importance
+        concordant, comparable = np.zeros((2, lanes))
         # Counts are whole numbers, which float32 holds exactly in half the cache.
         exact = weights.dtype == np.uint8 and len(weights) < 2**22
         tree = np.zeros((self._n_ranks + 1, lanes), dtype=np.float32 if exact else np.float64)
@@ -35,17 +41,19 @@ class Pairs:
             timeline.stage,
             self._rank,
             self._tied,
+            importance,
             tree,
-            np.zeros((2, lanes)),
+            np.zeros(lanes, dtype=tree.dtype),
+            np.zeros(lanes, dtype=tree.dtype),
             concordant,
             comparable,
         )
         return concordant, comparable
 
     def influence(self, importance: FloatArray) -> FloatArray:
-        """Return each case's infinitesimal jackknife value, given the weight of each slot."""
+        """Return each case's infinitesimal jackknife value, given each slot's importance."""
         timeline = self._timeline
-        own = np.where(timeline.event, importance[timeline.slot], 0.0)
+        own = timeline.event * importance[np.minimum(timeline.slot, len(importance) - 1)]
         flipped = self._n_ranks + 1 - self._rank
         as_event = self._partners(np.ones(len(own)), -timeline.stage, self._rank)
         as_survivor = self._partners(own, timeline.stage, flipped)
@@ -61,6 +69,10 @@ class Pairs:
         return sums
 
 
+_ONE = np.uint64(1)
+"""Unsigned positions spare the compiled loop a check for negative indices."""
+
+
 @Kernel
 def _walk(
     weights: Weights,
@@ -68,8 +80,10 @@ def _walk(
     stage: IntArray,
     rank: IntArray,
     tied: BoolArray,
+    importance: FloatArray,
     tree: FloatArray,
-    running: FloatArray,
+    carried: FloatArray,
+    outlasting: FloatArray,
     concordant: FloatArray,
     comparable: FloatArray,
 ) -> None:
@@ -82,26 +96,29 @@ def _walk(
             continue
         while stage[order[entered]] > stage[row]:
             later = order[entered]
-            node = rank[later]
+            for lane in range(lanes):
+                carried[lane] = weights[later, lane]
+                outlasting[lane] += carried[lane]
+            node = np.uint64(rank[later])
             while node < len(tree):
                 for lane in range(lanes):
-                    tree[node, lane] += np.float32(1) * weights[later, lane]
-                node += node & -node
-            for lane in range(lanes):
-                running[0, lane] += weights[later, lane]
+                    tree[node, lane] += carried[lane]
+                node += node & (~node + _ONE)
             entered += 1
+        for lane in range(lanes):
+            carried[lane] = 0
         queries = 2 if tied[row] else 1
         for query in range(queries):
-            node = rank[row] - 1 + query
+            node = np.uint64(rank[row] - 1 + query)
             while node > 0:
                 for lane in range(lanes):
-                    running[1, lane] += tree[node, lane]
-                node -= node & -node
-        slot, share = stage[row] // 2, 1 / queries
+                    carried[lane] += tree[node, lane]
+                node &= node - _ONE
+        slot, share = min(stage[row] // 2, len(importance) - 1), 1 / queries
         for lane in range(lanes):
-            concordant[slot, lane] += running[1, lane] * share * weights[row, lane]
-            comparable[slot, lane] += running[0, lane] * weights[row, lane]
-            running[1, lane] = 0.0
+            weight = importance[slot, lane] * weights[row, lane]
+            concordant[lane] += weight * share * carried[lane]
+            comparable[lane] += weight * outlasting[lane]
 
 
 @Kernel

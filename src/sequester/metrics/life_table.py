@@ -4,8 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
+from sequester.metrics.compiled import Kernel
 from sequester.metrics.weighted import Weights, group_totals
+
+
+class LifeTable(NamedTuple):
+    """What each lane shows by the horizon."""
+
+    total: FloatArray
+    beyond_horizon: FloatArray
+    risk: FloatArray
+    """The chance of an event by the horizon; NaN if follow-up ends before it."""
+    censoring_weights: FloatArray
+    """1 over the chance of being uncensored as each slot opens, up to the first after it."""
 
 
 class Timeline:
@@ -23,45 +35,37 @@ class Timeline:
         self.n_slots = len(self.opens) + 1
         self.after_horizon = int(np.searchsorted(self.opens, self.horizon, side="right")) + 1
         """The first slot after the horizon."""
-        self.reaches_horizon = np.flatnonzero(time >= self.horizon)
+        self.reaches_horizon = time >= self.horizon
         self.stage: IntArray = 2 * self.slot + ~event
         """Rises with the order of leaving. An event is compared with every later stage."""
 
-    def table(self, weights: Weights, among: BoolArray | None = None) -> "LifeTable":
+    def table(self, weights: Weights, among: BoolArray | bool = True) -> LifeTable:
         """Return the life table of all cases, or of those marked."""
-        stage, reaching = self.stage, self.reaches_horizon
-        if among is not None:
-            stage, reaching = np.where(among, stage, -1), reaching[among[reaching]]
-        leaving = group_totals(weights, stage, 2 * self.n_slots)
-        remaining = np.cumsum(leaving[::-1], axis=0)[::-1]
-        followed = np.asarray(weights[reaching].any(axis=0))
-        return LifeTable(leaving, remaining, followed, self.after_horizon)
+        last = 2 * self.after_horizon
+        stage = np.where(among, np.minimum(self.stage, last), -1)
+        leaving = group_totals(weights, stage, last + 1)
+        followed = group_totals(weights, np.where(among & self.reaches_horizon, 0, -1), 1)[0] > 0
+        total, survival = leaving[last].copy(), np.ones(weights.shape[1])
+        inverse = np.ones((self.after_horizon + 1, weights.shape[1]))
+        _multiply_out(leaving, total, survival, inverse)
+        risk = np.where(followed | (survival == 0), 1 - survival, np.nan)
+        return LifeTable(total, leaving[last].copy(), risk, inverse)
 
 
-class LifeTable(NamedTuple):
-    """The weight that leaves at each stage, and that is still there when it begins."""
-
-    leaving: FloatArray
-    remaining: FloatArray
-    followed_to_horizon: BoolArray
-    after_horizon: int
-
-    @property
-    def total(self) -> FloatArray:
-        return np.asarray(self.remaining[0])
-
-    def _staying(self, first_stage: int) -> FloatArray:
-        stages = slice(first_stage, 2 * self.after_horizon, 2)
-        remaining = self.remaining[stages]
-        return np.where(remaining > 0, 1 - ratio(self.leaving[stages], remaining), 1.0)
-
-    def risk(self) -> FloatArray:
-        """Return the chance of an event by the horizon; NaN if follow-up ends before it."""
-        survival = self._staying(0).prod(axis=0)
-        return np.where(self.followed_to_horizon | (survival == 0), 1 - survival, np.nan)
-
-    def censoring_weights(self) -> FloatArray:
-        """Return 1 over the chance of being uncensored as each slot opens, up to the horizon."""
-        uncensored = np.ones((self.after_horizon + 1, self.leaving.shape[1]))
-        np.cumprod(self._staying(1), axis=0, out=uncensored[1:])
-        return np.where(uncensored > 0, ratio(1, uncensored), 0.0)
+@Kernel
+def _multiply_out(
+    leaving: FloatArray, remaining: FloatArray, survival: FloatArray, inverse: FloatArray
+) -> None:
+    """Go back in time, adding up those at risk; then forwards, multiplying censoring's factors."""
+    lanes = leaving.shape[1]
+    for slot in range(len(inverse) - 2, -1, -1):
+        for lane in range(lanes):
+            later = remaining[lane]
+            after_events = later + leaving[2 * slot + 1, lane]
+            at_risk = after_events + leaving[2 * slot, lane]
+            inverse[slot + 1, lane] = after_events / later if later > 0 else 0.0
+            survival[lane] *= after_events / at_risk if at_risk > 0 else 1.0
+            remaining[lane] = at_risk
+    for slot in range(1, len(inverse)):
+        for lane in range(lanes):
+            inverse[slot, lane] *= inverse[slot - 1, lane]

@@ -6,6 +6,7 @@ out rather than clipped to an arbitrary value.
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,6 +17,17 @@ from sequester.metrics.weighted import Weights, group_sums
 _PANEL_WIDTH = 0.5
 _PANEL_NODES = np.cos(np.pi * (np.arange(6) + 0.5) / 6)
 """Chebyshev nodes. On a panel this narrow they reproduce the logistic curve to about 1e-9."""
+
+
+class Summary(NamedTuple):
+    """A block of weights as masses on nodes, with the events' count and sum of log odds."""
+
+    weights: Weights
+    masses: FloatArray
+    nodes: FloatArray
+    events: FloatArray
+    both_classes: BoolArray
+    warm: bool
 
 
 class CalibrationFit:
@@ -34,26 +46,32 @@ class CalibrationFit:
         self._rising = [order[self._class[order] == label] for label in (0, 1)]
         self._falling = [rows[::-1].copy() for rows in self._rising]
 
-    def fit(self, weights: Weights) -> tuple[FloatArray, FloatArray]:
-        """Return the intercept with the slope held at 1, and the slope of the joint fit.
+    def intercept(self, sample: Summary) -> FloatArray:
+        """Return the intercept with the slope held at 1."""
+        start = np.nan_to_num(self._observed[0]) if sample.warm else self._centre
+        fitted = np.where(sample.both_classes, [[start], [1.0]], np.nan)
+        _maximise(sample.masses, sample.nodes, sample.events, False, fitted)
+        return np.asarray(fitted[0] - self._centre)
 
-        The slope is infinite where the probabilities separate the classes.
-        """
-        if weights.shape[1] == 1:
-            exact = self._observed if (weights == 1).all() else self._fit_rows(weights)
-            return exact[0] - self._centre, exact[2]
-        start = np.nan_to_num(self._observed[:, 0], nan=0.0, posinf=0.0, neginf=0.0)
-        if self._panels is None:
-            fitted = self._fit_rows(weights, start)
-        else:
+    def slope(self, sample: Summary) -> FloatArray:
+        """Return the slope of the joint fit, which is infinite where the classes are separated."""
+        return np.asarray(self._joint(sample)[1])
+
+    def summarise(self, weights: Weights) -> Summary:
+        """Return what both fits need. One lane is fitted exactly, and from a cold start."""
+        warm = weights.shape[1] > 1
+        if warm and self._panels is not None:
             panel, shares, nodes = self._panels
-            masses = group_sums(weights, panel, len(nodes), shares)
-            fitted = self._solve(weights, masses.reshape(nodes.size, -1), nodes.ravel(), start)
-        return fitted[0] - self._centre, fitted[2]
+            masses = group_sums(weights, panel, len(nodes), shares).reshape(nodes.size, -1)
+        else:
+            masses, nodes = weights[self._used].astype(np.float64), self._x[self._used]
+        totals = group_sums(weights, self._class, 2, self._moments)
+        both_classes = np.asarray((totals[:, 0] > 0).all(axis=0))
+        return Summary(weights, masses, nodes.ravel(), totals[1], both_classes, warm)
 
     def standard_errors(self) -> tuple[float, float]:
         """Return the Wald standard errors of that intercept and slope, for independent cases."""
-        alone, joint, slope = self._observed[:, 0]
+        alone, joint, slope = self._observed
         x = self._x[self._used]
         with np.errstate(all="ignore"):
             first, second = expit(alone + x), expit(joint + slope * x)
@@ -66,12 +84,14 @@ class CalibrationFit:
 
     @cached_property
     def _observed(self) -> FloatArray:
-        return self._fit_rows(np.ones((len(self._x), 1), dtype=np.uint8))
+        """The centred intercept alone, the joint intercept and the slope of the cases as seen."""
+        sample = self.summarise(np.ones((len(self._x), 1), dtype=np.uint8))
+        return np.append(self.intercept(sample) + self._centre, self._joint(sample))
 
     @cached_property
     def _panels(self) -> tuple[IntArray, FloatArray, FloatArray] | None:
         """Share each case among the nodes of its panel, if that leaves far fewer points to fit."""
-        slope = abs(self._observed[2, 0])
+        slope = abs(self._observed[2])
         width = _PANEL_WIDTH / (max(1.0, slope) if np.isfinite(slope) else 1.0)
         starts, panel = np.unique(np.floor(self._x / width), return_inverse=True)
         if 2 * len(starts) * len(_PANEL_NODES) > len(self._x):
@@ -84,29 +104,17 @@ class CalibrationFit:
         nodes = (starts[:, None] + (_PANEL_NODES + 1) / 2) * width
         return np.where(self._used, panel, -1), shares, nodes
 
-    def _fit_rows(self, weights: Weights, start: FloatArray | None = None) -> FloatArray:
-        masses = weights[self._used].astype(np.float64)
-        return self._solve(weights, masses, self._x[self._used], start)
-
-    def _solve(
-        self, weights: Weights, masses: FloatArray, nodes: FloatArray, start: FloatArray | None
-    ) -> FloatArray:
-        """Return rows for the intercept alone, the joint intercept and the slope."""
-        alone, joint, slope = (self._centre, 0.0, 0.0) if start is None else start
-        totals = group_sums(weights, self._class, 2, self._moments)
-        events = np.ascontiguousarray(totals[1])
-        both_classes = (totals[:, 0] > 0).all(axis=0)
-        low_0, low_1 = (self._first_value(weights, rows) for rows in self._rising)
-        high_0, high_1 = (self._first_value(weights, rows) for rows in self._falling)
+    def _joint(self, sample: Summary) -> FloatArray:
+        low_0, low_1 = (self._first_value(sample.weights, rows) for rows in self._rising)
+        high_0, high_1 = (self._first_value(sample.weights, rows) for rows in self._falling)
         above, below = low_1 >= high_0, high_1 <= low_0
-
-        first = np.where(both_classes, [[alone], [1.0]], np.nan)
-        _maximise(masses, nodes, events, False, first)
-        second = np.where(both_classes & ~above & ~below, [[joint], [slope]], np.nan)
-        _maximise(masses, nodes, events, True, second)
-        second[1, above & ~below] = np.inf
-        second[1, below & ~above] = -np.inf
-        return np.vstack([first[0], second])
+        warm = sample.warm and np.isfinite(self._observed).all()
+        start = self._observed[1:, None] if warm else np.zeros((2, 1))
+        fitted = np.where(sample.both_classes & ~above & ~below, start, np.nan)
+        _maximise(sample.masses, sample.nodes, sample.events, True, fitted)
+        fitted[1, above & ~below] = np.inf
+        fitted[1, below & ~above] = -np.inf
+        return fitted
 
     def _first_value(self, weights: Weights, rows: IntArray) -> FloatArray:
         values = np.full(weights.shape[1], np.nan)
@@ -124,8 +132,10 @@ def _find_first(weights: Weights, rows: IntArray, x: FloatArray, values: FloatAr
 
 
 _MOST_STEPS = 200
-_CONVERGED = 1e-11
-"""The gain in mean log-likelihood that a last Newton step promises. Its error is as small."""
+_CONVERGED = 1e-9
+"""The mean square change in log odds of a last Newton step. Its error is about as small."""
+_SAFE_STEP = 1.5
+"""A Newton step that moves no log odds further than this always raises the likelihood."""
 
 
 @Kernel
@@ -133,15 +143,17 @@ def _maximise(
     masses: FloatArray, nodes: FloatArray, events: FloatArray, fit_slope: bool, fitted: FloatArray
 ) -> None:
     """Newton's method with step halving, from the values in `fitted`. NaN lanes are skipped."""
+    reach = 0.0
+    for node in range(len(nodes)):
+        reach = max(reach, abs(nodes[node]))
     for lane in range(masses.shape[1]):
         intercept, slope = fitted[0, lane], fitted[1, lane]
         fitted[0, lane] = fitted[1, lane] = np.nan
         if math.isnan(intercept):
             continue
-        best, step_intercept, step_slope = -np.inf, 0.0, 0.0
+        step_intercept = step_slope = 0.0
         for _ in range(_MOST_STEPS):
             score_0, score_1 = events[0, lane], events[1, lane]
-            likelihood = intercept * score_0 + slope * score_1
             curve_00 = curve_01 = curve_11 = np.float64(0.0)
             for node in range(len(nodes)):
                 mass, x = masses[node, lane], nodes[node]
@@ -152,17 +164,16 @@ def _maximise(
                 larger = 1 / (1 + odds)
                 expected = mass * (larger if linear > 0 else odds * larger)
                 variance = mass * odds * larger * larger
-                likelihood += mass * (math.log(larger) - max(linear, 0.0))
                 score_0 -= expected
                 score_1 -= expected * x
                 curve_00 += variance
                 curve_01 += variance * x
                 curve_11 += variance * x * x
-            if not likelihood >= best - 1e-9 * abs(best):
+            overshot = step_intercept * score_0 + step_slope * score_1 < 0
+            if overshot and abs(step_intercept) + abs(step_slope) * reach > _SAFE_STEP:
                 step_intercept, step_slope = step_intercept / 2, step_slope / 2
                 intercept, slope = intercept - step_intercept, slope - step_slope
                 continue
-            best = likelihood
             if fit_slope:
                 determinant = curve_00 * curve_11 - curve_01 * curve_01
                 step_intercept = (curve_11 * score_0 - curve_01 * score_1) / determinant

@@ -60,7 +60,7 @@ class SurvivalCases:
                 "No case is followed beyond the horizon; choose an earlier one.",
             ),
             "follow-up": (
-                len(timeline.reaches_horizon) or self.event[last].all(),
+                timeline.reaches_horizon.any() or self.event[last].all(),
                 "Follow-up ends before the horizon; choose an earlier one.",
             ),
             "doubt": (
@@ -111,29 +111,22 @@ def life_table(sample: Sample) -> LifeTable:
     return sample.cases.timeline.table(sample.weights)
 
 
-@shared
-def censoring_weights(sample: Sample) -> FloatArray:
-    return life_table(sample).censoring_weights()
-
-
-@shared
-def pair_counts(sample: Sample) -> tuple[FloatArray, FloatArray]:
-    return sample.cases.pairs.count(sample.weights)
+def uno_importance(sample: Sample) -> FloatArray:
+    """The squared censoring weight of each slot, and 0 after the horizon."""
+    importance = life_table(sample).censoring_weights ** 2
+    importance[-1] = 0
+    return importance
 
 
 @shared
 def horizon_weights(sample: Sample) -> FloatArray:
     """The weights under which cases and controls stand for everyone."""
     cases, timeline = sample.cases, sample.cases.timeline
-    weights = censoring_weights(sample)[np.minimum(timeline.slot, timeline.after_horizon)]
+    slot = np.minimum(timeline.slot, timeline.after_horizon)
+    weights = life_table(sample).censoring_weights[slot]
     weights[~cases.event & (cases.time <= timeline.horizon)] = 0
     weights *= sample.weights
     return weights
-
-
-@shared
-def _observed_risk(sample: Sample) -> FloatArray:
-    return life_table(sample).risk()
 
 
 def _weighted_sum(weights: Weights, values: FloatArray) -> FloatArray:
@@ -143,18 +136,12 @@ def _weighted_sum(weights: Weights, values: FloatArray) -> FloatArray:
 
 def c_index(sample: Sample) -> FloatArray:
     """Harrell's C: the share of comparable pairs that are concordant, over all follow-up."""
-    concordant, comparable = pair_counts(sample)
-    return ratio(concordant.sum(axis=0), comparable.sum(axis=0))
+    return ratio(*sample.cases.pairs.count(sample.weights))
 
 
 def uno_c(sample: Sample) -> FloatArray:
     """Uno's C: events up to the horizon, each weighted by its squared censoring weight."""
-    importance = censoring_weights(sample)[:-1] ** 2
-    concordant, comparable = (
-        np.einsum("sl,sl->l", counts[: len(importance)], importance)
-        for counts in pair_counts(sample)
-    )
-    return ratio(concordant, comparable)
+    return ratio(*sample.cases.pairs.count(sample.weights, uno_importance(sample)))
 
 
 def auc(sample: Sample) -> FloatArray:
@@ -167,13 +154,13 @@ def brier(sample: Sample) -> FloatArray:
     cases, table = sample.cases, life_table(sample)
     assert cases.probability is not None
     errors = _weighted_sum(horizon_weights(sample), (cases.probability - cases.by_horizon) ** 2)
-    has_controls = table.remaining[2 * table.after_horizon] > 0
-    return np.where(has_controls, ratio(errors, table.total), np.nan)
+    return np.where(table.beyond_horizon > 0, ratio(errors, table.total), np.nan)
 
 
 def brier_scaled(sample: Sample) -> FloatArray:
     """1 - Brier / (r (1 - r)), where r is the Kaplan-Meier risk at the horizon."""
-    uncertainty = _observed_risk(sample) * (1 - _observed_risk(sample))
+    risk = life_table(sample).risk
+    uncertainty = risk * (1 - risk)
     return np.where(uncertainty > 0, 1 - ratio(brier(sample), uncertainty), np.nan)
 
 
@@ -181,7 +168,7 @@ def oe_ratio(sample: Sample) -> FloatArray:
     """The Kaplan-Meier risk at the horizon over the mean predicted probability."""
     assert sample.cases.probability is not None
     expected = _weighted_sum(sample.weights, sample.cases.probability)
-    return ratio(_observed_risk(sample) * life_table(sample).total, expected)
+    return ratio(life_table(sample).risk * life_table(sample).total, expected)
 
 
 def net_benefit(sample: Sample) -> FloatArray:
@@ -194,7 +181,7 @@ def net_benefit_at(sample: Sample, threshold: float) -> FloatArray:
     cases = sample.cases
     assert cases.probability is not None
     flagged = cases.timeline.table(sample.weights, at_or_above(cases.probability, threshold))
-    gain = np.where(flagged.total > 0, (flagged.risk() - threshold) / (1 - threshold), 0.0)
+    gain = np.where(flagged.total > 0, (flagged.risk - threshold) / (1 - threshold), 0.0)
     return ratio(flagged.total, life_table(sample).total) * gain
 
 
