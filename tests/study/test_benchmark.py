@@ -25,7 +25,8 @@ def numbered(table):
 
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
-    models = {"good": line(["a", "b"]), "blind": line(["noise"], params={"shake": 1})}
+    shaky = {"shake": 1, "random_state": 0}
+    models = {"good": line(["a", "b"]), "blind": line(["noise"], params=shaky)}
     benchmark = {
         "five_by_two": True,
         "variance": True,
@@ -48,7 +49,7 @@ class TestOneFullRun:
         t = results["comparisons"][0]["corrected_t"]["t"]
         assert t == approx(np.mean(good - blind) / error, rel=1e-4)
 
-    def test_only_a_model_that_uses_its_seed_varies_with_it(self, results):
+    def test_a_model_that_uses_its_seed_varies_with_it_even_if_the_plan_fixes_it(self, results):
         good, blind = results["variance"].values()
         assert good["seed"]["sd"] == 0
         assert good["split"]["sd"] == good["all"]["sd"] > 0

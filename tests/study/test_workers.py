@@ -13,6 +13,7 @@ import pytest
 
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Binary, Prediction, Settings
+from sequester.errors import InputError, SequesterError
 from sequester.study.plan.whole import ComputePlan
 from sequester.study.workers import cluster, run_all
 from support.benchmarks import benchmark_study, benchmarked, line, noted_fits
@@ -71,6 +72,17 @@ def test_local_processes_give_the_same_results(tmp_path):
     (spread / "notes").mkdir()
     assert benchmarked(spread) == benchmarked(study)
     assert os.getpid() not in {pid for pid, _ in noted_fits(spread)}
+
+
+def test_a_local_process_that_dies_is_reported():
+    with pytest.raises(SequesterError, match="A worker process died"):
+        run_all(os._exit, [1, 1], compute=ComputePlan(jobs=2), description="Fatal")
+
+
+def test_a_malformed_address_names_the_setting():
+    pytest.importorskip("distributed")
+    with pytest.raises(InputError, match=r"compute\.scheduler is 'typo://"):
+        run_all(abs, [1], compute=ComputePlan(scheduler="typo://127.0.0.1:0"), description="Lost")
 
 
 def test_the_bootstrap_gives_the_same_intervals_on_a_cluster(dask):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -110,7 +111,13 @@ def _in_parallel(calls: Sequence[Callable[[], Result]], compute: ComputePlan) ->
     jobs = -1 if compute.scheduler else min(compute.jobs or cpu_count(), len(calls))
     with cluster(compute):
         parallel = Parallel(n_jobs=jobs, return_as="generator_unordered", max_nbytes=None)
-        yield from parallel(delayed(call)() for call in calls)
+        try:
+            yield from parallel(delayed(call)() for call in calls)
+        except BrokenExecutor as error:
+            raise SequesterError(
+                f"A worker process died, perhaps for lack of memory ({type(error).__name__}). "
+                "Lower compute.jobs and run the stage again."
+            ) from error
 
 
 @contextmanager
@@ -138,8 +145,8 @@ def _connected(address: str) -> Iterator["Client"]:
             ) from None
         try:
             yield client
-        except KilledWorker:
+        except (KilledWorker, CancelledError) as error:
             raise SequesterError(
-                "One task killed every worker that tried it, most likely by running out of "
-                "memory. See the workers' logs, and run the stage again."
-            ) from None
+                f"The cluster at {address} lost the work ({type(error).__name__}). See the logs "
+                "of its scheduler and workers, and run the stage again."
+            ) from error

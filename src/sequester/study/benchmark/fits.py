@@ -60,15 +60,16 @@ class Procedure:
         def predicted(params: dict[str, Any]) -> Values:
             return self.learner.fit(train, seed=fit.seed, params=params).predict(test).values
 
+        # A seed that the plan fixes is luck like any other, so it is redrawn too.
+        fixed = [key for key in self.learner.model.params if key.endswith("random_state")]
+        params = dict.fromkeys(fixed, fit.seed) | fit.params
         search = with_search(self.learner, self.learner.model)
         if not isinstance(search, Search):
-            return {"values": predicted(fit.params)}
-        trials = search.run_trials(
-            train, seed=fit.seed, search_seed=fit.search_seed, params=fit.params
-        )
+            return {"values": predicted(params)}
+        trials = search.run_trials(train, seed=fit.seed, search_seed=fit.search_seed, params=params)
         if not fit.every_trial:
             return {"values": predicted(trials.params[trials.best])}
-        every = np.stack([predicted(params) for params in trials.params])
+        every = np.stack([predicted(each) for each in trials.params])
         return {"values": every[trials.best], "inner": np.array(trials.scores), "trials": every}
 
 
