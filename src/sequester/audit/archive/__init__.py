@@ -1,0 +1,1 @@
+"""One zip file that holds a study's results and trail, and can be checked by itself."""

@@ -1,0 +1,62 @@
+"""Case-level values. They show held-out labels, so each file is recorded as a disclosure."""
+
+import math
+from functools import partial
+
+from sequester.audit.archive.spreadsheets import csv_file
+from sequester.audit.registrations import present_with_predictions
+from sequester.audit.snapshot import Snapshot
+from sequester.errors import RefusedError
+from sequester.report import write_report
+from sequester.study.folder import Study
+from sequester.study.gate.present import Present
+from sequester.study.gate.vault import release
+from sequester.study.results.summary import run_summary
+from sequester.study.sets.sources import identity_columns, outcome_columns
+from sequester.tables import Table
+from sequester.trail.history import History
+
+
+def disclose_cases(audited: Snapshot, *, archive_name: str) -> dict[str, bytes]:
+    """Return a table for each set that the report shows, and put the disclosures in the report."""
+    if not audited.shown_open():
+        raise RefusedError("No held-out set is open, so --cases has none to add. Leave it out.")
+    if present_with_predictions(audited) is None:
+        raise RefusedError("--cases needs the predictions. Run `dvc pull` or `dvc repro` first.")
+    study = Study(audited.root)
+    present, reason = Present(study), f"Case-level values were exported to {archive_name}"
+    files = {
+        _name(name): release(present, name, render=partial(_table, present, name), reason=reason)
+        for name in audited.shown_open()
+    }
+    write_report(run_summary(study), study.reports)
+    return files
+
+
+def disclosed_files(history: History) -> set[tuple[str, str]]:
+    """Return the name and SHA-256 of each table of cases that the ledger records."""
+    bodies = [entry.body for entry in history.of_kind("disclosure")]
+    return {(_name(body["set"]), body["file"]) for body in bodies if "file" in body}
+
+
+def _name(name: str) -> str:
+    return f"cases/{name}.csv"
+
+
+def _table(present: Present, name: str, labels: Table) -> bytes:
+    assert present.predictions is not None
+    plan, stored = present.study.plan, present.predictions.stored
+    features = stored.features(name)
+    columns: list[tuple[str, list[object]]] = [
+        (table.headers[key], table.cells[key].tolist())
+        for table, keys in ((features, identity_columns(plan)), (labels, outcome_columns(plan)))
+        for key in keys
+    ]
+    for model in plan.evaluation.models:
+        values = present.predictions.values(model, name).reshape(len(labels.cells), -1)
+        parts = stored.manifest.classes if plan.outcome.task == "multiclass" else None
+        for part, column in zip(parts or ("score", "probability"), values.T, strict=False):
+            cells: list[object] = [None if math.isnan(each) else each for each in column.tolist()]
+            columns.append((f"{model}_{part}", cells))
+    header, cells_by_column = zip(*columns, strict=True)
+    return csv_file(header, zip(*cells_by_column, strict=True))

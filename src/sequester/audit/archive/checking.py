@@ -1,0 +1,123 @@
+"""Verifying an archive, with no repository."""
+
+import json
+import tempfile
+from pathlib import Path
+
+from sequester import __version__
+from sequester.audit.archive.cases import disclosed_files
+from sequester.audit.archive.contents import (
+    ABOUT,
+    FORMAT,
+    PLAN,
+    entry_name,
+    registered_plans,
+    worded_files,
+)
+from sequester.audit.archive.zipping import MANIFEST, read_zip, sha256, unzipped, verify_manifest
+from sequester.audit.held_out import verify_held_out
+from sequester.audit.registrations import verify_registered_plans
+from sequester.audit.rendering import verify_report
+from sequester.audit.running import Audit
+from sequester.audit.snapshot import Snapshot
+from sequester.audit.trust import TRUST_FILES, Trust
+from sequester.audit.validation import verify_validation
+from sequester.errors import RefusedError, listing
+from sequester.files import Json
+from sequester.trail.checks import Check
+from sequester.trail.entry import heads, short
+from sequester.trail.folders import split_entry_path
+from sequester.trail.integrity import verify_entries, verify_parents
+
+Files = dict[str, bytes]
+
+_NO_PREDICTIONS = "The ledger does not hold them, so only the study itself can prove them."
+_GET_ANOTHER = "Ask for a new copy of the archive."
+
+
+def verify_archive(path: Path, trust: Trust) -> Audit:
+    """Make every check that needs neither data nor git."""
+    audit, content = Audit(), read_zip(path)
+    with audit.failing_as("archive"):
+        files = unzipped(content)
+        audit.checks.append(verify_manifest(files))
+        about = _about(files)
+        with tempfile.TemporaryDirectory() as scratch:
+            _verify_contents(audit, files, about, trust, Path(scratch))
+    origin = (
+        "An archive cannot show that it is the one that was sent, nor that no later entry exists. "
+        f"Compare its SHA-256 with the sender's: {sha256(content)}"
+    )
+    audit.checks.append(Check("origin", unchecked=[origin]))
+    return audit
+
+
+def _about(files: Files) -> Json:
+    if missing := [name for name in (ABOUT, PLAN) if name not in files]:
+        raise RefusedError(f"The archive lacks {listing(missing)}. {_GET_ANOTHER}")
+    about: Json = json.loads(files[ABOUT])
+    if about["format"] != FORMAT:
+        raise RefusedError(f"The archive has format {about['format']}. Install a newer Sequester.")
+    return about
+
+
+def _verify_contents(audit: Audit, files: Files, about: Json, trust: Trust, folder: Path) -> None:
+    places = {name: split_entry_path(name) for name in files}
+    entries = {place[1]: files[name] for name, place in places.items() if place and not place[0]}
+    audit.checks += [verify_entries(entries), verify_parents(entries)]
+    history = audit.read_history(entries)
+    shipped = {name: files[name] for name in TRUST_FILES if name in files}
+    audit.checks += trust.checks(audit.entries, shipped, is_archive=True)
+    (folder / PLAN).write_bytes(files[PLAN])
+    study = audit.read_study(folder, history, checked_out=entries.keys())
+    if study is None:
+        return
+    # Only names that the checked plan gives are written, never names that the archive chose.
+    for name in study.report_names:
+        if (content := files.get(f"reports/{name}")) is not None:
+            (study.reports / name).parent.mkdir(parents=True, exist_ok=True)
+            (study.reports / name).write_bytes(content)
+    audit.run("contents", lambda: _verify_layout(study, files, about))
+    audit.run("registrations", lambda: verify_registered_plans(study))
+    audit.run("results", lambda: verify_held_out(study))
+    audit.run(
+        "validation", lambda: verify_validation(study, recompute=False, advice=_NO_PREDICTIONS)
+    )
+    audit.run("report", lambda: verify_report(study, with_figures=False))
+
+
+def _verify_layout(study: Snapshot, files: Files, about: Json) -> Check:
+    """Check that the archive holds all that an export would, and nothing else."""
+    history, maker = study.history(), about["software"]["sequester"]
+    worded, derived = worded_files(history), registered_plans(history)
+    unchecked = []
+    if maker == __version__:
+        derived |= worded
+    else:
+        unchecked.append(
+            f"{listing(worded)} were not compared: Sequester {maker} made them, and this is "
+            f"{__version__}. Rely on ledger/entries, or verify with that version."
+        )
+    required = {*derived, *worded, *(f"reports/{name}" for name in study.report_names)}
+    allowed = {MANIFEST, ABOUT, PLAN, *TRUST_FILES, *required}
+    allowed |= {entry_name(entry.id) for entry in history.entries}
+    disclosed = disclosed_files(history)
+    faults = {
+        "The archive lacks": sorted(required - files.keys()),
+        "These are not what the ledger gives:": [
+            name for name, content in derived.items() if files.get(name, content) != content
+        ],
+        "Neither the plan nor the ledger accounts for": [
+            name
+            for name in sorted(files.keys() - allowed)
+            if (name, sha256(files[name])) not in disclosed
+        ],
+        "The ledger does not end as it did at the export, in the entries": [
+            short(entry_id)
+            for entry_id in sorted(set(about["heads"]) ^ set(heads(history.entries)))
+        ],
+    }
+    problems = [
+        f"{fault} {listing(names)}. {_GET_ANOTHER}" for fault, names in faults.items() if names
+    ]
+    return Check("contents", problems, [], unchecked)

@@ -1,0 +1,56 @@
+"""The files that an archive adds for its readers. Each follows from the ledger alone."""
+
+from importlib import resources
+
+from sequester.audit.archive.spreadsheets import csv_file
+from sequester.files import Json, json_text
+from sequester.trail.digests import digest_of
+from sequester.trail.entry import ENTRIES_FOLDER, short
+from sequester.trail.history import History
+from sequester.trail.narrative import events
+
+FORMAT = 1
+ABOUT = "archive.json"
+PLAN = "params.yaml"
+
+_COLUMNS = ("time", "kind", "set", "text", "standing", "reason", "actor", "commit", "id")
+
+
+def entry_name(entry_id: str) -> str:
+    """Return an entry's place in the archive, which is its place in the study."""
+    return f"{ENTRIES_FOLDER}/{entry_id}.json"
+
+
+def registered_plans(history: History) -> dict[str, bytes]:
+    """Return params.yaml as it stood at each registration."""
+    return {
+        f"plans/{entry.body['set']}-{short(entry.id)}.yaml": entry.body["params"].encode()
+        for entry in history.of_kind("registration")
+    }
+
+
+def worded_files(history: History) -> dict[str, bytes]:
+    """Return the files whose wording may change from one version of Sequester to the next."""
+    return {
+        "README.txt": resources.files(__package__).joinpath("README.txt").read_bytes(),
+        "ledger.csv": _table(history),
+        "software.json": _software(history),
+    }
+
+
+def _table(history: History) -> bytes:
+    rows = (
+        [*(getattr(event, column) for column in _COLUMNS), " ".join(entry.parents)]
+        for entry, event in zip(history.entries, events(history), strict=True)
+    )
+    return csv_file([*_COLUMNS, "parents"], rows)
+
+
+def _software(history: History) -> bytes:
+    """List each combination of versions that registered or evaluated a set."""
+    used: dict[str, Json] = {}
+    for entry in history.entries:
+        if versions := entry.body.get("software"):
+            first = {"versions": versions, "first_used": entry.time, "first_entry": entry.id}
+            used.setdefault(digest_of(versions), first)
+    return json_text(list(used.values())).encode()

@@ -1,0 +1,82 @@
+"""Writing an archive of a study that verifies."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from sequester.audit.archive.cases import disclose_cases
+from sequester.audit.archive.contents import (
+    ABOUT,
+    FORMAT,
+    PLAN,
+    entry_name,
+    registered_plans,
+    worded_files,
+)
+from sequester.audit.archive.zipping import sha256, zipped
+from sequester.audit.snapshot import Snapshot
+from sequester.audit.trust import Trust, trust_files
+from sequester.audit.verification import verify_study
+from sequester.errors import InputError, RefusedError
+from sequester.files import json_text, write_atomically
+from sequester.study.software import versions
+from sequester.trail.entry import heads
+
+
+@dataclass(frozen=True)
+class Exported:
+    """What was written."""
+
+    sha256: str
+    entries: int
+    disclosed: list[str]
+    unchecked: list[str]
+
+
+def export(root: Path, path: Path, *, with_cases: bool, overwrite: bool) -> Exported:
+    """Verify the study, and write what was verified."""
+    _check_destination(path, overwrite=overwrite)
+    study, unchecked = _verified(root)
+    cases = {}
+    if with_cases:
+        cases = disclose_cases(study, archive_name=path.name)
+        study, unchecked = _verified(root)
+    content = zipped(_files(study) | cases)
+    try:
+        write_atomically(path, content)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.") from None
+    return Exported(sha256(content), len(study.history().entries), list(cases), unchecked)
+
+
+def _check_destination(path: Path, *, overwrite: bool) -> None:
+    """Find a bad destination now, before a disclosure is recorded for nothing."""
+    if path.suffix.lower() != ".zip" or path.is_dir():
+        raise InputError(f"{path} cannot be the archive. Give a file's name that ends in .zip.")
+    if not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
+        raise InputError(f"{path.parent} is no folder that you can write to. Give another path.")
+    if os.path.lexists(path) and not overwrite:
+        raise RefusedError(f"{path} exists. Give another name, or --force to replace it.")
+
+
+def _verified(root: Path) -> tuple[Snapshot, list[str]]:
+    audit = verify_study(root, Trust.read())
+    if not audit.passed or audit.study is None:
+        problems = [problem for check in audit.checks for problem in check.problems]
+        heading = "Nothing was exported, because the study does not verify:"
+        raise RefusedError("\n  ".join([heading, *problems]))
+    return audit.study, [text for check in audit.checks for text in check.unchecked]
+
+
+def _files(study: Snapshot) -> dict[str, bytes]:
+    history = study.history()
+    about = {"format": FORMAT, "heads": heads(history.entries), "software": versions()}
+    return {
+        ABOUT: json_text(about).encode(),
+        PLAN: study.plan_text.encode(),
+        **{f"reports/{name}": study.content(name) for name in study.report_names},
+        **{entry_name(entry.id): entry.content() for entry in history.entries},
+        **trust_files(study.root),
+        **registered_plans(history),
+        **worded_files(history),
+    }

@@ -1,0 +1,124 @@
+"""Whether each set that the report shows is still opened by its registration."""
+
+from pathlib import Path
+
+from sequester.audit.snapshot import Snapshot
+from sequester.errors import AbsentFileError, listing
+from sequester.study.gate.decision import Open, decide
+from sequester.study.gate.keys import pinned_keys
+from sequester.study.gate.present import Present
+from sequester.study.models.recipes import user_files
+from sequester.trail.checks import Check
+from sequester.trail.entry import short
+from sequester.trail.freeze import changed_keys
+from sequester.trail.registration import Registration
+
+
+def present_with_predictions(study: Snapshot) -> Present | None:
+    """Return the study's present state, if it has predictions from its plan and data."""
+    present = Present(study)
+    try:
+        return None if present.predictions is None else present
+    except AbsentFileError:
+        return None
+
+
+def verify_registrations(study: Snapshot) -> Check:
+    """Compare plan, freeze, code and predictions with the registrations, where they are here."""
+    present, shown = present_with_predictions(study), _registrations_shown(study)
+    problems, absent = [], set()
+    for registration in shown:
+        changes, not_pulled = _changes_of_code(study, registration)
+        changes = _changes_of_plan(study, registration) + changes
+        absent |= not_pulled
+        if present is not None and not (changes or not_pulled):
+            freeze = present.freeze(study.history(), registration.set)
+            assert freeze is not None
+            changes += registration.pins.changes(present.pins(freeze)).values()
+        problems += _no_longer_opens(registration, changes)
+    unchecked = []
+    if absent:
+        files = listing(f"models/{name}" for name in sorted(absent))
+        unchecked.append(f"These registered files were not compared: {files}. Run `dvc pull`.")
+    if present is not None:
+        problems += _withheld_looks(present, study)
+    elif shown:
+        unchecked.append(
+            "Predictions, thresholds and training data were not compared with the registrations, "
+            "as no current predictions are here. Run `dvc pull` or `dvc repro`."
+        )
+    return Check("registrations", problems, [], unchecked)
+
+
+def verify_registered_plans(study: Snapshot) -> Check:
+    """Compare plan and freeze alone with the registrations, which is all that an archive allows."""
+    problems = [
+        problem
+        for registration in _registrations_shown(study)
+        for problem in _no_longer_opens(registration, _changes_of_plan(study, registration))
+    ]
+    unchecked = [
+        "Data, code and predictions were not compared with their digests, as an archive does not "
+        "hold them. Run `sequester verify` in the study itself."
+    ]
+    return Check("registrations", problems, [], unchecked)
+
+
+def _registrations_shown(study: Snapshot) -> list[Registration]:
+    """A registration that the ledger lacks is named by the check of the results."""
+    look_of = study.history().look_of
+    named = [results.get("registration") for results in study.shown_open().values()]
+    return [look_of[each].registration for each in named if each in look_of]
+
+
+def _no_longer_opens(registration: Registration, changes: list[str]) -> list[str]:
+    if not changes:
+        return []
+    return [
+        f"The report shows {registration.set} under registration {short(registration.id)}, but "
+        f"since then {'; '.join(changes)}. Undo that, or run `dvc repro`, which seals the set."
+    ]
+
+
+def _changes_of_plan(study: Snapshot, registration: Registration) -> list[str]:
+    history, name = study.history(), registration.set
+    changes = list(changed_keys(registration.pins.plan, pinned_keys(study.plan, name)).values())
+    registered = history.freezes[registration.freeze_id].entry.body["columns"]
+    freezes = study.freezes_in_force(history, name)
+    matched = [freeze for freeze in freezes if freeze.entry.id in study.matched_freezes]
+    if all(freeze.entry.body["columns"] != registered for freeze in matched or freezes):
+        changes.append("the set was frozen again")
+    return changes
+
+
+def _changes_of_code(study: Snapshot, registration: Registration) -> tuple[list[str], set[str]]:
+    """Return the changes in models/, and the registered files that DVC has yet to fetch."""
+    registered = registration.pins.code
+    not_pulled = {name for name in registered if _awaits_pull(study.user_models / name, study.root)}
+    code: dict[str, str] = {}
+    try:
+        for model in study.plan.evaluation.models:
+            code |= user_files(study, model)
+    except AbsentFileError:
+        if not_pulled:
+            return [], set(registered)
+    changed = [
+        f"models/{name}" for name in changed_keys(registered, code) if name not in not_pulled
+    ]
+    return [f"{listing(changed)} changed"] if changed else [], not_pulled
+
+
+def _awaits_pull(path: Path, root: Path) -> bool:
+    tracked = [each for each in (path, *path.parents) if root in each.parents]
+    return not path.exists() and any(Path(f"{each}.dvc").is_file() for each in tracked)
+
+
+def _withheld_looks(present: Present, study: Snapshot) -> list[str]:
+    sealed = study.plan.held_out.keys() - study.shown_open().keys()
+    decisions = {name: decide(present, study.history(), name) for name in sorted(sealed)}
+    return [
+        f"The report shows {name} as sealed, but the ledger holds its look under the present plan. "
+        f"Run `dvc repro`, or `dvc repro -f evaluate@{study.plan.held_out[name]}`."
+        for name, decision in decisions.items()
+        if isinstance(decision, Open) and decision.look.results
+    ]

@@ -1,0 +1,69 @@
+"""Evaluating the open sets again from the registered predictions, as recorded replays."""
+
+from sequester.audit.differences import differences, is_reproduced
+from sequester.audit.registrations import present_with_predictions
+from sequester.audit.snapshot import STAGE_FILES, Snapshot
+from sequester.errors import listing
+from sequester.files import Json
+from sequester.study.folder import Study
+from sequester.study.gate.present import Present
+from sequester.study.results.held_out import pooled_results, replayed
+from sequester.trail.checks import Check
+from sequester.trail.entry import short
+
+_ABOUT_THE_RECORD = ("state", "standing", "record")
+
+
+def verify_replays(audited: Snapshot) -> Check:
+    """Replay each set that the report shows. A set that awaits its look stays sealed."""
+    if present_with_predictions(audited) is None:
+        return Check(
+            "recompute",
+            ["--recompute needs the registered predictions. Run `dvc pull` or `dvc repro` first."],
+        )
+    study = Study(audited.root)
+    present, names = Present(study), list(audited.shown_open())
+    problems = [
+        problem
+        for name in names
+        for stage in STAGE_FILES
+        for problem in _replay(audited, present, name, stage)
+    ]
+    if names:
+        study.refresh_state()
+    problems += _pool_again(audited)
+    note = f"Replayed {listing(names, most=20)}, which spends no look. Commit the new entries."
+    return Check("recompute", problems, [note if names else "No held-out set is open."])
+
+
+def _replay(audited: Snapshot, present: Present, name: str, stage: str) -> list[str]:
+    role = audited.plan.held_out[name]
+    shown, fresh = audited.sets(role, stage)[name], replayed(present, name, stage=stage)
+    if fresh["state"] != "open":
+        return [f"{name} could not be replayed. {fresh['reason']}"]
+    (record,) = (entry for entry in audited.history().entries if entry.id == shown["record"])
+    if not (places := _diverging(record.body["results"], fresh)):
+        return []
+    return [
+        f"The replay of {name} diverged from reports/{role}/{STAGE_FILES[stage]} in {places}; "
+        f"entry {short(fresh['record'])} holds it. Compare the software versions in the ledger. "
+        f"`dvc repro -f -s {stage}@{role}`, then `dvc repro`, puts both in the report."
+    ]
+
+
+def _pool_again(audited: Snapshot) -> list[str]:
+    cohorts = audited.sets("external", "bootstrap_ci")
+    pooled = cohorts.pop("external", {})
+    if pooled.get("state") != "open":
+        return []
+    stored = {key: value for key, value in pooled.items() if key not in _ABOUT_THE_RECORD}
+    if not (places := _diverging(stored, pooled_results(audited.plan, cohorts))):
+        return []
+    return [
+        f"Pooling the cohorts again diverged from reports/external/results.json in {places}. "
+        "`dvc repro -f -s bootstrap_ci@external` records the new values."
+    ]
+
+
+def _diverging(stored: Json, fresh: Json) -> str:
+    return listing(each.path for each in differences(stored, fresh, is_reproduced))

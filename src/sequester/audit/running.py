@@ -1,0 +1,89 @@
+"""Running checks in turn, so that damage fails one check and does not hide the others."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from sequester.audit.sequence import verify_looks, verify_order
+from sequester.audit.snapshot import Snapshot
+from sequester.errors import SequesterError
+from sequester.files import Json
+from sequester.trail.checks import Check
+from sequester.trail.entry import Entry, in_order, missing_parents
+from sequester.trail.history import History
+from sequester.trail.integrity import readable_entries
+
+# What reading a file or an entry raises when a hand has given it another shape.
+_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+
+
+class Audit:
+    """The checks made so far."""
+
+    def __init__(self) -> None:
+        self.checks: list[Check] = []
+        self.entries: list[Entry] = []
+        self.study: Snapshot | None = None
+
+    @property
+    def passed(self) -> bool:
+        """Whether no check found a problem."""
+        return all(check.passed for check in self.checks)
+
+    def to_json(self) -> Json:
+        """Return what `sequester verify --json` prints."""
+        return {
+            "passed": self.passed,
+            "complete": not any(check.unchecked for check in self.checks),
+            "checks": [
+                {"name": check.name, "status": check.status} | asdict(check)
+                for check in self.checks
+            ],
+        }
+
+    def run(self, name: str, check: Callable[[], Check]) -> None:
+        """Make one check. Whatever stops it is a failure."""
+        with self.failing_as(name):
+            self.checks.append(check())
+
+    @contextmanager
+    def failing_as(self, name: str) -> Iterator[None]:
+        """Turn an error into a failed check."""
+        try:
+            yield
+        except (SequesterError, OSError) as error:
+            self.checks.append(Check(name, [" ".join(str(error).split())]))
+        except _MISSHAPEN as error:
+            problem = (
+                f"A file or an entry does not have the form that Sequester writes ({error!r}). "
+                "See what changed with `git log -p -- reports ledger`."
+            )
+            self.checks.append(Check(name, [problem]))
+
+    def read_history(self, contents: Mapping[str, bytes]) -> History | None:
+        """Check the order of events, and return the history if the ledger gives one."""
+        self.entries = readable_entries(contents)
+        if missing_parents(self.entries):
+            return None
+        self.entries = in_order(self.entries)
+        self.run("order", lambda: verify_order(self.entries))
+        if not self.checks[-1].passed:
+            return None
+        with self.failing_as("looks"):
+            history = History(self.entries)
+            self.checks.append(verify_looks(history))
+            return history
+        return None
+
+    def read_study(
+        self, root: Path, history: History | None, *, checked_out: Collection[str]
+    ) -> Snapshot | None:
+        """Open the plan, or say that nothing which rests on plan and ledger is checked."""
+        if history is not None:
+            with self.failing_as("plan"):
+                self.study = Snapshot(root, history, checked_out=checked_out)
+        if self.study is None:
+            skipped = "No data, result or report was checked. Mend the failures, and verify again."
+            self.checks.append(Check("results", unchecked=[skipped]))
+        return self.study

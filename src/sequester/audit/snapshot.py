@@ -1,0 +1,100 @@
+"""A study as an audit reads it: one fixed history, and the files in `reports/`."""
+
+import csv
+import io
+import json
+from collections.abc import Collection
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sequester.errors import RefusedError
+from sequester.files import Json
+from sequester.study.folder import Study
+from sequester.study.plan.whole import ROLES
+from sequester.study.results.outputs import FORMAT, cohort_files, estimate_files, result_files
+from sequester.trail.freeze import Freeze
+from sequester.trail.history import History
+
+STAGE_FILES = {"evaluate": "estimates.json", "bootstrap_ci": "results.json"}
+RENDERINGS = ("report.html", "report.md")
+BENCHMARK = "benchmark/results.json"
+
+
+class Snapshot(Study):
+    """A study that needs no repository, and that reads each report file once."""
+
+    def __init__(self, root: Path, history: History, *, checked_out: Collection[str]) -> None:
+        super().__init__(root)
+        self._history, self._checked_out = history, checked_out
+        self._contents: dict[str, bytes] = {}
+        self.matched_freezes: set[str] = set()
+        """The freezes that the raw data was found to match."""
+
+    def history(self) -> History:
+        """Return the history under audit."""
+        return self._history
+
+    def freezes_in_force(self, history: History, name: str) -> list[Freeze]:
+        """Put first the freeze that the data matches, as the pipeline's own files would."""
+        freezes = history.freezes_in_force(name, checked_out=self._checked_out)
+        return sorted(freezes, key=lambda freeze: freeze.entry.id not in self.matched_freezes)
+
+    @cached_property
+    def report_names(self) -> list[str]:
+        """Every file that the pipeline keeps in `reports/` under this plan."""
+        task, cohorts = self.plan.outcome.task, self.plan.sets_of("external")
+        of_a_role = [*estimate_files({}), *result_files({}, role="test", task=task, more={})]
+        of_cohorts = cohort_files({name: {} for name in cohorts}, cohorts=cohorts, task=task)
+        return [
+            *(f"{role}/{name}" for role in ROLES for name in of_a_role),
+            *(f"cohorts/{name}" for name in of_cohorts),
+            BENCHMARK,
+            *RENDERINGS,
+        ]
+
+    def content(self, name: str) -> bytes:
+        """Return a file of `reports/`, the same every time."""
+        if name not in self._contents:
+            try:
+                self._contents[name] = (self.reports / name).read_bytes()
+            except FileNotFoundError:
+                raise RefusedError(f"reports/{name} is missing. Run `dvc repro`.") from None
+        return self._contents[name]
+
+    def stored(self, name: str) -> Any:
+        """Return what a JSON or CSV file of `reports/` holds."""
+        try:
+            value = parsed(name, self.content(name).decode())
+        except (ValueError, csv.Error) as error:
+            raise RefusedError(
+                f"reports/{name} is damaged ({error}). Restore it from git, or run `dvc repro`."
+            ) from None
+        if isinstance(value, dict) and value.get("format", FORMAT) > FORMAT:
+            raise RefusedError(f"reports/{name} has a newer format. Upgrade Sequester.")
+        return value
+
+    def sets(self, role: str, stage: str) -> dict[str, Json]:
+        """Return what a stage stored of a role's sets, less the curves."""
+        return dict(self.stored(f"{role}/{STAGE_FILES[stage]}")["sets"])
+
+    def shown_open(self) -> dict[str, Json]:
+        """Return the results of the held-out sets that the report shows."""
+        stored = self.sets("test", "bootstrap_ci") | self.sets("external", "bootstrap_ci")
+        held_out = {name: stored.get(name, {}) for name in self.plan.held_out}
+        return {name: each for name, each in held_out.items() if each.get("state") == "open"}
+
+
+def parsed(name: str, text: str) -> Any:
+    """Read a report file's text as JSON, or as rows if it is a CSV file."""
+    if name.endswith(".csv"):
+        return list(csv.reader(io.StringIO(text)))
+    return json.loads(text, object_pairs_hook=_without_repeats)
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """Refuse a repeated key, of which a person would read one value and a program the other."""
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise ValueError("a key occurs twice")
+    return mapping

@@ -1,0 +1,67 @@
+"""Signatures and timestamps, judged by keys whose source is said."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from sequester.errors import InputError
+from sequester.trail.checks import Check
+from sequester.trail.entry import Entry
+from sequester.trail.signatures import ALLOWED_SIGNERS, verify_signatures
+from sequester.trail.timestamps import AUTHORITIES, verify_timestamps
+
+TRUST_FILES = (ALLOWED_SIGNERS, AUTHORITIES)
+
+_OPTIONS = {ALLOWED_SIGNERS: "--allowed-signers", AUTHORITIES: "--authorities"}
+
+
+@dataclass(frozen=True)
+class Trust:
+    """The verifier's own keys and certificates, which replace those of a study or an archive."""
+
+    own: dict[str, bytes]
+
+    @classmethod
+    def read(cls, allowed_signers: Path | None = None, authorities: Path | None = None) -> "Trust":
+        """Read the files that the verifier names."""
+        own = {}
+        for name, path in zip(TRUST_FILES, (allowed_signers, authorities), strict=True):
+            if path is None:
+                continue
+            try:
+                own[name] = path.read_bytes()
+            except OSError as error:
+                raise InputError(f"{_OPTIONS[name]} {path}: {error.strerror}.") from None
+        return cls(own)
+
+    def checks(
+        self, entries: Sequence[Entry], shipped: dict[str, bytes], *, is_archive: bool
+    ) -> list[Check]:
+        """Check both kinds of proof. An archive cannot vouch for its own keys."""
+        files = shipped | self.own
+        signers = files.get(ALLOWED_SIGNERS, b"").decode("utf-8-sig", errors="replace")
+        found = {
+            ("signature", ALLOWED_SIGNERS): verify_signatures(entries, signers),
+            ("timestamp", AUTHORITIES): verify_timestamps(entries, files.get(AUTHORITIES, b"")),
+        }
+        kinds = {entry.kind for entry in entries}
+        return [
+            _self_vouched(check, name)
+            if is_archive and kind in kinds and name not in self.own
+            else check
+            for (kind, name), check in found.items()
+        ]
+
+
+def trust_files(study: Path) -> dict[str, bytes]:
+    """Return the lists of trusted keys and certificates that a study has."""
+    return {name: (study / name).read_bytes() for name in TRUST_FILES if (study / name).is_file()}
+
+
+def _self_vouched(check: Check, name: str) -> Check:
+    doubt = (
+        f"Who made the {check.name} was not checked: only the archive's own {name} vouches for "
+        f"them, and anyone can write that. Get the file from its owner, and give {_OPTIONS[name]}."
+    )
+    claims = [f"By the archive's own word: {note}" for note in check.notes]
+    return Check(check.name, check.problems, claims, [doubt])

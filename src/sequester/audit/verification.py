@@ -1,0 +1,58 @@
+"""Verifying a study in its repository."""
+
+from pathlib import Path
+
+from sequester.audit.differences import mismatches
+from sequester.audit.held_out import verify_held_out
+from sequester.audit.raw_data import verify_data
+from sequester.audit.registrations import verify_registrations
+from sequester.audit.rendering import verify_report
+from sequester.audit.replays import verify_replays
+from sequester.audit.running import Audit
+from sequester.audit.snapshot import parsed
+from sequester.audit.trust import Trust, trust_files
+from sequester.audit.validation import verify_validation
+from sequester.trail.checks import Check
+from sequester.trail.history import History
+from sequester.trail.integrity import verify_survey
+from sequester.trail.location import locate
+from sequester.trail.state import STATE_PATH, state_of
+from sequester.trail.survey import survey
+
+_NO_PREDICTIONS = "No current predictions are here: run `dvc pull` or `dvc repro`."
+
+
+def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
+    """Make every check. Nothing is written, but for the replays that `recompute` records."""
+    audit, found = Audit(), survey(locate(root))
+    audit.checks += verify_survey(found)
+    history = audit.read_history(found.originals)
+    audit.checks += trust.checks(audit.entries, trust_files(root), is_archive=False)
+    if history is not None:
+        audit.run("state", lambda: _verify_state(root, history))
+    study = audit.read_study(root, history, checked_out=found.files.keys())
+    if study is None:
+        return audit
+    audit.run("data", lambda: verify_data(study))
+    audit.run("registrations", lambda: verify_registrations(study))
+    audit.run("results", lambda: verify_held_out(study))
+    audit.run(
+        "validation", lambda: verify_validation(study, recompute=recompute, advice=_NO_PREDICTIONS)
+    )
+    audit.run("report", lambda: verify_report(study, with_figures=recompute))
+    if recompute and audit.passed:
+        audit.run("recompute", lambda: verify_replays(study))
+    elif recompute:
+        skipped = "No held-out set was replayed. Mend the failures, and verify again."
+        audit.checks.append(Check("recompute", unchecked=[skipped]))
+    return audit
+
+
+def _verify_state(root: Path, history: History) -> Check:
+    name, advice = STATE_PATH.as_posix(), "Run `sequester sync`, then `dvc repro`."
+    try:
+        stored = parsed(name, (root / STATE_PATH).read_text(encoding="utf-8"))
+    except (FileNotFoundError, ValueError):
+        return Check("state", [f"{name} is missing, damaged or in conflict. {advice}"])
+    expected = state_of(history)
+    return Check("state", mismatches(name, stored, expected, source="the ledger", advice=advice))

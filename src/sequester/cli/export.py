@@ -1,0 +1,37 @@
+"""`sequester export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from sequester.cli.output import printable
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE.zip", help="The archive to write.")],
+    cases: Annotated[
+        bool,
+        typer.Option(
+            "--cases",
+            help="Add each open set's ids, outcomes and predictions. This is recorded as a "
+            "disclosure, so every later look at those cases is post hoc.",
+        ),
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+) -> None:
+    """Write the report, the plans, the results and the ledger to one archive, if they verify."""
+    from sequester.audit.archive.exporting import export
+    from sequester.trail.entry import entry_count
+    from sequester.trail.location import find_study
+
+    exported = export(find_study(Path.cwd()), file, with_cases=cases, overwrite=force)
+    for text in exported.unchecked:
+        print(printable(f"Not checked: {text}"))
+    if exported.disclosed:
+        print(
+            f"Recorded as disclosed: {', '.join(exported.disclosed)}. Keep this archive out of "
+            "git. Run `dvc repro`, then commit ledger/ and reports/."
+        )
+    print(printable(f"Wrote {file}, with {entry_count(exported.entries)}."))
+    print(f"Send its SHA-256 by another way than the file: {exported.sha256}")

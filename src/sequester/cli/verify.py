@@ -1,0 +1,83 @@
+"""`sequester verify`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from sequester.cli.output import JsonFlag, print_json, printable
+from sequester.errors import InputError
+
+if TYPE_CHECKING:
+    from sequester.trail.checks import Check
+
+_MOST_PROBLEMS_SHOWN = 20
+
+
+def command(
+    archive: Annotated[
+        Path | None,
+        typer.Argument(help="A zip file from `sequester export`. Without it, the study here."),
+    ] = None,
+    recompute: Annotated[
+        bool,
+        typer.Option(
+            "--recompute",
+            help="Compute every result again from the registered predictions. This is recorded "
+            "as a replay, and spends no look.",
+        ),
+    ] = False,
+    allowed_signers: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Trust these SSH keys, and not ledger/allowed_signers."),
+    ] = None,
+    authorities: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Trust these timestamp roots (PEM), and not the study's."
+        ),
+    ] = None,
+    json: JsonFlag = False,
+) -> None:
+    """Check the ledger, the data and every reported number, and say what could not be checked."""
+    from sequester.audit.archive.checking import verify_archive
+    from sequester.audit.trust import Trust
+    from sequester.audit.verification import verify_study
+    from sequester.trail.location import find_study
+
+    if archive is not None and recompute:
+        raise InputError("--recompute needs the study's data, which no archive has. Leave it out.")
+    trust = Trust.read(allowed_signers, authorities)
+    if archive is None:
+        audit = verify_study(find_study(Path.cwd()), trust, recompute=recompute)
+    else:
+        audit = verify_archive(archive, trust)
+    if json:
+        print_json(audit.to_json())
+    else:
+        _print_checks(audit.checks)
+    if not audit.passed:
+        raise typer.Exit(1)
+
+
+def _print_checks(checks: "list[Check]") -> None:
+    width = max(len(check.name) for check in checks)
+    for check in checks:
+        lines = check.problems[:_MOST_PROBLEMS_SHOWN]
+        if more := len(check.problems) - len(lines):
+            lines.append(f"And {more:,} more, which --json lists.")
+        lines += [*check.unchecked, *check.notes]
+        status = "FAILED" if check.problems else check.status
+        start = f"{status:<7}  {check.name:<{width}}  "
+        for line in lines or [""]:
+            print(printable(start + line).rstrip())
+            start = " " * len(start)
+    print(f"\n{_verdict(checks)}")
+
+
+def _verdict(checks: "list[Check]") -> str:
+    if failed := [check.name for check in checks if check.problems]:
+        return f"Verification failed: {', '.join(failed)}."
+    if partial := [check.name for check in checks if check.unchecked]:
+        return f"No problem found. Not checked in full: {', '.join(partial)}."
+    return "Verified in full."
