@@ -1,8 +1,10 @@
 """Writing files so that a reader sees the old content or the new, never a part."""
 
+import io
 import json
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Collection
 from pathlib import Path
@@ -42,3 +44,9 @@ def remove_others(folder: Path, *, keep: Collection[str]) -> None:
             shutil.rmtree(path)
         else:
             path.unlink()
+
+
+def write_any_text() -> None:
+    """Make standard output UTF-8, so that no name in a user's table can fail to print."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -5,11 +5,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score, roc_auc_score
 
-from sequester.analysis.confounding import (
-    confound_isolating_test,
-    isolation_summary,
-    mutual_information,
-)
+from sequester.analysis.confounding import confound_isolating_test, mutual_information
 from sequester.errors import InputError
 
 
@@ -20,12 +16,8 @@ def cells(*counts):
 def test_ten_from_each_cell_remove_the_information_and_the_shortcut():
     y, z = cells(40, 10, 10, 40)
     chosen = confound_isolating_test(y, z, size=0.4, rng=0)
-    assert isolation_summary(y, z, chosen) == {
-        "before": pytest.approx(0.1927, abs=5e-5),
-        "after": 0,
-        "n": 100,
-        "n_test": 40,
-    }
+    assert mutual_information(y, z) == pytest.approx(0.1927, abs=5e-5)
+    assert (mutual_information(y[chosen], z[chosen]), chosen.sum()) == (0, 40)
     assert (np.mean(y == z), np.mean(y[chosen] == z[chosen])) == (0.8, 0.5)
 
 

@@ -5,6 +5,7 @@ import struct
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import mutual_info_score
 
 from support.studies import simulated, small_study
 
@@ -200,8 +201,20 @@ def test_leakage_is_refused_before_anything_is_frozen(tmp_path):
     tables = {"main.csv": pd.concat([simulated(100, seed=1), test]), "test.csv": test}
     changes = {"split.test": {"file": "test.csv"}, "data.external": {}}
     study = small_study(tmp_path / "study", changes, tables=tables)
-    assert "50" in study.run("split", expect=1).text
+    assert "50 of the 50 rows" in study.run("split", expect=1).text
     assert study.entries() == []
+    study.write_table("test.csv", test.assign(id=range(2001, 2051)))
+    study.change_plan({"data.identical_rows": "warn"})
+    assert "Warning: 50 of the 50 rows" in study.run("split").text
+
+
+def test_an_isolating_split_records_how_little_the_confounder_still_tells(tmp_path):
+    site = np.where((simulated(90, seed=1)["y"] == "yes") ^ (np.arange(90) % 4 == 0), "A", "B")
+    study = by_rule(tmp_path, {"isolate": "site", "size": 0.3}, site=site)
+    study.run("split")
+    test = study.table("main.csv").set_index("id").loc[study.ids("test")]
+    nats = mutual_info_score(test["site"], test["y"])
+    assert nats < 0.01 and f"is {nats:.3f} nats" in study.sequester("log").text
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,5 @@
 """A test set in which a confounder says nothing about the outcome."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
@@ -45,19 +43,6 @@ def confound_isolating_test(
     chosen = np.zeros(len(labelled), dtype=bool)
     chosen[np.flatnonzero(labelled)[order]] = place_in_cell < quota.ravel()[cells[order]]
     return chosen
-
-
-def isolation_summary(y: ArrayLike, z: ArrayLike, mask: BoolArray) -> dict[str, Any]:
-    """The mutual information of y and z in all labelled units, and in the chosen ones."""
-    labelled, classes, confounder = _labelled(y, z)
-    chosen = mask[labelled]
-    after = _table(classes[chosen], confounder.take(chosen))
-    return {
-        "before": table_information(_table(classes, confounder)),
-        "after": table_information(after),
-        "n": len(classes),
-        "n_test": int(chosen.sum()),
-    }
 
 
 def mutual_information(y: ArrayLike, z: ArrayLike) -> float:

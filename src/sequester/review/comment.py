@@ -18,15 +18,21 @@ _SHOWN_KINDS = {
 
 def as_markdown(changes: Json) -> str:
     """Put the use of held-out sets first, then the metrics, then their causes."""
-    base, head = changes["base"], changes["head"]
+    base, head = (_revision(changes[side]) for side in ("base", "head"))
     sections = [
-        f"## Evaluation: {_code(head['revision'] or 'work tree')} against {_code(base['revision'])}",
+        f"## Evaluation: {head} against {base}",
         *_trail(changes),
         *_validation(changes),
         "### What changed",
         _causes(changes),
     ]
     return "\n\n".join(sections) + "\n"
+
+
+def _revision(side: Json) -> str:
+    if side["revision"] is None:
+        return "the work tree"
+    return _code(side["commit"][:8] if side["revision"] == side["commit"] else side["revision"])
 
 
 def _trail(changes: Json) -> list[str]:

@@ -16,7 +16,7 @@ from sequester.trail.ledger import Ledger
 
 
 class Snapshot(Study):
-    """A study that reads the real history and has no ledger to write to, so it can cause no look."""
+    """A study that reads the real history and has no ledger to write to, so it causes no look."""
 
     def __init__(
         self,
@@ -33,7 +33,7 @@ class Snapshot(Study):
         self._history, self.checked_out = history, checked_out
 
     @property
-    def ledger(self) -> NoReturn:  # type: ignore[override]
+    def ledger(self) -> NoReturn:
         raise AssertionError("A snapshot records nothing.")
 
     def history(self) -> History:
@@ -81,8 +81,8 @@ def resolve(ledger: Ledger, revision: str) -> str:
     commit = commit_of(ledger.location.root, revision)
     if commit is None:
         raise InputError(
-            f"{revision!r} names no commit here. Give a branch, tag or commit, such as origin/main; "
-            "a shallow clone may need `git fetch` first."
+            f"{revision!r} names no commit here. Give a branch, tag or commit, such as "
+            "origin/main; a shallow clone may need `git fetch` first."
         )
     return commit
 

@@ -64,6 +64,9 @@ jobs:
       - name: Reproduce
         run: dvc repro
 
+      - name: Verify
+        run: sequester verify
+
       - name: Keep the ledger entries that this run made
         if: always()
         run: |
@@ -82,9 +85,6 @@ jobs:
         with:
           name: ledger-entries
           path: __STUDY__/ledger/entries
-
-      - name: Verify
-        run: sequester verify
 
       - name: Compare with the base
         # Add --fail-if-worse to block a change that is worse beyond noise.

@@ -34,6 +34,7 @@ def check_leakage(
     file_columns: Sequence[str],
     relation: Relation,
     shared_ids: SharedIds,
+    allow_copies: bool = False,
 ) -> list[str]:
     """Refuse a held-out set, `second`, that overlaps `first`; return warnings about lesser signs.
 
@@ -52,10 +53,10 @@ def check_leakage(
     outcome_keys = {column_key(name) for name in outcome}
     person = subject if subject and first.has(subject) and second.has(subject) else id
     noun = "id" if person == id and not subject else "subject"
+    warnings = _check_parts(first, second, names, person, noun) if relation == "split" else []
+    warnings += _check_rows(first, second, names, columns, outcome_keys, relation, allow_copies)
     if relation == "split":
-        warnings = _check_parts(first, second, names, person, noun)
-        return warnings + _check_rows(first, second, names, columns, outcome_keys, relation)
-    warnings = _check_rows(first, second, names, columns, outcome_keys, relation)
+        return warnings
     if shared_ids == "unrelated" or not (first.has(person) and second.has(person)):
         return warnings
     overlap = _Overlap(first, second, names, person, noun)
@@ -75,7 +76,7 @@ def _refuse_shared_files(
     if shared.any():
         raise RefusedError(
             f"Leakage: {counted(int(shared.sum()), 'row')} of {names[1]} "
-            f"({_rows(second, shared)}) name a file whose content is also in {names[0]}. Remove "
+            f"({_rows(second, shared)}) with a file whose content is also in {names[0]}. Remove "
             "the copies; if they are one person's files, name that person in data.subject."
         )
 
@@ -115,6 +116,7 @@ def _check_rows(
     columns: list[str],
     outcome: set[str],
     relation: Relation,
+    allow_copies: bool,
 ) -> list[str]:
     """Compare without the outcome, which a copy may have recoded, and then with it."""
     features = [key for key in columns if key not in outcome]
@@ -127,11 +129,17 @@ def _check_rows(
         if whole.beyond_chance:
             copies, where = whole, ""  # a named row would be known to have its twin's outcome
     if copies.beyond_chance:
-        raise RefusedError(
-            f"Leakage: {int(copies.rows.sum()):,} of the {counted(len(second.cells), 'row')} of "
+        finding = (
+            f"{int(copies.rows.sum()):,} of the {counted(len(second.cells), 'row')} of "
             f"{names[1]}{where} also occur in {names[0]}, ids aside, which is more than chance "
-            "explains. Remove the copies; if they are one person's rows, name that person in "
-            "data.subject."
+            "explains."
+        )
+        if allow_copies:
+            return [f"{finding} The plan accepts that, with data.identical_rows."]
+        raise RefusedError(
+            f"Leakage: {finding} Remove the copies; if they are one person's rows, name that "
+            "person in data.subject; if they truly are other people, set data.identical_rows to "
+            "'warn', which the report will state."
         )
     if copies.unlikely.any():
         return [

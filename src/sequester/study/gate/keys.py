@@ -1,5 +1,7 @@
 """The keys of the plan that a registration pins."""
 
+from collections.abc import Iterable
+
 from sequester.files import Json
 from sequester.study.plan.evaluation import DEFAULT_THRESHOLD, ThresholdRule
 from sequester.study.plan.flat import flat_keys, under
@@ -14,7 +16,8 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     nothing. The keys that decide the set's membership are pinned by its freeze.
     """
     evaluation, keys = plan.evaluation, flat_keys(plan)
-    sections = ["outcome", "evaluation", "intervals", *_missing_code_keys(plan)]
+    sections = ["outcome", "evaluation", "intervals"]
+    sections += [f"data.missing.{column}" for column in _in_use(plan, plan.data.missing)]
     sections += [f"models.{model}" for model in evaluation.models]
     if any(plan.models[model].is_trained for model in evaluation.models):
         sections.append("split.seed")
@@ -30,16 +33,17 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     pinned = {key: value for key, value in under(keys, *sections).items() if key not in unpinned}
     if plan.outcome.task == "binary" and evaluation.threshold is None:
         pinned["evaluation.threshold"] = DEFAULT_THRESHOLD
+    if categorical := _in_use(plan, plan.data.categorical):
+        pinned["data.categorical"] = categorical
     return pinned | _goal_keys(plan, name)
 
 
-def _missing_code_keys(plan: Plan) -> list[str]:
+def _in_use(plan: Plan, columns: Iterable[str]) -> list[str]:
+    """Keep the columns that the evaluation may read; a model with no listed features reads all."""
     features = [plan.models[model].features for model in plan.evaluation.models]
-    if None in features:
-        return ["data.missing"]
     named = [*plan.outcome.columns, *plan.evaluation.columns]
-    used = {column_key(column) for columns in (named, *features) for column in columns or ()}
-    return [f"data.missing.{column}" for column in plan.data.missing if column_key(column) in used]
+    used = {column_key(column) for listed in (named, *features) for column in listed or ()}
+    return sorted(column for column in columns if None in features or column_key(column) in used)
 
 
 def _goal_keys(plan: Plan, name: str) -> Json:

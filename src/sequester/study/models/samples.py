@@ -12,7 +12,13 @@ from sequester.analysis.inputs import Truth
 from sequester.errors import InputError
 from sequester.study.plan.whole import Plan
 from sequester.study.sets.outcomes import strata
-from sequester.study.sets.sources import identity_columns, missing_codes, outcome_columns, path_in
+from sequester.study.sets.sources import (
+    identity_columns,
+    is_categorical,
+    missing_codes,
+    outcome_columns,
+    path_in,
+)
 from sequester.study.sets.splits import Positions, Subjects
 from sequester.study.sets.stored import StoredSets
 from sequester.tables import Table, column_key, feature
@@ -106,7 +112,7 @@ class Samples:
             name,
             setting=setting,
             missing=missing_codes(plan, name),
-            numeric=self._is_numeric.get(name),
+            numeric=False if is_categorical(plan, name) else self._is_numeric.get(name),
             as_typed=self._plan.kind == "command" or not self._plan.preprocess,
         )
         self._is_numeric.setdefault(name, values.dtype == np.float64)

@@ -20,7 +20,7 @@ from sequester.study.models.supplied import supplied_outputs
 from sequester.study.search import with_search
 from sequester.study.sets.splits import Split, validation_splits
 from sequester.study.sets.stored import StoredSets
-from sequester.study.workers import run_all
+from sequester.study.workers import compute_for, run_all
 
 
 @dataclass(frozen=True)
@@ -98,7 +98,7 @@ def _run(stored: StoredSets, name: str, samples: list[Sample]) -> _Made:
     validated = run_all(
         partial(_validate, procedure, development, seed),
         splits,
-        compute=study.plan.compute,
+        compute=compute_for(study.plan.models[name], study.plan.compute),
         description=f"Validating {name}",
     )
     write_predictions(

@@ -46,10 +46,14 @@ class DataPlan(Section):
     """The column that names the person, when one person gives several rows."""
     missing: dict[Text, list[Text]] = {}
     """By column, the codes that mean missing, beyond the usual ones."""
+    categorical: list[Text] = []
+    """Columns whose numbers are codes, not quantities."""
     files: list[Text] = []
     """Columns of paths under data/raw. The files' bytes are part of the case."""
     shared_ids: Literal["auto", "same", "unrelated"] = "auto"
     """Whether an id that occurs in two files is one person."""
+    identical_rows: Literal["refuse", "warn"] = "refuse"
+    """What to do when two sets share more identical rows than chance explains."""
     read: ReadPlan = ReadPlan()
     """Reading settings for every table."""
     read_by_file: dict[str, ReadPlan] = {}

@@ -11,7 +11,7 @@ from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError
 from sequester.study.models.output import Values
 from sequester.study.models.samples import default_features, feature_names
-from sequester.study.sets.sources import missing_codes, outcome_columns
+from sequester.study.sets.sources import is_categorical, missing_codes, outcome_columns
 from sequester.study.sets.splits import Positions
 from sequester.study.sets.stored import StoredSets
 from sequester.tables import column_key, feature, group_labels
@@ -81,9 +81,7 @@ def score_set(
     }
     confounder = None
     if (declared := plan.evaluation.confounder) is not None:
-        missing = missing_codes(plan, declared)
-        values = feature(table, declared, setting="evaluation.confounder", missing=missing)
-        confounder = declared, values.to_numpy()
+        confounder = declared, _typed(stored, name, [declared])[declared].to_numpy()
     return Scored(
         model=predictions[0],
         against=predictions[1] if len(predictions) > 1 else None,
@@ -101,8 +99,9 @@ def _typed(stored: StoredSets, name: str, described: list[str]) -> pd.DataFrame:
     for column in described:
         setting = plan.evaluation.columns.get(column, f"models.{plan.evaluation.model}.features")
         missing = missing_codes(plan, column)
+        numeric = False if is_categorical(plan, column) else None
         try:
-            values = feature(table, column, setting=setting, missing=missing)
+            values = feature(table, column, setting=setting, missing=missing, numeric=numeric)
         except InputError:
             values = feature(table, column, setting=setting, missing=missing, numeric=False)
         columns[column] = values.to_numpy()

@@ -8,6 +8,7 @@ from sequester.study.plan.whole import ROLES
 from sequester.study.results.held_out import held_out_sets
 from sequester.study.results.outputs import estimate_files, result_files
 from sequester.study.results.validation import validation_sets
+from sequester.study.workers import cluster
 from sequester.trail.narrative import headline
 
 
@@ -16,11 +17,13 @@ def run_evaluation(study: Study, *, role: str, stage: str) -> None:
     if role not in ROLES:
         raise InputError(f"The stage needs a role, and got {role!r}. {suggestion(role, ROLES)}")
     more: Json = {}
-    if role == "validation":
-        sets, more = development_results(study, stage=stage)
-    else:
-        sets = held_out_sets(study, role=role, stage=stage)
-        study.refresh_state()
+    # Connecting first means that a scheduler which is down cannot waste a look.
+    with cluster(study.plan.compute):
+        if role == "validation":
+            sets, more = development_results(study, stage=stage)
+        else:
+            sets = held_out_sets(study, role=role, stage=stage)
+            study.refresh_state()
     if stage == "evaluate":
         files = estimate_files(sets)
     else:

@@ -9,6 +9,7 @@ from sequester.errors import InputError, RefusedError, counted
 from sequester.study.folder import Study, warn
 from sequester.study.leakage import check_leakage
 from sequester.study.plan.whole import Plan
+from sequester.study.sets.holdout import isolation_achieved
 from sequester.study.sets.partition import HeldOut, Partition, partition
 from sequester.study.sets.sources import DIGEST_PREFIX, CaseTable
 from sequester.study.sets.store import discard_manifest
@@ -47,6 +48,7 @@ def refuse_leakage(sets: Partition, plan: Plan) -> list[str]:
             file_columns=plan.data.files,
             relation=("test_file" if plan.split.test_file else "split") if is_test else "cohort",
             shared_ids=plan.data.shared_ids,
+            allow_copies=plan.data.identical_rows == "warn",
         )
     return warnings
 
@@ -104,6 +106,9 @@ def _record_freeze(
     rows = _no_rows(study.plan) if held_out.cases is None else held_out.cases.rows
     cases = Cases.of(rows, cohort=name, earlier=history.cases.values())
     cohort = _cohort(name, cases, sets, study.plan, history)
+    remarks = []
+    if name == "test" and sets.development is not None and held_out.cases is not None:
+        remarks = isolation_achieved(sets.development, held_out.cases, study.plan)
     body = {
         "set": name,
         "n": len(rows),
@@ -112,11 +117,12 @@ def _record_freeze(
         "columns": rows.column_digests,
         "cases": cases.to_json() | {"cohort": cohort},
         "replaces": [freeze.entry.id for freeze in study.freezes_in_force(history, name)],
-        "changes": held_out.changes,
+        "changes": held_out.changes + remarks,
         "reason": reason,
     }
     study.ledger.append("freeze", body)
-    print(f"{name}: froze {counted(len(rows), 'case')}." if len(rows) else f"{name}: given up.")
+    done = f"froze {counted(len(rows), 'case')}" if len(rows) else "given up"
+    print(f"{name}: {'; '.join([done, *remarks])}.")
 
 
 def _no_rows(plan: Plan) -> Rows:

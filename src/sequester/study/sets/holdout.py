@@ -1,12 +1,15 @@
 """Which rows of the development table are the test set: a new draw, or the recorded members."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from sequester.errors import InputError, RefusedError, counted, listing
 from sequester.study.plan.data import HoldOutRule
 from sequester.study.plan.whole import Plan
 from sequester.study.sets.outcomes import find_classes, read_truth, strata
-from sequester.study.sets.sources import CaseTable, missing_codes
+from sequester.study.sets.sources import CaseTable, is_categorical, missing_codes
 from sequester.study.sets.splits import Subjects
 from sequester.tables import canonical, dates, feature
 from sequester.trail.freeze import Freeze
@@ -18,11 +21,10 @@ def draw_test_set(cases: CaseTable, plan: Plan) -> Mask:
     rule = plan.split.rule
     if rule is not None and rule.column is not None:
         return _whole_subjects(cases, meets_rule(cases, plan), rule)
-    truth = read_truth(cases.table, plan, find_classes([cases.table], plan))
-    subjects = Subjects(cases.rows.subjects, strata(truth))
     if isinstance(plan.split.test, HoldOutRule):
-        return _isolating(cases, subjects, plan.split.test, plan)
-    return subjects.share(plan.split.test, draw=f"test {plan.split.seed}", setting="split.test")
+        return _isolating(cases, plan.split.test, plan)
+    draw = f"test {plan.split.seed}"
+    return _subjects(cases, plan).share(plan.split.test, draw=draw, setting="split.test")
 
 
 def meets_rule(cases: CaseTable, plan: Plan) -> Mask:
@@ -68,19 +70,51 @@ def _whole_subjects(cases: CaseTable, chosen: Mask, rule: HoldOutRule) -> Mask:
     return held_out
 
 
-def _isolating(cases: CaseTable, subjects: Subjects, rule: HoldOutRule, plan: Plan) -> Mask:
+def _isolating(cases: CaseTable, rule: HoldOutRule, plan: Plan) -> Mask:
     from sequester.analysis.confounding import confound_isolating_test
 
-    assert rule.isolate is not None and rule.size is not None
-    missing = missing_codes(plan, rule.isolate)
-    confounder = feature(cases.table, rule.isolate, setting="split.test.isolate", missing=missing)
+    assert rule.size is not None
+    subjects, confounder = _subjects(cases, plan), _confounder(cases, plan)
     chosen = confound_isolating_test(
-        subjects.strata,
-        confounder.to_numpy()[subjects.first_row],
-        size=rule.size,
-        rng=plan.split.seed,
+        subjects.strata, confounder[subjects.first_row], size=rule.size, rng=plan.split.seed
     )
     return np.asarray(chosen, dtype=bool)[subjects.of_row]
+
+
+def isolation_achieved(development: CaseTable, test: CaseTable, plan: Plan) -> list[str]:
+    """Say how much less the confounder tells of the outcome in the test set, if it is isolated."""
+    if plan.split.rule is None or plan.split.rule.isolate is None:
+        return []
+
+    from sequester.analysis.confounding import mutual_information
+
+    nats = []
+    for cases in (development, test):
+        subjects = _subjects(cases, plan)
+        nats.append(
+            mutual_information(subjects.strata, _confounder(cases, plan)[subjects.first_row])
+        )
+    return [
+        f"the mutual information of {plan.split.rule.isolate} and the outcome is {nats[1]:.3f} "
+        f"nats, against {nats[0]:.3f} in the development data"
+    ]
+
+
+def _subjects(cases: CaseTable, plan: Plan) -> Subjects:
+    truth = read_truth(cases.table, plan, find_classes([cases.table], plan))
+    return Subjects(cases.rows.subjects, strata(truth))
+
+
+def _confounder(cases: CaseTable, plan: Plan) -> NDArray[Any]:
+    assert plan.split.rule is not None and plan.split.rule.isolate is not None
+    column = plan.split.rule.isolate
+    return feature(
+        cases.table,
+        column,
+        setting="split.test.isolate",
+        missing=missing_codes(plan, column),
+        numeric=False if is_categorical(plan, column) else None,
+    ).to_numpy()
 
 
 def recorded_members(cases: CaseTable, freeze: Freeze, *, follow_content: bool) -> Mask:

@@ -92,10 +92,11 @@ def _check_tables(
         if not read_truth(table, plan, classes).labelled.any():
             raise InputError(f"No row of {table.source} has an outcome; check `outcome`.")
     headers = {key: header for table in tables for key, header in table.headers.items()}
-    for column in plan.data.missing:
-        if column_key(column) not in headers:
-            advice = suggestion(column, headers.values())
-            raise InputError(f"data.missing names {column!r}, which no table has. {advice}")
+    for key in ("missing", "categorical"):
+        for column in getattr(plan.data, key):
+            if column_key(column) not in headers:
+                advice = suggestion(column, headers.values())
+                raise InputError(f"data.{key} names {column!r}, which no table has. {advice}")
     return classes
 
 

@@ -114,6 +114,11 @@ def outcome_columns(plan: Plan) -> list[str]:
     return [column_key(name) for name in plan.outcome.columns]
 
 
+def is_categorical(plan: Plan, column: str) -> bool:
+    """Tell whether the plan says that a column's numbers are codes."""
+    return column_key(column) in map(column_key, plan.data.categorical)
+
+
 def missing_codes(plan: Plan, column: str) -> list[str]:
     """Return the plan's missing codes for a column."""
     by_key = {column_key(name): codes for name, codes in plan.data.missing.items()}
