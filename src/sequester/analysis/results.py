@@ -1,0 +1,141 @@
+"""What the library returns. An undefined value is NaN here, and None in `to_dict`."""
+
+import copy
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+from sequester.errors import suggestion
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric with its confidence limits. `reason` says why any of the three is NaN."""
+
+    estimate: float
+    low: float
+    high: float
+    method: str
+    se: float = math.nan
+    numerator: int | None = None
+    denominator: int | None = None
+    undefined_resamples: int | None = None
+    if_calibrated: Mapping[str, float] | None = None
+    reason: str | None = None
+    warning: str | None = None
+
+    def __str__(self) -> str:
+        text = "undefined" if math.isnan(self.estimate) else f"{self.estimate:.3f}"
+        if self.method != "none":
+            low, high = (
+                "unbounded" if math.isnan(end) else f"{end:.3f}" for end in (self.low, self.high)
+            )
+            text += f" ({low} to {high}, {self.method})"
+        return " ".join(filter(None, (text, self.reason, self.warning)))
+
+
+def _estimate(entry: Mapping[str, Any]) -> Estimate:
+    known = {field.name: entry[field.name] for field in fields(Estimate) if field.name in entry}
+    undefined = {name: math.nan for name in ("estimate", "low", "high") if entry[name] is None}
+    return Estimate(**{**known, **undefined})
+
+
+class _Estimates(Mapping[str, Estimate]):
+    _section: str
+
+    def __init__(self, result: dict[str, Any]) -> None:
+        self._result = result
+
+    def __getitem__(self, name: str) -> Estimate:
+        entries = self._result[self._section]
+        if name not in entries:
+            raise KeyError(
+                f"{name!r} was not computed; some metrics need a threshold or a horizon. "
+                + suggestion(str(name), entries)
+            )
+        return _estimate(entries[name])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._result[self._section])
+
+    def __len__(self) -> int:
+        return len(self._result[self._section])
+
+    def __repr__(self) -> str:
+        width = max(map(len, self), default=0)
+        lines = [f"{name:<{width}}  {estimate}" for name, estimate in self.items()]
+        return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings.values())])
+
+    @property
+    def warnings(self) -> dict[str, str]:
+        """Each warning's message, by its stable code."""
+        return {each["code"]: each["message"] for each in self._result.get("warnings", [])}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return everything, in the shape that `sequester score --json` prints."""
+        return copy.deepcopy(self._result)
+
+
+class Evaluation(_Estimates):
+    """One model's estimates, by metric name."""
+
+    _section = "metrics"
+
+    @property
+    def n(self) -> int:
+        """The number of cases with both a label and a prediction."""
+        return int(self._result["n"])
+
+    @property
+    def counts(self) -> dict[str, Any]:
+        """The rows given, those left out, and the size of each class."""
+        return dict(self._result.get("counts", {}))
+
+    @property
+    def confusion(self) -> dict[str, Any] | None:
+        """tp, fp, fn and tn; or the classes and a matrix with a row for each true one."""
+        return copy.deepcopy(self._result.get("confusion"))
+
+    @property
+    def classes(self) -> dict[str, "Evaluation"]:
+        """For a multiclass task, each class against the rest."""
+        return {name: Evaluation(each) for name, each in self._result.get("classes", {}).items()}
+
+    @property
+    def subgroups(self) -> dict[str, dict[str, "Evaluation"]]:
+        """Results by grouping, and then by value."""
+        return {
+            column: {name: Evaluation(each) for name, each in levels.items()}
+            for column, levels in self._result.get("subgroups", {}).items()
+        }
+
+    @property
+    def worst_case(self) -> "Evaluation | None":
+        """If cases were left out, the results with each of them counted against the model."""
+        return Evaluation(self._result["worst_case"]) if "worst_case" in self._result else None
+
+    @property
+    def comparison(self) -> "Comparison | None":
+        """The paired differences, if a comparator was given."""
+        return Comparison(self._result) if "difference" in self._result else None
+
+
+class Comparison(_Estimates):
+    """The model minus the comparator, by metric name, on the cases that both scored."""
+
+    _section = "difference"
+
+    @property
+    def model(self) -> Evaluation:
+        return Evaluation(self._result)
+
+    @property
+    def against(self) -> Evaluation | None:
+        """The comparator's own estimates; None within a subgroup."""
+        return Evaluation(self._result["against"]) if "against" in self._result else None
+
+    @property
+    def tests(self) -> dict[str, dict[str, Any]]:
+        """Two-sided paired tests by name, each with its "p"."""
+        return copy.deepcopy(self._result.get("tests", {}))
