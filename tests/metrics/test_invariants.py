@@ -1,0 +1,106 @@
+"""Properties that every registered metric must have."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from sequester.analysis.assessment import assess
+from sequester.analysis.cases import weighted_metrics
+from sequester.analysis.inputs import Prediction, Settings
+from sequester.metrics.registry import HEADLINE, metrics_for
+from support.predictions import TASKS, leaves, predictions
+
+pytestmark = pytest.mark.parametrize("task", TASKS)
+QUICK = Settings(n_resamples=100, target_prevalence=0.1)
+RANK_METRICS = {
+    "binary": ("auc", "average_precision", "average_precision_interpolated"),
+    "multiclass": ("auc",),
+    "survival": ("c_index", "uno_c", "auc"),
+}
+
+
+def estimates(truth, model):
+    result = assess(truth, model, settings=replace(QUICK, method="none"))
+    return {name: entry["estimate"] for name, entry in result["metrics"].items()}
+
+
+def test_every_metric_is_defined_on_ordinary_data_and_lies_within_its_limits(task):
+    truth, model, _ = predictions(task)
+    entries = assess(truth, model, settings=QUICK)["metrics"]
+    assert list(entries) == list(metrics_for(task))
+    assert set(HEADLINE[task]) <= set(entries)
+    for name, entry in entries.items():
+        lowest, highest = metrics_for(task)[name].bounds
+        if name != "ece":
+            assert lowest <= entry["low"] < entry["estimate"] < entry["high"] <= highest, name
+
+
+@pytest.mark.parametrize("repeated", [False, True])
+def test_row_order_changes_nothing(task, repeated):
+    truth, model, other = predictions(task)
+    subject, group = np.arange(120) // (3 if repeated else 1), np.arange(120) % 2
+
+    def run(rows):
+        return assess(
+            truth.take(rows),
+            model.take(rows),
+            against=other.take(rows),
+            subject=subject[rows],
+            subgroups={"group": group[rows]},
+            settings=QUICK,
+        )
+
+    assert run(np.random.default_rng(1).permutation(120)) == run(np.arange(120))
+
+
+@pytest.mark.parametrize("n", [60, 1500])
+def test_a_weight_counts_as_that_many_repeated_rows(task, n):
+    truth, model, _ = predictions(task, n)
+    weights = np.random.default_rng(2).integers(0, 4, (n, 3))
+    weighted = weighted_metrics(truth, model, weights, target_prevalence=0.1)
+    for lane in range(3):
+        rows = np.repeat(np.arange(n), weights[:, lane])
+        found = {name: values[lane] for name, values in weighted.items()}
+        assert found == pytest.approx(estimates(truth.take(rows), model.take(rows)), abs=1e-7)
+
+
+def test_the_scale_of_the_weights_is_irrelevant(task):
+    truth, model, _ = predictions(task)
+    weights = np.random.default_rng(3).exponential(size=(120, 1)) * [1, 1e-3]
+    for name, values in weighted_metrics(truth, model, weights).items():
+        if (task, name) != ("survival", "calibration_slope"):  # Efron's rule counts cases.
+            assert values[0] == pytest.approx(values[1], abs=1e-7), name
+
+
+def test_a_subgroup_equals_the_filtered_table(task):
+    truth, model, other = predictions(task)
+    group = np.where(np.arange(120) < 70, "early", "late")
+    whole = assess(truth, model, against=other, subgroups={"when": group}, settings=QUICK)
+    rows = group == "late"
+    alone = assess(truth.take(rows), model.take(rows), against=other.take(rows), settings=QUICK)
+    late = whole["subgroups"]["when"]["late"]
+    assert late == {key: alone[key] for key in ("n", "counts", "metrics", "difference")}
+
+
+def test_rank_metrics_ignore_a_monotone_transform(task):
+    truth, model, _ = predictions(task)
+    values = model.values[:, 0] if task == "survival" else model.values
+    changed = 0.99 * values + 0.001 * values**2 if task == "multiclass" else np.exp(3 * values)
+    settings = replace(QUICK, metrics=RANK_METRICS[task])
+    before, after = (assess(truth, Prediction(v), settings=settings) for v in (values, changed))
+    assert leaves(after["metrics"]) == pytest.approx(leaves(before["metrics"]))
+
+
+def test_a_model_does_not_differ_from_itself(task):
+    truth, model, _ = predictions(task)
+    for name, entry in assess(truth, model, against=model, settings=QUICK)["difference"].items():
+        assert entry["estimate"] == 0, name
+        assert entry["low"] is None or entry["low"] < 0 < entry["high"], name
+
+
+def test_a_comparator_does_not_change_the_models_own_results(task):
+    truth, model, other = predictions(task)
+    alone = assess(truth, model, settings=QUICK)["metrics"]
+    paired = assess(truth, model, against=other, settings=QUICK)["metrics"]
+    assert leaves(paired) == pytest.approx(leaves(alone))
