@@ -78,11 +78,14 @@ class _Teller:
         return self.first_runs.setdefault(key, entry.id) == entry.id
 
     def _attempt(self, entry: Entry, *, is_replay: bool) -> str:
+        registration = entry.body["registration"]
         purpose = "estimates" if entry.body["stage"] == "evaluate" else "intervals"
         text = (
             f"Labels opened{' again' if is_replay else ''} for {purpose}, "
-            f"under registration {entry.body['registration'][:8]}"
+            f"under registration {registration[:8]}"
         )
+        if not is_replay and entry is not self.history.look_of[registration].attempts[0]:
+            text = f"The same look, continued for {purpose}"
         return text if entry.id in self.answered else f"{text}; no result was recorded"
 
     def _registration(self, entry: Entry) -> str:

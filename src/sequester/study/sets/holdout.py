@@ -91,9 +91,8 @@ def isolation_achieved(development: CaseTable, test: CaseTable, plan: Plan) -> l
     nats = []
     for cases in (development, test):
         subjects = _subjects(cases, plan)
-        nats.append(
-            mutual_information(subjects.strata, _confounder(cases, plan)[subjects.first_row])
-        )
+        confounder = _confounder(cases, plan)[subjects.first_row]
+        nats.append(mutual_information(subjects.strata, confounder))
     return [
         f"the mutual information of {plan.split.rule.isolate} and the outcome is {nats[1]:.3f} "
         f"nats, against {nats[0]:.3f} in the development data"
