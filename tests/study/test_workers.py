@@ -8,6 +8,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import joblib
 import numpy as np
 import pytest
 
@@ -63,6 +64,17 @@ def dask(tmp_path_factory):
 def test_short_work_starts_no_process():
     found = run_all(lambda _: os.getpid(), range(12), compute=ComputePlan(), description="Short")
     assert found == [os.getpid()] * 12
+
+
+@pytest.mark.skipif(joblib.cpu_count() < 2, reason="there is one core")
+def test_work_that_promises_to_be_long_moves_to_other_processes_and_stays_in_order():
+    def task(number):
+        time.sleep(0.2 if number < 2 else 0)
+        return number, os.getpid()
+
+    found = run_all(task, range(100), compute=ComputePlan(), description="Long")
+    assert [number for number, _ in found] == list(range(100))
+    assert found[0][1] == os.getpid() != found[-1][1]
 
 
 def test_local_processes_give_the_same_results(tmp_path):

@@ -53,6 +53,7 @@ def benchmark_study(root, benchmark, *, models=None, table=None, changes=None):
     plan = {
         "data.external": {},
         "split.test": 0,
+        "compute.jobs": 1,
         "models": models,
         "evaluation": {"model": next(iter(models))},
         "benchmark": {"models": list(models), **benchmark},
