@@ -1,3 +1,94 @@
-"""Sequester: evaluate a model on data that stays frozen, and record every look at it."""
+"""Sequester: evaluate a model on data that stays frozen, and record every look at it.
+
+The names in `__all__` are public. They load on first use, so that a command starts quickly.
+"""
+
+import importlib
+from typing import TYPE_CHECKING
+
+from sequester.errors import InputError, RefusedError, SequesterError
+
+if TYPE_CHECKING:
+    from sequester.analysis.evaluation import (
+        compare,
+        evaluate,
+        evaluate_multiclass,
+        evaluate_survival,
+    )
+    from sequester.analysis.planning.riley import size_for_validation
+    from sequester.analysis.planning.sizes import (
+        accuracy_spread,
+        runs_needed,
+        size_for_goal,
+        size_for_width,
+    )
+    from sequester.analysis.procedures.budget import search_curve
+    from sequester.analysis.procedures.leaderboard import leaderboard_noise
+    from sequester.analysis.procedures.learning import learning_curve
+    from sequester.analysis.procedures.outperforming import probability_of_outperforming
+    from sequester.analysis.procedures.ranks import friedman_test
+    from sequester.analysis.procedures.replicability import replicability
+    from sequester.analysis.procedures.sites import site_drop
+    from sequester.analysis.procedures.sweep import choose_strongest
+    from sequester.analysis.procedures.t_tests import corrected_t_test, five_by_two_test
+    from sequester.analysis.procedures.variance import variance_by_source
+    from sequester.analysis.results import Comparison, Estimate, Evaluation
 
 __version__ = "0.1.0"
+
+__all__ = [
+    "Comparison",
+    "Estimate",
+    "Evaluation",
+    "InputError",
+    "RefusedError",
+    "SequesterError",
+    "accuracy_spread",
+    "choose_strongest",
+    "compare",
+    "corrected_t_test",
+    "evaluate",
+    "evaluate_multiclass",
+    "evaluate_survival",
+    "five_by_two_test",
+    "friedman_test",
+    "leaderboard_noise",
+    "learning_curve",
+    "probability_of_outperforming",
+    "replicability",
+    "runs_needed",
+    "search_curve",
+    "site_drop",
+    "size_for_goal",
+    "size_for_validation",
+    "size_for_width",
+    "variance_by_source",
+]
+
+_HOMES = {
+    "evaluation": ("compare", "evaluate", "evaluate_multiclass", "evaluate_survival"),
+    "planning.riley": ("size_for_validation",),
+    "planning.sizes": ("accuracy_spread", "runs_needed", "size_for_goal", "size_for_width"),
+    "procedures.budget": ("search_curve",),
+    "procedures.leaderboard": ("leaderboard_noise",),
+    "procedures.learning": ("learning_curve",),
+    "procedures.outperforming": ("probability_of_outperforming",),
+    "procedures.ranks": ("friedman_test",),
+    "procedures.replicability": ("replicability",),
+    "procedures.sites": ("site_drop",),
+    "procedures.sweep": ("choose_strongest",),
+    "procedures.t_tests": ("corrected_t_test", "five_by_two_test"),
+    "procedures.variance": ("variance_by_source",),
+    "results": ("Comparison", "Estimate", "Evaluation"),
+}
+
+
+def __getattr__(name: str) -> object:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"sequester.analysis.{module}"), name)
+    raise AttributeError(f"module 'sequester' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
