@@ -90,8 +90,11 @@ def _curves_text(curves: dict[str, Json]) -> str:
 def _plot_text(curves: dict[str, Json], kind: str, axes: tuple[str, str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(["set", "point", *axes])
+    writer.writerow(["set", "class", "point", *axes])
+    lines: dict[str | None, int] = {}
     for name, drawn in curves.items():
         for number, point in enumerate(drawn.get(kind, [])):
-            writer.writerow([name, number, *(point[axis] for axis in axes)])
+            # The class is numbered, since a spreadsheet might take a user's label for a formula.
+            line = lines.setdefault(point.get("class"), len(lines))
+            writer.writerow([name, line, number, *(point[axis] for axis in axes)])
     return text.getvalue()
