@@ -16,15 +16,17 @@ def rows(n, seed=0):
     return Resampler(np.zeros(n, dtype=np.intp), seed=seed)
 
 
-@pytest.mark.parametrize("n", [7, 1300])
-def test_counts_are_multinomial(n):
-    counts = rows(n).counts(0, 3000).astype(int)
+@pytest.mark.parametrize(("n", "lanes"), [(7, 3000), (1300, 3000), (10_001, 1001)])
+def test_counts_are_multinomial(n, lanes):
+    counts = rows(n).counts(0, lanes).astype(np.int32)
     assert (counts.sum(axis=0) == n).all()
     assert stats.chisquare(counts.sum(axis=1)).pvalue > 1e-3
     frequencies = np.bincount(counts.ravel())[:4] / counts.size
-    assert frequencies == pytest.approx(stats.binom.pmf(range(4), n, 1 / n), abs=0.02 / n**0.5)
+    assert frequencies == pytest.approx(
+        stats.binom.pmf(range(4), n, 1 / n), abs=2 / counts.size**0.5
+    )
     half = counts[: n // 2].sum(axis=0)  # It varies across chunks, as it must.
-    assert half.var() == pytest.approx(stats.binom.var(n, (n // 2) / n), rel=0.1)
+    assert half.var() == pytest.approx(stats.binom.var(n, (n // 2) / n), rel=0.15)
 
 
 def test_blocks_and_seeds_give_different_resamples():

@@ -37,7 +37,7 @@ def numbers(values: ArrayLike, name: str, *, dimensions: int = 1) -> FloatArray:
     """Return floats, with NaN for a missing value."""
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values)
         if array.dtype == object:
             array = np.where(np.vectorize(is_missing, otypes=[bool])(array), np.nan, array)
@@ -55,11 +55,14 @@ def numbers(values: ArrayLike, name: str, *, dimensions: int = 1) -> FloatArray:
 
 def _distinct(labels: ArrayLike, name: str) -> tuple[list[Any], IntArray]:
     """Return the distinct labels and each row's place among them, or -1 if it has none."""
-    array = labels if isinstance(labels, np.ndarray) else np.asarray(labels, dtype=object)
+    array = np.asanyarray(labels, dtype=None if hasattr(labels, "dtype") else object)
     if array.shape[1:] == (1,):
         array = array[:, 0]
     if array.ndim != 1:
         raise InputError(f"{name} has shape {array.shape}; give one label a case.")
+    if array.dtype.kind in "biu" and not np.ma.is_masked(array):
+        values, place = np.unique(array, return_inverse=True)
+        return values.tolist(), place
     rows = array.tolist()
     seen = [label for label in dict.fromkeys(rows) if not is_missing(label)]
     places = {label: place for place, label in enumerate(seen)}

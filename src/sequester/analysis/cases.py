@@ -207,8 +207,8 @@ def _check_truth(truth: Truth) -> None:
                 f"The number of classes is {len(truth.classes):,}; "
                 f"it must be from 2 to {MAX_CLASSES:,}."
             )
-        labels = truth.y_true
-        _refuse_any(labels >= len(truth.classes), labels, "Each label must be one of the classes")
+        codes = truth.y_true
+        _refuse_any(codes >= len(truth.classes), codes, "Each label must be one of the classes")
     else:
         if truth.event.shape != truth.time.shape:
             raise InputError(

@@ -1,7 +1,5 @@
 """Curves for plots. Each is a short list of points that holds no single case's value."""
 
-import math
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -114,7 +112,7 @@ def _distribution(cases: BinaryCases) -> Curve:
         lowest, highest = float(cases.score.min()), float(cases.score.max())
         # Bins stay wide enough for their edges to differ once rounded.
         step = round_step(max(highest - lowest, 0.01, abs(highest) * 1e-9), _BINS)
-        edges = np.arange(math.floor(lowest / step), math.floor(highest / step) + 2) * step
+        edges = np.arange(lowest // step, highest // step + 1.5, dtype=np.float64) * step
     place = np.searchsorted(edges[1:-1], cases.score, side="right")
     return points(
         {

@@ -106,7 +106,7 @@ class Quantity:
         return bootstrap.normal_quantile(self.settings.level)
 
     def _closed(self, name: str | None, z: float | None = None) -> Limits:
-        if self.formula is None or name not in self.formula.intervals:
+        if self.formula is None or name is None or name not in self.formula.intervals:
             return NO_LIMITS
         return self.formula.intervals[name](z or self._z)
 

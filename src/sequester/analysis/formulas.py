@@ -95,7 +95,8 @@ def _paired_proportions(first: BoolArray, second: BoolArray, among: BoolArray) -
     wins, losses = (int((gain[among] == sign).sum()) for sign in (1, -1))
     pairs = int(among.sum())
     formula = _from_influence((wins - losses) / pairs, _mean_influence(gain, among))
-    intervals = {**formula.intervals, "tango": partial(proportions.tango, wins, losses, pairs)}
+    tango: Interval = partial(proportions.tango, wins, losses, pairs)
+    intervals = {**formula.intervals, "tango": tango}
     return replace(formula, intervals=intervals, default="tango", among=among)
 
 

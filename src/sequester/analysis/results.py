@@ -57,7 +57,7 @@ class _Estimates(Mapping[str, Estimate]):
         return _estimate(entries[name])
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._result[self._section])
+        yield from self._result[self._section]
 
     def __len__(self) -> int:
         return len(self._result[self._section])
@@ -138,4 +138,4 @@ class Comparison(_Estimates):
     @property
     def tests(self) -> dict[str, dict[str, Any]]:
         """Two-sided paired tests by name, each with its "p"."""
-        return copy.deepcopy(self._result.get("tests", {}))
+        return {name: dict(test) for name, test in self._result.get("tests", {}).items()}

@@ -68,7 +68,7 @@ def _by_risk_group(cases: SurvivalCases, level: float, cluster: IntArray | None)
     if longest == 0:
         return []
     step = round_step(longest, _TIMES)
-    times = np.arange(int(longest / step + 1e-9) + 1) * step
+    times = np.arange(int(longest / step + 1e-9) + 1, dtype=np.float64) * step
     curve = []
     for group, rows in enumerate(risk_groups(cases.risk, most=4, smallest=20), start=1):
         estimate = _kaplan_meier(cases, rows, times, level, cluster)

@@ -4,12 +4,10 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
+from sequester.intervals.draws import Counts, multinomial_counts
 from sequester.metrics.arrays import FloatArray, IntArray
-from sequester.metrics.compiled import Kernel
 
-Counts = NDArray[np.uint8]
 Statistic = Callable[[Counts], FloatArray]
 """Maps weights of shape (rows, lanes) to values of shape (statistics, lanes). It must pickle."""
 
@@ -17,7 +15,6 @@ EXACT_JACKKNIFE = 1000
 """Beyond this many units, the jackknife leaves out random groups of them instead of each."""
 _JACKKNIFE_GROUPS = 128
 _SMALL_TABLE, _LANES_OF_SMALL_TABLE = 2000, 400
-_CHUNK_BITS = 9
 _WORTH_THREADS = 5_000_000
 _WEIGHTS_IN_MEMORY = 200_000_000
 
@@ -34,26 +31,13 @@ class Resampler:
         self._unit = unit
         self._seed = seed
         self._sizes = np.unique(stratum, return_counts=True)[1]
-        self._chunks = [_power_of_two_chunks(int(size)) for size in self._sizes]
         self._n_units = len(stratum)
         self._n_rows = self._n_units if unit is None else len(unit)
         self._lanes = _LANES_OF_SMALL_TABLE if self._n_rows <= _SMALL_TABLE else lanes
 
     def counts(self, first: int, lanes: int) -> Counts:
-        """Return how often each row occurs in the resamples of the block that starts at `first`.
-
-        The draw is exactly multinomial: NumPy shares it among chunks that fit the cache, and a
-        compiled loop shares it within them. RandomState is the one NumPy promises not to change.
-        """
-        bits = np.random.PCG64([self._seed, first])
-        key = np.uint64(bits.random_raw())
-        legacy = np.random.RandomState(bits)
-        draws = [
-            legacy.multinomial(size, chunks / size, size=lanes)
-            for size, chunks in zip(self._sizes, self._chunks, strict=True)
-        ]
-        counts = np.zeros((self._n_units, lanes), dtype=np.uint8)
-        _scatter(counts, np.concatenate(self._chunks), np.hstack(draws).astype(np.int64), key)
+        """Return how often each row occurs in each resample of the block starting at `first`."""
+        counts = multinomial_counts(self._sizes.tolist(), lanes, [self._seed, first])
         return counts if self._unit is None else counts.take(self._unit, axis=0)
 
     def replicates(
@@ -126,39 +110,3 @@ def _without_groups(group: IntArray, first: int, lanes: int) -> Counts:
     rows = np.flatnonzero((group >= first) & (group < first + lanes))
     weights[rows, group[rows] - first] = 0
     return weights
-
-
-def _power_of_two_chunks(size: int) -> NDArray[np.int64]:
-    """Split a size so that masking random bits picks a row of a chunk without bias.
-
-    >>> _power_of_two_chunks(1030).tolist()
-    [512, 512, 4, 2]
-    """
-    rest = [1 << bit for bit in reversed(range(_CHUNK_BITS)) if size & (1 << bit)]
-    return np.array([1 << _CHUNK_BITS] * (size >> _CHUNK_BITS) + rest, dtype=np.int64)
-
-
-_DRAWS_PER_WORD = 64 // _CHUNK_BITS
-
-
-@Kernel
-def _scatter(
-    counts: Counts, chunks: NDArray[np.int64], draws: NDArray[np.int64], state: np.uint64
-) -> None:
-    """Spread each chunk's draws evenly over its rows, with the SplitMix64 generator."""
-    start, shift = np.uint64(0), np.uint64(_CHUNK_BITS)
-    for chunk in range(len(chunks)):
-        mask = np.uint64(chunks[chunk] - 1)
-        for lane in range(counts.shape[1]):
-            left = draws[lane, chunk]
-            while left > 0:
-                state += np.uint64(0x9E3779B97F4A7C15)
-                word = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-                word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-                word ^= word >> np.uint64(31)
-                for draw in range(_DRAWS_PER_WORD):  # A fixed length lets the compiler unroll it.
-                    if draw < left:
-                        counts[start + (word & mask), lane] += 1
-                    word >>= shift
-                left -= _DRAWS_PER_WORD
-        start += np.uint64(chunks[chunk])

@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -10,6 +10,15 @@ INTERPRETED_WEIGHTS = 10_000
 """A loop runs in Python until it has seen this many weights. The results are the same."""
 
 _COMPILING = threading.Lock()
+_UNREGISTERED: list[Callable[..., Any]] = []
+
+Helper = TypeVar("Helper", bound=Callable[..., Any])
+
+
+def inlined(helper: Helper) -> Helper:
+    """Let kernels in the same file call this function."""
+    _UNREGISTERED.append(helper)
+    return helper
 
 
 class Kernel:
@@ -34,8 +43,10 @@ class Kernel:
 
 
 def _compile(loop: Callable[..., None]) -> Callable[..., None]:
-    import numba
+    import numba.extending
 
+    while _UNREGISTERED:
+        numba.extending.register_jitable(_UNREGISTERED.pop())
     compiled: Callable[..., None]
     try:
         compiled = numba.njit(loop, nogil=True, error_model="numpy", cache=True)

@@ -1,0 +1,114 @@
+"""CPU time of bootstrap intervals at 100,000 rows and 2000 resamples, beside two peers.
+
+    pip install fast-cindex
+    python benchmarks/speed.py [--peer-resamples 40]
+
+Each time is the best of three runs on one thread, after compiling. The peers run fewer resamples
+and their time is scaled up; pass 2000 to run them in full. Exits 1 if a target is missed.
+"""
+
+import argparse
+import os
+import resource
+import sys
+import time
+from functools import partial
+
+import joblib
+import numpy as np
+
+from sequester.analysis.evaluation import evaluate, evaluate_survival
+from sequester.metrics.arrays import expit
+
+ROWS, RESAMPLES = 100_000, 2000
+
+
+def cpu_seconds(work, runs=3):
+    times = []
+    for _ in range(runs):
+        start = time.process_time()
+        work()
+        times.append(time.process_time() - start)
+    return min(times)
+
+
+def binary_data(n):
+    rng = np.random.default_rng(0)
+    probability = expit(rng.normal(-1, 1.5, n))
+    return (rng.random(n) < probability).astype(int), probability
+
+
+def survival_data(n):
+    rng = np.random.default_rng(0)
+    risk = rng.normal(size=n)
+    event_time, end = rng.exponential(np.exp(-risk)), rng.exponential(2, n)
+    return np.minimum(event_time, end), (event_time <= end).astype(int), risk
+
+
+def every_binary_metric(n, **options):
+    options |= {"threshold": 0.5, "target_prevalence": 0.1}
+    return partial(evaluate, *binary_data(n), **options)
+
+
+def small_study():
+    rng = np.random.default_rng(1)
+    groups = {"sex": rng.integers(0, 2, 300), "site": rng.integers(0, 3, 300)}
+    weaker = expit(rng.normal(size=300) + 2 * binary_data(300)[1])
+    return every_binary_metric(300, against=weaker, subgroups=groups)
+
+
+def scipy_seconds(resamples):
+    from scipy.stats import bootstrap
+    from sklearn.metrics import roc_auc_score
+
+    options = {"paired": True, "vectorized": False, "method": "percentile", "batch": 10}
+    work = partial(bootstrap, binary_data(ROWS), roc_auc_score, n_resamples=resamples, **options)
+    return cpu_seconds(work) * RESAMPLES / resamples
+
+
+def fast_cindex_seconds(resamples):
+    from fast_cindex import bootstrap_cindex
+
+    follow_up, event, risk = survival_data(ROWS)
+    bootstrap_cindex(follow_up[:100], risk[:100], event[:100], n_bootstraps=2)
+    work = partial(bootstrap_cindex, follow_up, risk, event, n_bootstraps=resamples)
+    return cpu_seconds(work) * RESAMPLES / resamples
+
+
+def peak_gigabytes():
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer-resamples", type=int, default=40)
+    peer_resamples = parser.parse_args().peer_resamples
+
+    every = cpu_seconds(every_binary_metric(ROWS, interval="bca"))
+    million = cpu_seconds(every_binary_metric(10 * ROWS, interval="bca"), runs=2)
+    memory = peak_gigabytes()
+    auc = cpu_seconds(partial(evaluate, *binary_data(ROWS), metrics=["auc"], interval="bca"))
+    scipy = scipy_seconds(peer_resamples)
+    c_index = cpu_seconds(partial(evaluate_survival, *survival_data(ROWS), metrics=["c_index"]))
+    fast_cindex = fast_cindex_seconds(peer_resamples)
+
+    print("| Work | Sequester | Peer | Ratio | Target |\n|---|---|---|---|---|")
+    races = [
+        ("AUC with BCa", auc, scipy, 200),
+        ("All binary metrics with BCa", every, scipy, 50),
+        ("Harrell's C with BCa", c_index, fast_cindex, 20),
+    ]
+    for work, ours, peer, target in races:
+        print(f"| {work} | {ours:.2f} s | {peer:.0f} s | {peer / ours:.0f} | {target} |")
+    print(f"\n1,000,000 rows: {million:.1f} s, {million / every:.1f} times (target at most 15),")
+    print(f"and {memory:.2f} GB at the peak (target at most 1).")
+    print(f"300 rows, a comparator and two groupings: {cpu_seconds(small_study()):.2f} s.")
+    slow = any(peer / ours < target for _, ours, peer, target in races)
+    return int(slow or million > 15 * every or memory > 1)
+
+
+if __name__ == "__main__":
+    os.environ["NUMBA_NUM_THREADS"] = "1"
+    with joblib.parallel_config(n_jobs=1):
+        raise SystemExit(main())

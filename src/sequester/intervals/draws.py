@@ -1,0 +1,127 @@
+"""Multinomial counts, drawn without a miss of the cache for every row.
+
+Random bits come from SplitMix64 and from RandomState, whose stream NumPy promises not to change.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sequester.metrics.compiled import Kernel, inlined
+
+Counts = NDArray[np.uint8]
+
+_LARGE_STRATUM = 10_000
+_WORDS_IN_CACHE = 1024
+_CHUNK_BITS = 9
+_DRAWS_PER_WORD = 64 // _CHUNK_BITS
+_STEP = np.uint64(0x9E3779B97F4A7C15)
+
+
+def multinomial_counts(sizes: Sequence[int], lanes: int, seed: Sequence[int]) -> Counts:
+    """Draw as many units as each stratum holds, with replacement, in every lane.
+
+    >>> multinomial_counts([3, 4], 2, [0])[:3].sum(axis=0).tolist()
+    [3, 3]
+    """
+    bits = np.random.PCG64(seed)
+    legacy = np.random.RandomState(bits)
+    counts = np.empty((sum(sizes), lanes), dtype=np.uint8)
+    for stratum in np.split(counts, np.cumsum(sizes)[:-1]):
+        size, key = len(stratum), np.uint64(bits.random_raw())
+        if size < _LARGE_STRATUM:
+            chunks = _power_of_two_chunks(size)
+            draws = legacy.multinomial(size, chunks / size, size=lanes).astype(np.int64)
+            stratum.fill(0)
+            _scatter(stratum, chunks, draws, key)
+        else:
+            words = np.empty(_WORDS_IN_CACHE, dtype=np.uint64)
+            _poisson(stratum.reshape(-1), _poisson_edges(size), words, words.view(np.int16), key)
+            _top_up(stratum, np.zeros(lanes, dtype=np.int32), np.uint64(bits.random_raw()))
+    return counts
+
+
+def _power_of_two_chunks(size: int) -> NDArray[np.int64]:
+    """Split a size so that masking random bits picks a row of a chunk without bias.
+
+    >>> _power_of_two_chunks(1030).tolist()
+    [512, 512, 4, 2]
+    """
+    rest = [1 << bit for bit in reversed(range(_CHUNK_BITS)) if size & (1 << bit)]
+    return np.array([1 << _CHUNK_BITS] * (size >> _CHUNK_BITS) + rest, dtype=np.int64)
+
+
+def _poisson_edges(size: int) -> tuple[np.int16, ...]:
+    """Cut 16 random bits into Poisson counts whose total falls just short of the size.
+
+    Given their total, Poisson counts are multinomial, and they stay so when the rest are drawn.
+    The edges hold each count's probability to 1 in 65,536.
+    """
+    rate = 1 - 5 / math.sqrt(size)
+    chances = [math.exp(-rate) * rate**count / math.factorial(count) for count in range(8)]
+    return tuple((np.rint(np.cumsum(chances) * 2**16) - 2**15 - 1).astype(np.int16))
+
+
+@inlined
+def _mix(state: np.uint64) -> np.uint64:
+    word = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return word ^ (word >> np.uint64(31))
+
+
+@Kernel
+def _scatter(
+    counts: Counts, chunks: NDArray[np.int64], draws: NDArray[np.int64], state: np.uint64
+) -> None:
+    """Spread each chunk's draws evenly over its rows."""
+    start = np.uint64(0)
+    for chunk in range(len(chunks)):
+        mask = np.uint64(chunks[chunk] - 1)
+        for lane in range(counts.shape[1]):
+            left = draws[lane, chunk]
+            while left > 0:
+                state += _STEP
+                word = _mix(state)
+                for draw in range(_DRAWS_PER_WORD):  # A fixed length lets the compiler unroll it.
+                    if draw < left:
+                        counts[start + (word & mask), lane] += 1
+                    word >>= np.uint64(_CHUNK_BITS)
+                left -= _DRAWS_PER_WORD
+        start += np.uint64(chunks[chunk])
+
+
+@Kernel
+def _poisson(
+    cells: Counts,
+    edges: tuple[np.int16, ...],
+    words: NDArray[np.uint64],
+    quarters: NDArray[np.int16],
+    state: np.uint64,
+) -> None:
+    """Count the edges that each quarter of a random word passes, many cells at a time."""
+    for start in range(0, len(cells), len(quarters)):
+        for word in range(len(words)):
+            state += _STEP
+            words[word] = _mix(state)
+        part = cells[start : start + len(quarters)]
+        for cell in range(len(part)):
+            uniform, passed = quarters[cell], np.int16(0)
+            for edge in edges:
+                passed = np.int16(passed + np.int16(uniform > edge))
+            part[cell] = passed
+
+
+@Kernel
+def _top_up(counts: Counts, totals: NDArray[np.int32], state: np.uint64) -> None:
+    """Draw, one at a time, what each lane lacks of its full size."""
+    size, lanes = counts.shape
+    for unit in range(size):
+        for lane in range(lanes):
+            totals[lane] += counts[unit, lane]
+    for lane in range(lanes):
+        for _ in range(size - totals[lane]):
+            state += _STEP
+            row = ((_mix(state) >> np.uint64(26)) * np.uint64(size)) >> np.uint64(38)
+            counts[row, lane] += 1
