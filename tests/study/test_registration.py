@@ -299,6 +299,12 @@ class TestSuppliedPredictions:
     def test_a_table_of_labels_alone_is_not_spelled_out_in_digests(self, study):
         assert study.entries("freeze")[0]["body"]["cases"]["contents"] == []
 
+    def test_naming_a_subject_column_seals_although_no_cell_changed(self, study):
+        study.change_plan({"data.subject": "id"})
+        study.sequester("freeze", "north", "--reason", "Rows belong to people")
+        study.build()
+        assert "data.subject is now set" in study.look("external")["north"]["reason"]
+
     def test_renaming_such_a_table_keeps_its_looks(self, study):
         study.change_plan({"data.external": {"east": "north.csv"}})
         study.build()

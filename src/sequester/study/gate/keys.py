@@ -33,6 +33,8 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     pinned = {key: value for key, value in under(keys, *sections).items() if key not in unpinned}
     if plan.outcome.task == "binary" and evaluation.threshold is None:
         pinned["evaluation.threshold"] = DEFAULT_THRESHOLD
+    if plan.data.subject is not None:
+        pinned["data.subject"] = column_key(plan.data.subject)
     if categorical := _in_use(plan, plan.data.categorical):
         pinned["data.categorical"] = categorical
     return pinned | _goal_keys(plan, name)
