@@ -63,6 +63,9 @@ def command(
     horizon: Annotated[
         float | None, _column("Survival: the time at which to judge.", metavar="TIME")
     ] = None,
+    categorical: Annotated[
+        list[str] | None, _column("Its numbers are codes, not quantities. Repeatable.")
+    ] = None,
     files: Annotated[
         list[str] | None, _column("Paths of images or other files, to copy. Repeatable.")
     ] = None,
@@ -123,6 +126,7 @@ def command(
         event=event,
         horizon=horizon,
         features=features or [],
+        categorical=categorical or [],
         files=files or [],
         subgroup=subgroup or [],
         predictions=predictions,

@@ -64,6 +64,8 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     request.check()
     sources = read_sources(request)
     tables = [source.table for source in sources.values()]
+    for column in request.categorical:
+        tables[0].column(column, setting="--categorical")
     missing = _missing_section(request, tables)
     outcome, classes = outcome_section(request, tables)
     raw = raw_files(request, sources)
@@ -118,6 +120,7 @@ def _data_section(request: Request, sources: dict[str, Source], model: _Model) -
         "external": names,
         "id": request.id,
         "subject": request.subject,
+        "categorical": request.categorical,
         "files": request.files,
         "read": {},
         "read_by_file": {},

@@ -65,6 +65,8 @@ def _reason_against(request: Request, tables: list[Table], key: str) -> str | No
     for table in tables:
         if not table.has(key):
             return f"not in {table.source}"
+    if request.is_categorical(key):
+        return None
     missing = request.missing_codes(key)
     values = feature(tables[0], key, setting=_BY_DEFAULT, missing=missing).dropna()
     levels = values.nunique()
@@ -81,7 +83,8 @@ def _reason_against(request: Request, tables: list[Table], key: str) -> str | No
 
 def _check_alike(request: Request, tables: list[Table], name: str, *, setting: str) -> None:
     """Refuse a column that is numbers in the development table and words in another."""
-    numeric, missing = None, request.missing_codes(name)
+    numeric = False if request.is_categorical(name) else None
+    missing = request.missing_codes(name)
     for table in tables:
         values = feature(table, name, setting=setting, missing=missing, numeric=numeric)
         numeric = values.dtype == np.float64

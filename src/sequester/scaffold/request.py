@@ -34,6 +34,7 @@ class Request:
     event: str | None = None
     horizon: float | None = None
     features: list[str] = field(default_factory=list)
+    categorical: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     subgroup: list[str] = field(default_factory=list)
     predictions: Path | None = None
@@ -83,6 +84,10 @@ class Request:
         """Return the codes that `--missing` gives for a column."""
         pairs = [flag.rpartition("=")[::2] for flag in self.missing]
         return [code for name, code in pairs if not name or column_key(name) == column_key(column)]
+
+    def is_categorical(self, column: str) -> bool:
+        """Tell whether `--categorical` names a column."""
+        return column_key(column) in map(column_key, self.categorical)
 
     def tables(self) -> dict[str, Path]:
         """Return each set's table: the development data, a test file and the cohorts."""
@@ -161,14 +166,18 @@ class Request:
         }
         for flag in self.given(*unused[task]):
             raise InputError(f"{flag} has no effect on a {task or 'classification'} task; omit it.")
-        outcome = [column_key(name) for name in self.outcome_columns]
-        others = [*self.identity_columns, *self.files, *self.subgroup, *self.features]
-        others += [name for name in (self.score, self.probability) if name is not None]
-        for name in [*others, *self.outcome_columns[1:]]:
-            if outcome.count(column_key(name)) > (name not in others):
-                raise InputError(f"{name!r} holds the outcome, and another flag names it too.")
+        self._check_outcome_is_apart()
         if self.horizon is not None and not 0 < self.horizon < math.inf:
             raise InputError(f"--horizon is {self.horizon:g}; give a time above 0.")
+
+    def _check_outcome_is_apart(self) -> None:
+        features = [name for flag in self.features for name in flag.split(",")]
+        named = [*self.outcome_columns, *self.identity_columns, *self.files, *self.subgroup]
+        named += [*features, *filter(None, [self.score, self.probability])]
+        keys = [column_key(name) for name in named]
+        for name in self.outcome_columns:
+            if keys.count(column_key(name)) > 1:
+                raise InputError(f"{name!r} holds the outcome, and another flag names it too.")
 
     def _check_model(self) -> None:
         if not self.is_supplied:

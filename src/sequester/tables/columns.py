@@ -89,7 +89,8 @@ def feature(
             raise _not_a_number(table, name, words, setting)
         if _mostly_numbers(text, values, words):
             refusal = _not_a_number(table, name, words, setting)
-            raise InputError(f"{refusal} If it holds codes, list it under data.categorical.")
+            key = "--categorical" if setting.startswith("--") else "data.categorical"
+            raise InputError(f"{refusal} If it holds codes, list it under {key}.")
     spelled = canonical_text(text)
     names, codes = distinct(text if as_typed else spelled)
     categories = np.array(names, dtype=object)[codes]

@@ -1,0 +1,3 @@
+from support.newcomers import desk
+
+__all__ = ["desk"]

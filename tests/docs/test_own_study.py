@@ -1,0 +1,87 @@
+"""The commands in docs/own-study.md, as typed there."""
+
+import re
+import shutil
+
+import pytest
+import typer
+from sklearn.metrics import roc_auc_score
+
+from sequester.cli.main import app
+from support.newcomers import blocks, cases, commands, follow, scored
+from support.studies import PROJECT
+
+PAGE = "own-study.md"
+PUBLIC_TABLES = {
+    "pima_train.csv": "pima_train.csv",
+    "pima_test.csv": "pima_test.csv",
+    "parkinsons.csv": "parkinsons.csv",
+    "dermatology.csv": "dermatology.csv",
+    "rotterdam.csv": "breast_rotterdam_harmonised.csv",
+    "gbsg.csv": "breast_gbsg_harmonised.csv",
+}
+
+
+def reach_a_report(desk, heading, role="test"):
+    """Follow the walk-through with one design's `init`, and return the held-out results."""
+    (init,) = commands(blocks(PAGE, heading)[0])
+    rest = commands(blocks(PAGE, "From a table to a report")[0].replace(" test", f" {role}"))[2:]
+    study = follow(desk, [init, ["cd", init[2]], *rest])
+    assert "pre-specified" in (study / "reports/report.html").read_text().lower()
+    (results,) = study.results(role).values()
+    return results
+
+
+@pytest.fixture
+def public(desk, reference):
+    for name, source in PUBLIC_TABLES.items():
+        shutil.copy(reference / "data" / source, desk / name)
+    return desk
+
+
+def test_from_a_table_to_a_report(desk):
+    study = follow(desk, commands(blocks(PAGE, "From a table to a report")[0]))
+    results = study.results("test")["test"]
+    assert (results["n"], results["standing"]) == (36, "pre-specified")
+
+
+def test_predictions_only(desk):
+    table = scored(cases())[["id", "y", "p"]]
+    desk.save("scored.csv", table)
+    auc = reach_a_report(desk, "Predictions only")["metrics"]["auc"]["estimate"]
+    assert auc == pytest.approx(roc_auc_score(table["y"], table["p"]))
+
+
+def test_a_site_or_a_period(desk):
+    follow(desk, commands(blocks(PAGE, "A site or a period as the test set")[0]))
+    assert "{column: hospital, values: [B]}" in (desk / "by-site/params.yaml").read_text()
+    assert '{column: admitted, from: "2024-01-01"}' in (desk / "by-date/params.yaml").read_text()
+
+
+def test_pima_with_its_test_file(public):
+    assert reach_a_report(public, "A test file")["n"] == 332
+
+
+def test_parkinsons_by_subject(public):
+    assert reach_a_report(public, "Several rows a person")["counts"]["subjects"] == round(0.3 * 32)
+
+
+def test_dermatology_with_six_classes(public):
+    assert list(reach_a_report(public, "Several classes")["classes"]) == list("123456")
+
+
+def test_rotterdam_to_gbsg(public):
+    pytest.importorskip("sksurv")
+    results = reach_a_report(public, "Survival, with an external cohort", role="external")
+    assert (results["n"], results["counts"]["events"], results["horizon"]) == (686, 299, 1826)
+
+
+def test_the_table_of_flags_is_complete():
+    table = (PROJECT / "docs" / PAGE).read_text().partition("## Flags")[2].partition("\n## ")[0]
+    documented = {flag for row in re.findall(r"^\|(.*?)\|", table, re.M) for flag in _flags(row)}
+    init = typer.main.get_command(app).commands["init"]
+    assert documented == {flag for option in init.params for flag in _flags(" ".join(option.opts))}
+
+
+def _flags(text):
+    return re.findall(r"--[a-z][a-z-]*", text)
