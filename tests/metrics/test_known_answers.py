@@ -152,3 +152,9 @@ def test_a_perfect_ordering_has_no_finite_slope(sign):
     cox = evaluate_survival(range(1, 7), [1] * 6, risk)
     for slope in (logistic["calibration_slope"], cox["calibration_slope"]):
         assert np.isnan(slope.estimate) and "infinite" in slope.reason
+
+
+def test_a_risk_that_gives_away_the_time_has_no_slope_rather_than_a_wrong_one():
+    time = np.random.default_rng(0).exponential(size=300)
+    slope = evaluate_survival(time, np.ones(300), -time, interval="none")["calibration_slope"]
+    assert np.isnan(slope.estimate) and slope.reason

@@ -18,6 +18,7 @@ from sequester.metrics.survival import SurvivalCases
 
 FEW_CASES = 30
 FEW_IN_CELL = 5
+FEW_DISAGREEMENTS = 10
 FEW_SUBJECTS = 30
 FEW_RESAMPLES = 1000
 _HOLD_WHEN_SMALL = frozenset(
@@ -36,7 +37,11 @@ def interval_caution(
         return None
     if cluster is not None and cluster.max() + 1 < FEW_SUBJECTS:
         return f"With {counted(cluster.max() + 1, 'subject')}, the interval may be too narrow."
-    if scarcity := _scarcity(cases[0]) or _few_errors(metric, cases):
+    if (
+        scarcity := _scarcity(cases[0])
+        or _few_errors(metric, cases)
+        or _few_disagree(metric, cases)
+    ):
         return f"With {scarcity}, the interval may be too narrow."
     return None
 
@@ -53,6 +58,23 @@ def _few_errors(metric: Metric, models: Sequence[AnyCases]) -> str | None:
         elif isinstance(cases, BinaryCases) and _nearly_separated(cases):
             return "so few cases ranked wrongly"
     return None
+
+
+def _few_disagree(metric: Metric, models: Sequence[AnyCases]) -> str | None:
+    """A difference between two models' decisions rests on the cases that they decide apart."""
+    first, last = models[0], models[-1]
+    if len(models) == 1 or isinstance(first, SurvivalCases) or isinstance(last, SurvivalCases):
+        return None
+    if isinstance(first, MulticlassCases):
+        fewest, among = int((first.correct != last.correct).sum()), ""
+    elif "threshold" in metric.needs:
+        fewest = int(np.bincount(first.label[first.correct != last.correct], minlength=2).min())
+        among = " of a class"
+    else:
+        return None
+    if fewest >= FEW_DISAGREEMENTS:
+        return None
+    return f"{counted(fewest, 'case')}{among} that only one model gets right"
 
 
 def _nearly_separated(cases: BinaryCases) -> bool:

@@ -14,6 +14,7 @@ _MOST_STEPS = 60
 _LONGEST_STEP = 2.0
 _CONVERGED = 1e-5
 """A last Newton step this short, in standard deviations of the predictor, errs by its square."""
+_LARGEST_EXPONENT = 600.0
 _FLAT = 1e-9
 """With this little information for each event, the likelihood has no finite maximum."""
 
@@ -47,6 +48,7 @@ class CoxFit:
         lanes = weights.shape[1]
         slope, result = np.full(lanes, start), np.full(lanes, np.nan)
         low, high = np.full(lanes, -np.inf), np.full(lanes, np.inf)
+        steepest = _LARGEST_EXPONENT / np.abs(self._x).max()  # Beyond it, hazards overflow.
         for count in range(_MOST_STEPS):
             score, information, events = self._derivatives(weights, slope)
             flat = ~np.isnan(slope) & ~(information > _FLAT * events)
@@ -60,7 +62,7 @@ class CoxFit:
             slope = slope + step
             outside = (slope < low) | (slope > high)
             slope[outside] = (low[outside] + high[outside]) / 2
-            slope[flat | done] = np.nan
+            slope[flat | done | (np.abs(slope) > steepest)] = np.nan
             if np.isnan(slope).all():
                 break
         return result
@@ -93,7 +95,7 @@ def _differentiate(
             weight = weights[row, lane]
             if weight == 0 or math.isnan(slope[lane]):
                 continue
-            hazard = math.exp(max(-600.0, min(600.0, slope[lane] * value))) * weight
+            hazard = math.exp(slope[lane] * value) * weight
             sums[target, lane] += hazard
             sums[target + 1, lane] += hazard * value
             sums[target + 2, lane] += hazard * value * value
