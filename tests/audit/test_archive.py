@@ -10,6 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from support.audits import (
     away_from_any_study,
+    documented_script,
     edit_json,
     entry_files,
     failures,
@@ -20,7 +21,7 @@ from support.audits import (
     verify,
     with_value,
 )
-from support.studies import PROJECT, simulated, small_study
+from support.studies import simulated, small_study
 
 RESULTS = "reports/test/results.json"
 
@@ -69,8 +70,7 @@ def test_an_archive_verifies_with_no_repository_and_says_what_it_cannot_show(aud
 def test_the_documented_check_without_sequester_finds_a_changed_result(auditor):
     if not (shutil.which("jq") and shutil.which("unzip")):
         pytest.skip("the check by hand needs jq and unzip")
-    section = (PROJECT / "docs/trail.md").read_text().split("### Without Sequester\n")[1]
-    script = section.split("```sh\n")[1].split("```")[0]
+    script = documented_script("### Without Sequester")
     auditor.command("sh", "-ec", script)
     shutil.rmtree(auditor / "study")
     edited = with_value(members(auditor / "study.zip")[RESULTS], "sets.test.metrics.auc.low", 0.99)

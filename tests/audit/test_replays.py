@@ -66,6 +66,15 @@ def test_recompute_finds_an_edited_validation_interval(looked):
     assert "metrics.auc.low is 0.123" in failures(looked, "--recompute")["validation"]
 
 
+def test_recompute_finds_an_edited_benchmark(built):
+    built.change_plan({"benchmark": {"models": ["logistic"], "runs": 3}})
+    built.run("benchmark", "report")
+    assert "not run again" in unchecked(verify(built))["benchmark"]
+    assert verify(built, "--recompute")["benchmark"]["status"] == "passed"
+    edit_json(built / "reports/benchmark/results.json", "best", 0.99)
+    assert "best is 0.99" in failures(built, "--recompute")["benchmark"]
+
+
 def test_a_divergence_fails_until_the_report_shows_both_results(built):
     """The look is made by a library with a fault, which the installed one no longer has."""
     sound = held_out.full_results

@@ -2,7 +2,6 @@ import shutil
 
 import pytest
 
-from sequester import __version__
 from support.audits import (
     edit_json,
     edit_unseen,
@@ -133,7 +132,8 @@ def test_an_edited_report_fails_unless_another_version_made_it(looked, file):
     auc = looked.results("test")["test"]["metrics"]["auc"]["estimate"]
     path.write_text(path.read_text().replace(f"{auc:.3f}", "0.999"))
     assert "0.999" in failures(looked)["report"]
-    path.write_text(path.read_text().replace(f"Sequester {__version__}", "Sequester 0.0.1"))
+    for each in (looked / "reports").glob("report.*"):
+        each.write_text(f"{each.read_text()}Made by Sequester 0.0.1.\n")
     assert "Sequester 0.0.1 made it" in unchecked(verify(looked))["report"]
 
 
@@ -240,6 +240,11 @@ def test_a_data_edit_of_equal_size_and_time_is_named(looked, name, table, said, 
 def test_data_that_was_only_saved_again_passes(looked):
     looked.write_table("main.csv", looked.table("main.csv")[::-1], sep=";", lineterminator="\r\n")
     assert verify(looked)["data"]["status"] == "passed"
+
+
+def test_a_study_with_no_repository_fails(looked):
+    shutil.rmtree(looked / ".git")
+    assert "git init" in failures(looked)["entries"]
 
 
 def test_a_broken_plan_fails_and_the_ledger_is_still_checked(looked):

@@ -6,7 +6,7 @@ import os
 import shutil
 import zipfile
 
-from support.studies import StudyFolder
+from support.studies import IDENTITY, PROJECT, StudyFolder
 
 BRANCH = "evaluation-ledger"
 
@@ -89,11 +89,27 @@ def new_signer(study, folder):
     """Give the study's user a name and an SSH key that the study allows, and return the key."""
     key = folder / "key"
     study.command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key)
-    study.git("config", "user.name", "Test")
-    study.git("config", "user.email", "test@example.org")
+    identify(study)
     public = key.with_suffix(".pub").read_text()
     (study / "ledger/allowed_signers").write_text(f"test@example.org {public}")
     return key
+
+
+def documented_script(heading):
+    """Return the first shell block under a heading of docs/trail.md."""
+    section = (PROJECT / "docs/trail.md").read_text().split(f"\n{heading}\n")[1]
+    return section.split("```sh\n")[1].split("```")[0]
+
+
+def identify(study):
+    for setting in IDENTITY[1::2]:
+        study.git("config", *setting.split("="))
+
+
+def run_script(study, script):
+    identify(study)
+    cache = {"DVC_SITE_CACHE_DIR": str(study.root.parent / "dvc-site-cache")}
+    return study.command("sh", "-ec", script, env=cache)
 
 
 def members(archive):

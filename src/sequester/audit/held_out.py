@@ -126,8 +126,8 @@ def _stages_apart(study: Snapshot, role: str) -> list[str]:
         f"In reports/{role}, estimates.json and results.json show {name} under different "
         "registrations, or sealed in only one. Run `dvc repro`."
         for name in study.plan.sets_of(role)
-        if look_of.get(estimates.get(name, {}).get("registration"))
-        is not look_of.get(results.get(name, {}).get("registration"))
+        if look_of.get(estimates.get(name, {}).get("registration", ""))
+        is not look_of.get(results.get(name, {}).get("registration", ""))
     ]
 
 

@@ -10,7 +10,10 @@ from sequester.study.sets.partition import Partition, partition
 from sequester.study.sets.store import current_manifest
 from sequester.trail.checks import Check
 
-_RUN_AGAIN = "Undo the change, or run `dvc repro -f`: DVC overlooks an edit of equal size and time."
+_RUN_AGAIN = (
+    "Undo the change, or run `dvc repro -f split` (DVC overlooks an edit of equal size and time) "
+    "and then `dvc repro`."
+)
 
 
 def verify_data(study: Snapshot) -> Check:

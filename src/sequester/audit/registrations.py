@@ -118,7 +118,7 @@ def _withheld_looks(present: Present, study: Snapshot) -> list[str]:
     decisions = {name: decide(present, study.history(), name) for name in sorted(sealed)}
     return [
         f"The report shows {name} as sealed, but the ledger holds its look under the present plan. "
-        f"Run `dvc repro`, or `dvc repro -f evaluate@{study.plan.held_out[name]}`."
+        f"Run `dvc repro`, or `dvc repro -f -s evaluate@{study.plan.held_out[name]}`."
         for name, decision in decisions.items()
         if isinstance(decision, Open) and decision.look.results
     ]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from sequester import __version__
-from sequester.audit.snapshot import BENCHMARK, RENDERINGS, Snapshot
+from sequester.audit.snapshot import RENDERINGS, Snapshot
 from sequester.errors import listing
 from sequester.files import Json
 from sequester.report import render_html, render_markdown, strip_figures
@@ -20,8 +20,9 @@ _CONTEXT = 30
 def verify_report(study: Snapshot, *, with_figures: bool) -> Check:
     """Render the report again, and say what in `reports/` no check covers."""
     stored = {name: study.content(name).decode(errors="replace") for name in RENDERINGS}
-    unchecked = _beyond_checking(study)
-    if makers := {_maker(text) for text in stored.values()} - {__version__}:
+    unchecked = _other_files(study)
+    makers = {_maker(text) for text in stored.values()}
+    if __version__ not in makers:
         unchecked.append(
             f"The report's text was not compared: it says that Sequester {listing(sorted(makers))} "
             f"made it, and this is {__version__}. Verify with that version, or run `dvc repro`."
@@ -90,15 +91,10 @@ def _figures(stored: str, summary: Json, with_figures: bool) -> list[str]:
     ]
 
 
-def _beyond_checking(study: Snapshot) -> list[str]:
-    unchecked = []
-    if study.stored(BENCHMARK) != {"format": 1, "state": "off"}:
-        unchecked.append(
-            f"reports/{BENCHMARK} was compared only with the report. It rests on development "
-            "data: to compute it again, run `dvc repro -f -s benchmark` and see `git diff`."
-        )
+def _other_files(study: Snapshot) -> list[str]:
     files = (path for path in study.reports.rglob("[!.]*") if path.is_file())
     names = {path.relative_to(study.reports).as_posix() for path in files}
-    if others := sorted(names - set(study.report_names)):
-        unchecked.append(f"The pipeline did not write these files in reports/: {listing(others)}.")
-    return unchecked
+    others = sorted(names - set(study.report_names))
+    if not others:
+        return []
+    return [f"No check covers these files in reports/, which no stage writes: {listing(others)}."]

@@ -16,7 +16,10 @@ from sequester.study.results.validation import spread_over_splits
 from sequester.trail.checks import Check
 
 _RESULTS = "validation/results.json"
-_ADVICE = "It was edited, or is out of date: run `dvc repro -f bootstrap_ci@validation`."
+_ADVICE = (
+    "It was edited, or is out of date: run `dvc repro`, or "
+    "`dvc repro -f -s evaluate@validation bootstrap_ci@validation`."
+)
 _NEED_NO_RESAMPLING = ("n", "counts", "confusion", "threshold", "numerator", "denominator")
 
 

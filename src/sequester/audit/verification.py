@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from sequester.audit.benchmark import verify_benchmark
 from sequester.audit.differences import mismatches
 from sequester.audit.held_out import verify_held_out
 from sequester.audit.raw_data import verify_data
@@ -12,6 +13,7 @@ from sequester.audit.running import Audit
 from sequester.audit.snapshot import parsed
 from sequester.audit.trust import Trust, trust_files
 from sequester.audit.validation import verify_validation
+from sequester.errors import RefusedError
 from sequester.trail.checks import Check
 from sequester.trail.history import History
 from sequester.trail.integrity import verify_survey
@@ -24,7 +26,12 @@ _NO_PREDICTIONS = "No current predictions are here: run `dvc pull` or `dvc repro
 
 def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
     """Make every check. Nothing is written, but for the replays that `recompute` records."""
-    audit, found = Audit(), survey(locate(root))
+    audit = Audit()
+    try:
+        found = survey(locate(root))
+    except RefusedError as error:
+        audit.checks.append(Check("entries", [str(error)]))
+        return audit
     audit.checks += verify_survey(found)
     history = audit.read_history(found.originals)
     audit.checks += trust.checks(audit.entries, trust_files(root), is_archive=False)
@@ -39,6 +46,7 @@ def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
     audit.run(
         "validation", lambda: verify_validation(study, recompute=recompute, advice=_NO_PREDICTIONS)
     )
+    audit.run("benchmark", lambda: verify_benchmark(study, recompute=recompute))
     audit.run("report", lambda: verify_report(study, with_figures=recompute))
     if recompute and audit.passed:
         audit.run("recompute", lambda: verify_replays(study))

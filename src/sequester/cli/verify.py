@@ -56,6 +56,8 @@ def command(
         print_json(audit.to_json())
     else:
         _print_checks(audit.checks)
+        if archive is not None and not audit.passed:
+            print("Do not rely on this archive. Any command above is for whoever holds the study.")
     if not audit.passed:
         raise typer.Exit(1)
 

@@ -15,6 +15,7 @@ from sequester.audit.archive.contents import (
     worded_files,
 )
 from sequester.audit.archive.zipping import MANIFEST, read_zip, sha256, unzipped, verify_manifest
+from sequester.audit.benchmark import verify_benchmark
 from sequester.audit.held_out import verify_held_out
 from sequester.audit.registrations import verify_registered_plans
 from sequester.audit.rendering import verify_report
@@ -83,6 +84,7 @@ def _verify_contents(audit: Audit, files: Files, about: Json, trust: Trust, fold
     audit.run(
         "validation", lambda: verify_validation(study, recompute=False, advice=_NO_PREDICTIONS)
     )
+    audit.run("benchmark", lambda: verify_benchmark(study, recompute=False))
     audit.run("report", lambda: verify_report(study, with_figures=False))
 
 
