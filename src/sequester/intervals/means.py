@@ -52,15 +52,16 @@ def risk_interval(
     The variance sums each case's influence within units. With one row a unit it is Greenwood's.
     """
     timeline = Timeline(time, event == 1, horizon)
-    table = timeline.table(np.ones((len(time), 1)))
-    risk = float(table.risk()[0])
+    risk = float(timeline.table(np.ones((len(time), 1))).risk[0])
     if np.isnan(risk):
         return no_estimate("Follow-up ends before the horizon.")
     n_units = int(units.max()) + 1
     if n_units < 2:
         return no_interval(risk, "There is only one subject.")
     if 0 < risk < 1:
-        events, at_risk = table.leaving[::2, 0], table.remaining[::2, 0]
+        events = np.bincount(timeline.slot, weights=event, minlength=timeline.n_slots)
+        leaving = np.bincount(timeline.slot, minlength=timeline.n_slots)
+        at_risk = np.cumsum(leaving[::-1])[::-1]
         counted = (np.arange(len(events)) < timeline.after_horizon) & (events > 0)
         jump = np.where(counted, ratio(1, at_risk - events), 0)
         exposure = np.cumsum(jump * events / np.maximum(at_risk, 1))
