@@ -158,3 +158,17 @@ def test_a_risk_that_gives_away_the_time_has_no_slope_rather_than_a_wrong_one():
     time = np.random.default_rng(0).exponential(size=300)
     slope = evaluate_survival(time, np.ones(300), -time, interval="none")["calibration_slope"]
     assert np.isnan(slope.estimate) and slope.reason
+
+
+def test_a_probability_rounded_to_1_spoils_the_slope_only_if_the_risk_is_no_log_hazard():
+    truth, model, _ = predictions("survival")
+    risk = 1.5 * model.values[:, 0]
+    rounded = -np.expm1(-np.exp(risk)).round(4)
+
+    def slope(risk, **options):
+        result = evaluate_survival(truth.time, truth.event, risk, interval="none", **options)
+        return result["calibration_slope"].estimate
+
+    assert rounded.max() == 1
+    assert slope(risk, probability=rounded, horizon=6) == slope(risk)
+    assert np.isnan(slope(np.exp(risk), probability=rounded, horizon=6))

@@ -19,6 +19,8 @@ from sequester.metrics.life_table import LifeTable, Timeline
 from sequester.metrics.ranking import Ranking
 from sequester.metrics.weighted import Weighted, Weights, group_sums, shared
 
+_ROUNDING = 1e-3
+
 
 @dataclass(frozen=True, eq=False)
 class SurvivalCases:
@@ -87,8 +89,15 @@ class SurvivalCases:
         """The predictor on the scale where a slope of 1 is right."""
         if self.probability is None:
             return self.risk
-        with np.errstate(divide="ignore"):
-            return np.asarray(np.log(-np.log1p(-self.probability)))
+        with np.errstate(divide="ignore", over="ignore"):
+            implied = np.asarray(np.log(-np.log1p(-self.probability)))
+            finite = np.isfinite(implied)
+            if finite.all() or len(np.unique(implied[finite])) < 3:
+                return implied
+            # Rounded to 0 or 1: the risk score serves, if the probabilities follow from it.
+            baseline = np.median((implied - self.risk)[finite])
+            gaps = np.abs(self.probability + np.expm1(-np.exp(self.risk + baseline)))
+        return self.risk if gaps.max() < _ROUNDING else implied
 
     @cached_property
     def pairs(self) -> Pairs:
