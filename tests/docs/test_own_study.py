@@ -28,8 +28,7 @@ def reach_a_report(desk, heading, role="test"):
     rest = commands(blocks(PAGE, "From a table to a report")[0].replace(" test", f" {role}"))[2:]
     study = follow(desk, [init, ["cd", init[2]], *rest])
     assert "pre-specified" in (study / "reports/report.html").read_text().lower()
-    (results,) = study.results(role).values()
-    return results
+    return next(iter(study.results(role).values()))
 
 
 @pytest.fixture

@@ -80,7 +80,7 @@ def _notes_on_ids(request: Request, table: Table, sources: dict[str, Source]) ->
     predicted, notes, served = table.cells[id], [], []
     for name, source in sources.items():
         ids = source.table.cells[id]
-        served.append(ids[ids.isin(predicted)])
+        served.append(ids[pd.Index(predicted).get_indexer(pd.Index(ids)) >= 0])
         if len(served[-1]) == 0:
             raise InputError(
                 f"{table.source} has no prediction for any case of {name}. Its ids look like "

@@ -32,7 +32,9 @@ class PredictionTable:
 
     def notes_on_unknown(self, known: NDArray[Any]) -> list[str]:
         """Report ids that belong to no case."""
-        unknown = int((~self._ids.isin(pd.Index(known, dtype=self._ids.dtype))).sum())
+        # `isin` would loop over Arrow text in Python.
+        positions = self._ids.get_indexer(pd.Index(known, dtype=self._ids.dtype))
+        unknown = len(self._ids) - len(np.unique(positions[positions >= 0]))
         if not unknown:
             return []
         return [

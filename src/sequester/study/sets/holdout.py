@@ -43,7 +43,7 @@ def meets_rule(cases: CaseTable, plan: Plan) -> Mask:
         return np.asarray(days >= np.datetime64(rule.start))
     typed = table.column(rule.column, setting="split.test.column")
     cells, wanted = canonical(typed), canonical(type(typed)(rule.values, dtype=typed.dtype))
-    for value, found in zip(rule.values or (), wanted.isin(cells), strict=True):
+    for value, found in zip(rule.values or (), wanted.isin(cells.unique()), strict=True):
         if not found:
             raise InputError(
                 f"split.test.values names {value!r}, which no row of {table.source} has in "
