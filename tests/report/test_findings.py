@@ -28,7 +28,11 @@ def shift(*, site_low, change):
 
 def levels(women, men):
     found = {"Female": women, "Male": men}
-    return {"sets.test.subgroups": {"sex": {k: {"metrics": {"auc": v}} for k, v in found.items()}}}
+    return {
+        "sets.test.subgroups": {
+            "sex": {k: {"n": 100, "metrics": {"auc": v}} for k, v in found.items()}
+        }
+    }
 
 
 def within(found):
@@ -145,7 +149,7 @@ CASES = {
     ),
     "subgroup_gap": (
         levels(metric(0.6, 0.5, 0.7), metric(0.9, 0.8, 0.95)),
-        "0.600 where sex is Female",
+        "0.600 (0.500 to 0.700) where sex is Female",
         levels(metric(0.6, 0.4, 0.82), metric(0.9, 0.8, 0.95)),
     ),
     "cohorts_differ": (pooled(i2=0.9, q_p=0.001), "AUC (I² 90%)", pooled(i2=0.6, q_p=0.2)),

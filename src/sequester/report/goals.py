@@ -9,7 +9,7 @@ from sequester.report.view import View
 _WEIGHTS = {
     "primary": "Primary goal",
     "secondary": "Secondary goal",
-    "waiting": "Waits on earlier goals",
+    "waiting": "Conditional goal",
     "descriptive": "Descriptive goal",
 }
 

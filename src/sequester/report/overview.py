@@ -19,6 +19,8 @@ _MEANINGS = {
     "specificity": "Specificity is the share of cases without the outcome that the model clears.",
     "ppv": "PPV is the share of flagged cases that have the outcome.",
     "npv": "NPV is the share of cleared cases that do not have the outcome.",
+    "balanced_accuracy": "Balanced accuracy is the share of each class that the model gets right, "
+    "averaged over the classes.",
     "accuracy": "Accuracy is the share of cases that the model gets right.",
 }
 _MACRO_AUC = "Macro AUC is how well each class is told from the rest: 0.5 is chance, 1 is perfect."
@@ -44,8 +46,8 @@ def question(view: View) -> str:
         return str(asked)
     against = view.evaluation["against"]
     return (
-        f"How well does the model {view.evaluation['model']} predict {outcome(view)} in cases "
-        f"that it has not seen{f', and does it beat {against}' if against else ''}?"
+        f"How well does the model “{view.evaluation['model']}” predict {outcome(view)} in cases "
+        f"that it has not seen{f', and does it beat “{against}”' if against else ''}?"
     )
 
 
@@ -118,13 +120,12 @@ def looks(view: View) -> str:
     limit = view.evaluation["max_looks"]
     if not spent:
         return f"None yet. Each held-out case may have {limit}."
-    sets = counted(len({look["set"] for look in spent}), "set")
-    superseded = sum(look["superseded"] for look in spent)
+    sets = counted(len({look["set"] for look in spent}), "held-out set")
+    text = f"{counted(len(spent), 'look')} at {sets}"
+    if superseded := sum(look["superseded"] for look in spent):
+        text += f", {superseded} superseded"
     most = max((freeze["looks"] for freeze in view.summary["freezes"].values()), default=0)
-    return (
-        f"{len(spent)} in all, at {sets}{f'; {superseded} superseded' if superseded else ''}. "
-        f"The most used case has had {most} of the {limit} allowed."
-    )
+    return f"{text}. No case has had more than {most} of the {limit} allowed."
 
 
 def ways_on(view: View) -> list[str]:
@@ -162,7 +163,7 @@ def main_forest(view: View) -> Forest:
         rows += [replace(own, goals=bounds.get(each.name, ())), *originals]
     is_macro = view.task == "multiclass" and metric == "auc"
     notes = [_MACRO_AUC if is_macro else _MEANINGS.get(metric, "")]
-    notes += ["A triangle marks a goal." if bounds else ""]
+    notes += ["An upright bar marks a goal." if bounds else ""]
     forest = forest_of(view, metric, rows, f"{view.label(metric)} in each set")
     return replace(forest, notes=[" ".join(notes).strip()])
 
@@ -198,5 +199,5 @@ def call_for_caution(phrases: list[str]) -> str:
     """Point from the verdict to the serious findings, which a met goal does not cancel."""
     if not phrases:
         return ""
-    more = f"; and {len(phrases) - 2} more" if len(phrases) > 2 else ""
-    return f"Read with care: {'; '.join(phrases[:2])}{more}."
+    more = f"; and {len(phrases) - 3} more" if len(phrases) > 3 else ""
+    return f"Read with care: {'; '.join(phrases[:3])}{more}."

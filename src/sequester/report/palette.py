@@ -5,7 +5,13 @@ from dataclasses import dataclass
 INK, GREY, LIGHT = "#1c2530", "#6b7480", "#c9ced6"
 
 _COLOURS = ("#0b5cad", "#c8500a", "#00805f", "#a8448f", "#9a7400", "#3b2a8c", "#2a8fb5")
-_DASHES: tuple[tuple[float, ...], ...] = ((), (4, 1.5), (5, 1.2, 1, 1.2), (2, 1.2), (8, 2))
+_DASHES: tuple[tuple[float, ...], ...] = (
+    (),
+    (3.5, 1.5),
+    (6, 1.2, 1, 1.2),
+    (3, 1, 1, 1, 1, 1),
+    (9, 2),
+)
 
 
 @dataclass(frozen=True)

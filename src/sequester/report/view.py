@@ -9,6 +9,8 @@ from sequester.report.blocks import Cell, Mark
 from sequester.report.numbers import Scale
 from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style
 
+FEWEST_IN_LEVEL = 5
+
 
 @dataclass(frozen=True)
 class SetView:
@@ -65,6 +67,11 @@ class SetView:
         """Return one part of the diagnosis, which is empty if it was not made."""
         part: Json = self.results.get("diagnosis", {}).get(name, {})
         return part
+
+    def levels(self, column: str) -> Json:
+        """Return a subgroup column's levels, without those so small that they would show a case."""
+        levels = self.results.get("subgroups", {}).get(column, {})
+        return {name: level for name, level in levels.items() if level["n"] >= FEWEST_IN_LEVEL}
 
     @property
     def shape(self) -> str:

@@ -4,6 +4,7 @@ import base64
 import io
 import re
 import warnings
+from typing import Any
 
 import matplotlib
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -41,8 +42,10 @@ _TAG = re.compile(r"<[^>]+>")
 def image_of(panel: Panel) -> str:
     """Return a chart as base64 SVG. The user's own matplotlib settings play no part."""
     drawing = io.StringIO()
-    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
-    with matplotlib.rc_context(defaults | _SETTINGS), warnings.catch_warnings():
+    settings: dict[Any, Any] = dict(matplotlib.rcParamsDefault.items())
+    settings.update(_SETTINGS)
+    del settings["backend"]
+    with matplotlib.rc_context(settings), warnings.catch_warnings():
         # Text stays text, so it is the reader's fonts that must have the glyph.
         warnings.filterwarnings("ignore", message="Glyph .* missing")
         figure = Figure(figsize=_INCHES)
@@ -51,7 +54,7 @@ def image_of(panel: Panel) -> str:
         axes.xaxis.set_label_coords(0.5, -0.125)
         axes.yaxis.set_label_coords(-0.175, 0.5)
         panel.draw(axes)
-        FigureCanvasSVG(figure).print_svg(drawing, metadata=_NO_METADATA)
+        FigureCanvasSVG(figure).print_svg(drawing, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
     text = drawing.getvalue()
     compact = _TAG.sub(lambda tag: _compact(tag[0]), text[text.index("<svg") :])
     return base64.b64encode(re.sub(r">\s+<", "><", compact).encode()).decode()

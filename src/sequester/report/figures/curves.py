@@ -16,6 +16,8 @@ Lines = Sequence[tuple[Style, Points]]
 
 _QUARTERS = ([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
 _RISK_GROUP_DASHES = ((1, 1.2), (2.5, 1.3), (6, 1.5), ())
+_FEWEST_AT_RISK = 5
+_LABEL_HEIGHT = 0.055
 
 
 def stroke(style: Style) -> dict[str, Any]:
@@ -116,18 +118,24 @@ def decision(colour: str, points: Points, axes: Axes) -> None:
 
 
 def kaplan_meier(colour: str, points: Points, horizon: float | None, axes: Axes) -> None:
-    """Draw survival in each risk group, numbered at its end."""
+    """Draw survival in each risk group, numbered at its end.
+
+    The estimates are on a grid, so steps between them would overstate survival.
+    """
+    points = [point for point in points if point["at_risk"] >= _FEWEST_AT_RISK]
     groups = sorted({point["group"] for point in points})
     end = max(point["time"] for point in points) or 1
-    label_height = 1.1
+    ends = []
     for group, dashes in zip(groups, _RISK_GROUP_DASHES[-len(groups) :], strict=True):
         own = [point for point in points if point["group"] == group]
         time, survival, low, high = _columns(own, "time", "survival", "low", "high")
-        axes.fill_between(time, low, high, step="post", color=colour, alpha=0.1, linewidth=0)
-        axes.plot(time, survival, drawstyle="steps-post", **stroke(Style(colour, dashes)))
-        is_crowded = abs(survival[-1] - label_height) < 0.06
-        label_height = label_height - 0.06 if is_crowded else survival[-1]
-        axes.text(time[-1] + 0.02 * end, label_height, f"{group:.0f}", va="center")
+        axes.fill_between(time, low, high, color=colour, alpha=0.1, linewidth=0)
+        axes.plot(time, survival, **stroke(Style(colour, dashes)))
+        ends.append((survival[-1], time[-1], group))
+    height = float("inf")
+    for last, time_of_last, group in sorted(ends, key=lambda each: -each[0]):
+        height = min(last, height - _LABEL_HEIGHT)
+        axes.text(time_of_last + 0.02 * end, height, f"{group:.0f}", va="center")
     if horizon is not None and horizon <= end:
         axes.axvline(horizon, color=LIGHT, linewidth=1, zorder=0)
     axes.set(xlabel="Time", ylabel="Share without an event", xlim=(0, 1.07 * end))

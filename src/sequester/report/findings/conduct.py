@@ -1,9 +1,9 @@
 """Findings about how the study was run."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from sequester.errors import counted
+from sequester.files import Json
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
 from sequester.report.numbers import Scale, joined
 from sequester.report.view import SetView, View
@@ -79,16 +79,18 @@ def superseded(view: View) -> Iterator[Finding]:
     """Looks that this report's results do not come from, other than the originals of amendments."""
     looks = view.summary["looks"]
     beside = {key for look in looks if not look["superseded"] for key in look["amends"]}
-    earlier = Counter(
-        look["set"]
-        for look in looks
-        if look["looked"] and look["superseded"] and look["registration"] not in beside
-    )
-    for name, count in earlier.items():
+    earlier: dict[str, list[Json]] = {}
+    for look in looks:
+        if look["looked"] and look["superseded"] and look["registration"] not in beside:
+            earlier.setdefault(look["set"], []).append(look)
+    for name, own in earlier.items():
         has_left = name not in view.sets
+        goals = [goal for look in own for goal in (look["results"] or {}).get("goals") or ()]
+        has_missed = not all(goal["met"] for goal in goals)
         fate = ", and has since left the plan" if has_left else " under another registration"
-        text = f"The set {name} had {counted(count, 'look')}{fate}."
-        yield Finding("superseded_look", serious_if(has_left), name, text, count)
+        text = f"The set {name} had {counted(len(own), 'look')}{fate}."
+        text += " A goal was missed then." if has_missed else ""
+        yield Finding("superseded_look", serious_if(has_left or has_missed), name, text, len(own))
 
 
 def data_notes(view: View) -> Iterator[Finding]:

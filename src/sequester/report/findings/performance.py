@@ -10,7 +10,7 @@ from sequester.report.view import SetView, View, excludes, has_interval
 
 FEW, VERY_FEW = 30, 10
 """With 30 cases a rate near 80% is known to within about 14 points, and with 10 to within 23."""
-RATIO_OFF, RATIO_FAR_OFF = 1.2, 1.5
+RATIO_OFF, RATIO_FAR_OFF = 1.15, 1.5
 ODDS_OFF, ODDS_FAR_OFF = 2.0, 3.0
 SLOPE_OFF = 1.25
 CALIBRATION_ERROR = 0.05
@@ -22,9 +22,9 @@ def chance(view: View, each: SetView) -> Iterator[Finding]:
     metric = each.metric(view.lead)
     if not has_interval(metric) or metric["low"] > 0.5:
         return
-    how = "worse than chance" if metric["high"] < 0.5 else "not clearly better than chance"
+    how = "worse than" if metric["high"] < 0.5 else "not clearly better than"
     text = (
-        f"In {each.title} the model ranks cases {how}: "
+        f"In {each.title} the model's ranking is {how} chance: "
         f"{view.noun(view.lead)} {Scale(view.lead).text(metric)}."
     )
     yield Finding("no_better_than_chance", Severity.SERIOUS, each.name, text, -metric["estimate"])
@@ -152,7 +152,8 @@ def comparator(view: View, each: SetView) -> Iterator[Finding]:
 def subgroup_gap(view: View, each: SetView) -> Iterator[Finding]:
     """Two levels of a planned subgroup whose intervals do not even touch."""
     names = [view.lead, *(["sensitivity", "specificity"] if view.task == "binary" else [])]
-    for column, levels in each.results.get("subgroups", {}).items():
+    for column in each.results.get("subgroups", ()):
+        levels = each.levels(column)
         for name in names:
             found = {level: results["metrics"].get(name, {}) for level, results in levels.items()}
             found = {level: metric for level, metric in found.items() if has_interval(metric)}
@@ -161,7 +162,7 @@ def subgroup_gap(view: View, each: SetView) -> Iterator[Finding]:
             worst = min(found, key=lambda level: found[level]["high"])
             best = max(found, key=lambda level: found[level]["low"])
             if (gap := found[best]["low"] - found[worst]["high"]) > 0:
-                low, high = (Scale(name).value(found[key]["estimate"]) for key in (worst, best))
+                low, high = (Scale(name).text(found[key]) for key in (worst, best))
                 text = (
                     f"In {each.title}, {view.noun(name)} is {low} where {column} is {worst}, "
                     f"and {high} where it is {best}."

@@ -1,15 +1,28 @@
 """Performance in a target population, and within the levels of a confounder."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sequester.files import Json
-from sequester.report.blocks import Block, Bullets, Cell, Heading, Mark, Paragraph, Row, Table
+from sequester.report.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Forest,
+    Heading,
+    Mark,
+    Paragraph,
+    Row,
+    Table,
+    batches,
+)
 from sequester.report.numbers import Scale, decimal, measure, p_value, percent
 from sequester.report.overview import forest_of
 from sequester.report.sections.notes import caveats
 from sequester.report.sections.performance import metric_table
 from sequester.report.view import SetView, View, mark
+
+MOST_SETS = 5
 
 Parts = list[tuple[SetView, Json]]
 
@@ -61,8 +74,15 @@ def _confounder(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:
         "Among cases of one level, the confounder can do nothing for the model. A result that is "
         "lower there than overall was partly borrowed from it."
     )
+    for batch in batches(parts, MOST_SETS):
+        yield _levels_forest(view, batch)
+    yield Bullets(notes, quiet=True)
+
+
+def _levels_forest(view: View, parts: Sequence[tuple[SetView, Json]]) -> Forest:
     scale = Scale(view.lead)
     rows: list[Mark | str] = []
+    notes: list[str] = []
     for each, part in parts:
         rows += [each.title, mark(Cell("Overall", style=each.style), each.metric(view.lead), scale)]
         for level in part["levels"]:
@@ -73,7 +93,7 @@ def _confounder(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:
         notes += _association(each, part)
     notes += caveats((each.name, part["within"][view.lead]) for each, part in parts)
     title = f"{view.label(view.lead)} overall and within levels"
-    yield replace(forest_of(view, view.lead, rows, title), notes=notes)
+    return replace(forest_of(view, view.lead, rows, title), notes=notes)
 
 
 def _size_and_rate(level: Json) -> str:

@@ -25,6 +25,7 @@ from sequester.report.sections.notes import caveats, warnings_of
 from sequester.report.view import View, mark
 
 MOST_PAIRS_DRAWN = 6
+_ONE_DOT = "Each dot is a run. Above the diagonal, the first procedure had the higher score."
 _SOURCES = {"split": "Split", "seed": "Model seed", "search": "Search", "all": "All together"}
 
 
@@ -94,7 +95,7 @@ def _comparisons(results: Json) -> Iterator[Block]:
         Panel(name, partial(draw.paired_runs, results["models"], pair))
         for name, pair in zip(names[:MOST_PAIRS_DRAWN], pairs, strict=False)
     ]
-    yield Figure(f"{results['label']} in each paired run", panels)
+    yield Figure(f"{results['label']} in each paired run", panels, notes=[_ONE_DOT])
 
 
 def _outperforming(name: str, chance: Json) -> Mark:
@@ -157,7 +158,7 @@ def _learning(results: Json) -> Iterator[Block]:
     ]
     notes = [
         "The band shows how draws vary, and is no confidence interval. The line is a power law, "
-        "dashed where it extrapolates.",
+        "dashed where it extrapolates. A level line is the target.",
         *caveats(curves.items()),
     ]
     yield Heading("What more data would buy")
@@ -196,9 +197,10 @@ def _sweep(results: Json) -> Iterator[Block]:
     if sweep.get("best") is not None:
         direction = -1 if results["higher_is_better"] else 1
         edge = sweep["mean"][sweep["best"]] + direction * sweep["margin"]
+    margin = Scale(results["metric"], difference=True).bound(sweep["margin"])
     note = (
-        f"The strongest value within {Scale(results['metric'], True).bound(sweep['margin'])} of the "
-        "best is chosen; the dashed line is that margin. Lines are one standard deviation."
+        f"The strongest value within {margin} of the best is chosen; the dashed line is that "
+        "margin. Lines are one standard deviation."
     )
     yield Heading(f"Sweep of {sweep['param']} in {sweep['model']}")
     notes = [note, *caveats([("Sweep", sweep)])]

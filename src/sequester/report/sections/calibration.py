@@ -4,7 +4,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from sequester.files import Json
-from sequester.report.blocks import Block, Bullets, Cell, Figure, Heading, Panel, Paragraph, Table
+from sequester.report.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Figure,
+    Heading,
+    Panel,
+    Paragraph,
+    Row,
+    Table,
+)
 from sequester.report.figures.curves import grouping
 from sequester.report.numbers import decimal
 from sequester.report.sections.notes import caveats
@@ -64,7 +74,7 @@ def _grouping_loss(sets: list[SetView]) -> Iterator[Block]:
         yield Bullets(withheld, quiet=True)
         return
     yield Paragraph(f"{meaning} This is a lower bound, so a value near 0 rules nothing out.")
-    rows = [
+    rows: list[Row] = [
         [each.label(f"n = {loss['n']:,}"), decimal(loss["estimate"], 4), decimal(loss["noise"], 4)]
         for each, loss in losses
     ]

@@ -67,7 +67,7 @@ def _flow_notes(view: View) -> Iterator[str]:
     if "validation" in view.sets:
         yield "Validation counts each development case at most once."
     if rule := view.evaluation["combine"]:
-        yield f"A subject's rows were combined by their {rule}, so the later columns count subjects."
+        yield f"A subject's rows were combined by their {rule}, so later columns count subjects."
     if withheld := view.summary["flow"]["withheld"]:
         yield f"Withheld from every set: {counted(withheld, 'row')} added since the freeze."
 
@@ -90,7 +90,10 @@ def _cohort_table(view: View, sets: Sequence[SetView]) -> Table:
         for name in names[:MOST_FEATURES]
         for features in by_set
     )
-    head = ["Feature", *(each.label(f"n = {each.results['description']['n']:,}") for each in sets)]
+    head: Row = [
+        "Feature",
+        *(each.label(f"n = {each.results['description']['n']:,}") for each in sets),
+    ]
     return Table("The cases in each set", head, rows, notes, layout="line")
 
 

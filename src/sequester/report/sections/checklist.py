@@ -16,7 +16,7 @@ def blocks(view: View, places: Mapping[str, str]) -> Iterator[Block]:
         place = places.get(anchor)
         if place is None and not gap:
             gap = "This report has no such results yet."
-        rows.append([Cell(item, sources), Cell(place or "", gap, tag="" if place else "open")])
+        rows.append([Cell(item, sources), Cell(place or "", gap, tag="" if place else "not shown")])
     notes = [
         "CADe: FDA, Computer-Assisted Detection Devices (2022). AI25: FDA, AI-Enabled Device "
         "Software Functions (draft, 2025). Dx07: FDA, Statistical Guidance on Reporting Results "
@@ -35,7 +35,7 @@ def _items(view: View) -> Iterator[tuple[str, str, str, str]]:
         "Sample size justified",
         "AI25, TRIPOD",
         "",
-        f"{_AUTHORS} justify it; sequester sample-size helps.",
+        f"{_AUTHORS} justify it.",
     )
     yield (
         "Setting, eligibility, reference standard, blinding and intended use",
@@ -108,7 +108,7 @@ def _of_results(view: View) -> Iterator[tuple[str, str, str, str]]:
         "Correlation within a patient accounted for",
         "AI25",
         "methods" if subject else "",
-        _unless(subject, f"{_AUTHORS} confirm that each row is another person."),
+        _unless(subject, f"{_AUTHORS} confirm that no person gives two rows."),
     )
     yield (
         "A comparator on the same patients",

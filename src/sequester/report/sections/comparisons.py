@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from sequester.errors import listing
+from sequester.errors import counted
 from sequester.files import Json
 from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, Row, Table
 from sequester.report.numbers import Scale, p_value, percent
 from sequester.report.overview import forest_of, set_marks
 from sequester.report.sections.cases import outcomes
 from sequester.report.sections.notes import caveats, gathered, metric_caveats, warnings_of
-from sequester.report.view import SetView, View, mark
+from sequester.report.view import FEWEST_IN_LEVEL, SetView, View, mark
 
 _TESTS = {
     "delong": "DeLong (AUC)",
@@ -59,12 +59,18 @@ def _paired_table(view: View, sets: list[SetView]) -> Table:
         for each in sets
         for name in names
     )
+    notes += metric_caveats(
+        (f"{view.evaluation['against']} in {each.name}", view.label(name), metric)
+        for each in sets
+        for name in names
+        if (metric := each.results["against"]["metrics"].get(name, {})).get("estimate") is None
+    )
     caption = f"The comparator and the differences, with {view.level} intervals"
     return Table(caption, ["", *map(view.label, names)], rows, notes)
 
 
 def _tests(sets: list[SetView]) -> Table:
-    names = list(dict.fromkeys(name for each in sets for name in each.results["tests"]))
+    names = [name for name in _TESTS if any(name in each.results["tests"] for each in sets)]
     rows = [
         [each.label(), *(_test(each.results["tests"].get(name)) for name in names)] for each in sets
     ]
@@ -77,7 +83,7 @@ def _tests(sets: list[SetView]) -> Table:
         notes.append(
             "The counts are cases that only the model, and only the comparator, got right."
         )
-    head = ["", *(_TESTS.get(name, name) for name in names)]
+    head = ["", *(_TESTS[name] for name in names)]
     return Table(
         "Paired tests, two-sided and not adjusted for multiplicity",
         head,
@@ -92,7 +98,7 @@ def _test(test: Json | None) -> Cell:
         return Cell("", "not given")
     if "only_model" not in test:
         return Cell(p_value(test["p"]))
-    return Cell(p_value(test["p"]), f"{test['only_model']:,} to {test['only_against']:,}")
+    return Cell(p_value(test["p"]), f"({test['only_model']:,} and {test['only_against']:,})")
 
 
 def subgroups(view: View) -> Iterator[Block]:
@@ -110,7 +116,7 @@ def subgroups(view: View) -> Iterator[Block]:
 
 
 def _subgroup_table(view: View, column: str) -> Table:
-    by_set = [(each, each.results.get("subgroups", {}).get(column, {})) for each in view.observed]
+    by_set = [(each, each.levels(column)) for each in view.observed]
     present = {
         name for _, levels in by_set for level in levels.values() for name in level["metrics"]
     }
@@ -132,9 +138,13 @@ def _subgroup_table(view: View, column: str) -> Table:
                 for name in names
             ]
     head = [column, "Classes" if view.task == "multiclass" else "Events", *map(view.label, names)]
-    return Table(
-        f"Results by {column}, with {view.level} intervals", head, rows, metric_caveats(entries)
-    )
+    notes = [
+        f"{each.name}: {counted(small, 'level')} left out, with under {FEWEST_IN_LEVEL} cases."
+        for each, levels in by_set
+        if (small := len(each.results.get("subgroups", {}).get(column, ())) - len(levels))
+    ]
+    caption = f"Results by {column}, with {view.level} intervals"
+    return Table(caption, head, rows, [*notes, *metric_caveats(entries)])
 
 
 def pooling(view: View) -> Iterator[Block]:
@@ -159,7 +169,7 @@ def pooling(view: View) -> Iterator[Block]:
         for cohort, reason in pooled.metric(name).get("left_out", {}).items()
     )
     head = ["", "Cohorts", "Pooled", "Prediction interval", "I²", "τ²", "Cochran's Q"]
-    caption = f"{listing(pooled.results['cohorts'], most=4)}, pooled"
+    caption = f"The {len(pooled.results['cohorts'])} cohorts pooled, with {view.level} intervals"
     yield Table(f"{caption} ({pooled.tag})" if pooled.tag else caption, head, rows, notes)
 
 

@@ -12,17 +12,20 @@ MOST_LINES = 5
 TIMES_AT_RISK = 5
 
 _GUIDES = {
-    "calibration": "Calibration: points above the diagonal are risks that are too low. The circles "
-    "are groups of cases, and any line and band are a smooth fit, with {level} limits.",
-    "distribution": "Scores: the less the two halves overlap, the better. A dashed line is the threshold.",
+    "calibration": "Calibration: points above the diagonal are risks that are too low. Circles are "
+    "groups of cases; the line is a smooth fit, where one can be made. Limits are {level}.",
+    "distribution": "Scores: the less the two halves overlap, the better. A dashed line is the "
+    "threshold.",
     "decision": "Decision curve: the model is worth using where its line lies above both treating "
     "all (dashed) and treating none (zero).",
-    "kaplan_meier": "Kaplan-Meier: group 1 has the lowest predicted risk; bands are {level} limits.",
+    "kaplan_meier": "Kaplan-Meier estimates at round times, while five or more are at risk, with "
+    "{level} limits. Group 1 has the lowest predicted risk. An upright line is the horizon.",
 }
-_CONFIDENCE_GUIDE = (
-    "Calibration: points below the diagonal are overconfidence in the class that the model chose. "
-    "The circles are groups of cases, and the line and band a smooth fit, with {level} limits."
-)
+_MULTICLASS_GUIDES = {
+    "calibration": "Calibration: points below the diagonal are overconfidence. Circles are groups "
+    "of cases; the line is a smooth fit, where one can be made. Limits are {level}.",
+    "distribution": "Confidence: a good model is less sure when it is wrong.",
+}
 
 
 def blocks(view: View) -> Iterator[Block]:
@@ -41,8 +44,8 @@ def blocks(view: View) -> Iterator[Block]:
 
 
 def _guide(view: View, kind: str) -> str:
-    is_confidence = kind == "calibration" and view.task == "multiclass"
-    return (_CONFIDENCE_GUIDE if is_confidence else _GUIDES[kind]).format(level=view.level)
+    guides = _MULTICLASS_GUIDES if view.task == "multiclass" else _GUIDES
+    return guides[kind].format(level=view.level)
 
 
 def _lacking(view: View, each: SetView) -> list[str]:
@@ -55,14 +58,12 @@ def _lacking(view: View, each: SetView) -> list[str]:
 
 
 def _discrimination(view: View, sets: Sequence[SetView]) -> Figure:
-    rates = [
-        (
-            each.style,
-            *(each.metric(name).get("estimate") for name in ("specificity", "sensitivity")),
-        )
+    dots = [
+        (each.style, specificity, sensitivity)
         for each in sets
+        if (specificity := each.metric("specificity").get("estimate")) is not None
+        and (sensitivity := each.metric("sensitivity").get("estimate")) is not None
     ]
-    dots = [rate for rate in rates if None not in rate]
     lines = [(each.style, each.curves["roc"]) for each in sets]
     title = "ROC curve at the horizon" if view.task == "survival" else "ROC curve"
     panels = [Panel(title, partial(draw.roc, lines, dots))]

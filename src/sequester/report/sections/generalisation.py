@@ -103,7 +103,7 @@ def _shift_table(view: View, sets: list[SetView]) -> Table:
         site = shift.get("site")
         cells = [cell for key in keys for cell in _change(key, shift.get(key))]
         telling = site["features"][:3] if site and (site.get("low") or 0) > 0.5 else []
-        told = Cell("", joined(telling) if telling else "")
+        told = Cell("", joined(telling) if telling else "nothing clear")
         rows.append([each.label(), *cells, Scale("auc").cell(site), told])
     head = ["", *(text for key in keys for text in (titles[key], "Change")), "Site AUC", "Told by"]
     notes = [
@@ -148,7 +148,9 @@ def _feature_table(sets: Sequence[SetView]) -> Table:
             size = float("inf") if row.get("disjoint") else abs(row["smd"] or 0)
             sizes[name] = max(size, sizes.get(name, 0))
     names = sorted(sizes, key=lambda name: -sizes[name])[:MOST_FEATURES]
-    rows = [[name, *(_difference(features.get(name)) for features in by_set)] for name in names]
+    rows: list[Row] = [
+        [name, *(_difference(features.get(name)) for features in by_set)] for name in names
+    ]
     notes = [
         "This set minus development, in standard deviations; a text feature has no sign. "
         f"Those of {LARGE_DIFFERENCE} or more are marked large."

@@ -24,7 +24,7 @@ _METHODS = {
     "percentile": "the percentile bootstrap",
     "normal": "the normal bootstrap",
 }
-_BOOTSTRAPS = {"bca", "percentile", "normal"}
+_BOOTSTRAPS = ("bca", "percentile", "normal")
 
 
 def blocks(view: View) -> Iterator[Block]:
@@ -44,7 +44,8 @@ def _data(view: View) -> Iterator[str]:
     if "test" in sizes:
         yield f"A test set of {_size(sizes['test'])} {_test_rule(plan['split']['test'])}."
     if cohorts := [f"{name} (n = {sizes[name]['n']:,})" for name in plan["data"]["external"]]:
-        yield f"The external {'cohort was' if len(cohorts) == 1 else 'cohorts were'} {joined(cohorts)}."
+        subject = "cohort was" if len(cohorts) == 1 else "cohorts were"
+        yield f"The external {subject} {joined(cohorts)}."
     if rule := view.evaluation["combine"]:
         yield f"Each subject's predictions were combined by their {rule}."
 
@@ -123,33 +124,52 @@ def _threshold(view: View) -> Iterator[str]:
     yield f"Scores of at least {values[-1]:.6g} counted as positive; this threshold was {how}."
 
 
+def _uses(view: View) -> dict[str, list[str]]:
+    """Name what each interval method served, with the sets if a metric had several methods."""
+    subjects = {view.noun(name): (name, False) for name in view.headline}
+    subjects[f"the difference in {view.noun(view.lead)}"] = (view.lead, True)
+    uses: dict[str, list[str]] = {}
+    for subject, (name, difference) in subjects.items():
+        sets: dict[str, list[str]] = {}
+        for each in view.looked or view.observed:
+            method = each.metric(name, difference=difference).get("method") or "none"
+            if method != "none":
+                sets.setdefault(method, []).append(each.name)
+        for method, names in sets.items():
+            where = f" (in {joined(names)})" if len(sets) > 1 else ""
+            uses.setdefault(method, []).append(subject + where)
+    return uses
+
+
 def _intervals(view: View) -> Iterator[str]:
-    stored = [
-        metric["method"] or ""
-        for each in view.looked or view.observed
-        for part in ("metrics", "difference")
-        for metric in each.results.get(part, {}).values()
-    ]
-    used = {
-        part.removeprefix("cluster_").removeprefix("stratified_")
-        for method in stored
-        for part in method.split("+")
-    } - {"none", ""}
-    if not used:
+    uses = _uses(view)
+    if not uses:
         return
-    names = [text for key, text in _METHODS.items() if key in used] + sorted(used - set(_METHODS))
-    yield f"Two-sided {view.level} confidence intervals used, by metric, {joined(names)}."
+    clauses = [f"{_method(method)} for {joined(names)}" for method, names in uses.items()]
+    yield f"Two-sided {view.level} confidence intervals used {'; '.join(clauses)}."
     settings = view.plan["intervals"]
-    if used & _BOOTSTRAPS:
-        unit = "whole subjects" if any("cluster_" in method for method in stored) else "cases"
-        within = " within each class" if settings["resample"] == "class" else ""
-        yield f"The bootstrap drew {unit}{within}, {settings['n_resamples']:,} times."
+    unit = "whole subjects" if any("cluster_" in method for method in uses) else "cases"
+    within = " within each class" if settings["resample"] == "class" else ""
+    if any(name in method for method in uses for name in _BOOTSTRAPS):
+        yield f"The bootstrap resampled {unit}{within} {settings['n_resamples']:,} times."
     if any("difference" in each.results for each in view.observed):
         yield "Comparisons were paired on the same cases."
     if len(view.summary["sets"].get("external", {}).get("cohorts", ())) > 1:
         yield "Cohorts were pooled by random-effects meta-analysis."
     if columns := view.evaluation["subgroups"]:
         yield f"Results were also estimated by {joined(columns)}."
+
+
+def _method(stored: str) -> str:
+    """Word a stored method.
+
+    >>> _method("cluster_bca+wilson")
+    "the BCa bootstrap by subject, widened to Wilson's score interval where that is wider,"
+    """
+    plain = stored.removeprefix("cluster_").removeprefix("stratified_")
+    first, *guards = (_METHODS.get(part, part) for part in plain.split("+"))
+    text = f"{first} by subject" if stored.startswith("cluster_") else first
+    return f"{text}, widened to {joined(guards)} where that is wider," if guards else text
 
 
 def _goals(view: View) -> Iterator[str]:
@@ -167,7 +187,7 @@ def _conduct(view: View) -> Iterator[str]:
     for each in view.held_out:
         by_standing.setdefault(each.results.get("standing", "sealed"), []).append(each.name)
     sentences = {
-        "pre-specified": "For {}, the plan and predictions were registered before any recorded look.",
+        "pre-specified": "For {}, plan and predictions were registered before any recorded look.",
         "amended": "For {}, cases were corrected or withdrawn after a look, under the same plan.",
         "post hoc": "For {}, the analysis is post hoc.",
         "sealed": "No result is reported for {}.",

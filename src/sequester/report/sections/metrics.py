@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sequester.errors import counted
 from sequester.files import Json
 from sequester.report.blocks import Block, Cell, Row, Table
 from sequester.report.numbers import Scale
@@ -20,7 +21,8 @@ def blocks(view: View) -> Iterator[Block]:
 def _table(view: View, each: SetView) -> Table:
     metrics, differences = each.results["metrics"], each.results.get("difference")
     rows: list[Row] = []
-    for name, metric in metrics.items():
+    for name in (name for name in view.metrics if name in metrics):
+        metric = metrics[name]
         row = [Cell(view.label(name)), Scale(name).cell(metric), _method(metric)]
         if differences is not None:
             difference = differences.get(name)
@@ -43,7 +45,7 @@ def _table(view: View, each: SetView) -> Table:
 def _method(metric: Json) -> Cell:
     method = metric.get("method") or "none"
     if undefined := metric.get("undefined_resamples"):
-        method += f"; {undefined:,} undefined"
+        method += f"; undefined in {counted(undefined, 'resample')}"
     return Cell("", "" if method == "none" else method)
 
 

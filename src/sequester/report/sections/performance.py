@@ -22,7 +22,7 @@ def blocks(view: View) -> Iterator[Block]:
     yield from in_brief(view)
     if view.task == "binary":
         yield from _two_by_two(view)
-    for each in view.observed if view.task == "multiclass" else ():
+    for each in (each for each in view.observed if each.results.get("classes")):
         yield Heading(f"Classes in {each.title}")
         yield _by_class(view, each)
         yield _confusions(each)
@@ -128,9 +128,11 @@ def _named(name: str, cell: Cell) -> Cell:
 
 
 def _by_class(view: View, each: SetView) -> Table:
+    found = each.results.get("classes", {})
     rows = [
-        (Cell(name, f"n = {results['n']:,}"), results)
-        for name, results in each.results.get("classes", {}).items()
+        (Cell(name, f"n = {found[name]['n']:,}"), found[name])
+        for name in each.results["confusion"]["classes"]
+        if name in found
     ]
     names = ("sensitivity", "specificity", "ppv", "npv", "auc")
     table = metric_table(view, f"Each class against the rest in {each.title}", rows, names)

@@ -77,8 +77,8 @@ def _rank_diagram(test: Json) -> Block:
     if reach:
         different = "; ".join(" and ".join(pair) for pair in test["different"]) or "none"
         notes.append(
-            f"Each line is as long as Nemenyi's critical difference, {decimal(2 * reach, 2)}. If the "
-            f"test rejects, procedures whose lines do not overlap differ: {different}."
+            f"Each line is as long as Nemenyi's critical difference, {decimal(2 * reach, 2)}. "
+            f"If the test rejects, procedures whose lines do not overlap differ: {different}."
         )
     caption = "Friedman's mean ranks of the same-site scores (1 is best)"
     return Forest(caption, marks, span=(1, len(marks)), notes=[*notes, *caveats([("Ranks", test)])])

@@ -92,21 +92,24 @@ def _when(event: Json) -> Cell:
 
 
 def _history(events: list[Json]) -> Table:
+    actors = list(dict.fromkeys(event["actor"] for event in events))
     rows = [
         [
-            _when(event),
+            Cell(moment(event["time"])),
             event["set"] or "",
             Cell(event["text"], tag=_departure(event["standing"])),
-            Cell(
-                "",
-                event["actor"] + (f", at {event['commit'][:SHORT_ID]}" if event["commit"] else ""),
-            ),
+            str(actors.index(event["actor"]) + 1),
+            event["id"][:SHORT_ID],
+            (event["commit"] or "")[:SHORT_ID],
         ]
         for event in events
     ]
-    note = "Replays that agree, signatures and timestamps are left out; `sequester log` lists them."
-    head = ["Time (UTC)", "Set", "Event", "By"]
-    return Table("The ledger, oldest first", head, rows, [note], layout="words")
+    notes = [
+        *(f"By {number}: {actor}" for number, actor in enumerate(actors, start=1)),
+        "Replays that agree, signatures and timestamps are left out; `sequester log` lists them.",
+    ]
+    head = ["Time (UTC)", "Set", "Event", "By", "Entry", "Commit"]
+    return Table("The ledger, oldest first", head, rows, notes, layout="words")
 
 
 def _departure(standing: str | None) -> str:
@@ -136,7 +139,9 @@ def _digests_of(freeze: Json | None, look: Json | None) -> Iterator[tuple[str, s
         digests |= {f"Model {name}": digest for name, digest in look["models"].items()}
         digests |= {f"Predictions of {name}": each for name, each in pins["predictions"].items()}
         digests |= {f"File models/{name}": digest for name, digest in pins["code"].items()}
-        versions = ", ".join(f"{name} {version}" for name, version in look["software"].items())
+        versions = ", ".join(
+            f"{name} {version}" for name, version in sorted(look["software"].items())
+        )
         yield "Software at registration", versions
     yield from ((what, str(digest)[:SHORT_DIGEST]) for what, digest in digests.items() if digest)
 
