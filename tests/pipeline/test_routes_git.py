@@ -160,7 +160,7 @@ def test_the_documented_merge_of_two_clones_that_looked_under_different_plans(re
 
 def merge(study):
     study.git("pull", "--no-rebase", expect=None)
-    study.git("checkout", "HEAD", "--", "params.yaml", "reports")
+    study.git("checkout", "HEAD", "--", "params.yaml", "data/raw", "reports")
     study.sequester("sync")
     study.run()
     study.commit("Merge")
@@ -185,3 +185,14 @@ def test_clones_that_together_pass_max_looks_are_told_so(built, tmp_path):
     other.commit("Look")
     merge(other)
     assert "2 looks, more than the max_looks of 1" in verify(other)["looks"]["notes"][1]
+
+
+def test_clones_that_froze_a_set_differently_give_an_archive_that_verifies(built, tmp_path):
+    other = built.clone(tmp_path / "other")
+    for withdrawn, study in enumerate((other, built), start=1):
+        study.write_table("north.csv", study.table("north.csv")[withdrawn:])
+        study.sequester("freeze", "north", "--reason", "Consent was withdrawn")
+        study.commit("Freeze")
+    merge(other)
+    other.sequester("export", "study.zip")
+    verify(other, "study.zip")

@@ -1,5 +1,6 @@
 """The text of the report against a fresh rendering of the stored results and the ledger."""
 
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -30,8 +31,8 @@ def verify_report(study: Snapshot, *, with_figures: bool) -> Check:
         return Check("report", unchecked=unchecked)
     texts = stored | {"report.html": strip_figures(stored["report.html"])}
     problems: list[str] = []
-    for history in _histories(study.history()):
-        summary = summarise(study, history)
+    for history, reading in itertools.product(_histories(study.history()), study.readings()):
+        summary = summarise(reading, history)
         fresh = {
             "report.html": render_html(summary, figures=False),
             "report.md": render_markdown(summary),

@@ -1,9 +1,11 @@
 """A study as an audit reads it: one fixed history, and the files in `reports/`."""
 
+import copy
 import csv
 import io
+import itertools
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -19,6 +21,8 @@ from sequester.trail.history import History
 STAGE_FILES = {"evaluate": "estimates.json", "bootstrap_ci": "results.json"}
 RENDERINGS = ("report.html", "report.md")
 BENCHMARK = "benchmark/results.json"
+
+_MOST_READINGS = 64
 
 
 class Snapshot(Study):
@@ -39,6 +43,25 @@ class Snapshot(Study):
         """Put first the freeze that the data matches, as the pipeline's own files would."""
         freezes = history.freezes_in_force(name, checked_out=self._checked_out)
         return sorted(freezes, key=lambda freeze: freeze.entry.id not in self.matched_freezes)
+
+    def readings(self) -> Iterator["Snapshot"]:
+        """Yield the study under each choice of freezes that its data could match.
+
+        There is a choice only without the data, and after clones froze a set differently.
+        """
+        if self.matched_freezes:
+            yield self
+            return
+        choices = []
+        for name in self.plan.held_out:
+            by_content: dict[str, str] = {}
+            for freeze in self.freezes_in_force(self._history, name):
+                by_content.setdefault(freeze.digest(), freeze.entry.id)
+            choices.append(list(by_content.values()))
+        for chosen in itertools.islice(itertools.product(*filter(None, choices)), _MOST_READINGS):
+            reading = copy.copy(self)
+            reading.matched_freezes = set(chosen)
+            yield reading
 
     @cached_property
     def report_names(self) -> list[str]:
