@@ -151,6 +151,29 @@ def test_cohorts_that_share_ids_and_file_names_bring_their_own_scores(desk):
         assert stored["score"].sum() == pytest.approx(table["p"].sum())
 
 
+def test_supplied_class_probabilities_are_matched_by_name(desk):
+    labels = np.resize(["low", "mid", "high"], 120)
+    shares = {f"p_{name}": np.where(labels == name, 0.8, 0.1) for name in ("mid", "high", "low")}
+    desk.save("scored.csv", pd.DataFrame({"id": range(120), "p_truth": labels, **shares}))
+    flags = ["--id", "id", "--label", "p_truth", "--probabilities", "p_"]
+    study = desk.init("--predictions", "scored.csv", *flags)
+    assert list(pd.read_csv(study / "models/scored_scores.csv")) == ["id", *shares]
+    study.build()
+    study.sequester("register", "test")
+    assert study.look()["test"]["metrics"]["accuracy"]["estimate"] == 1
+
+
+def test_supplied_risks_serve_the_drawn_test_set_too(desk):
+    desk.save("cases.csv", scored(cases()).assign(days=np.arange(120) + 1))
+    desk.save("north.csv", scored(cases(50, seed=2, first_id=1001)).assign(days=np.arange(50) + 1))
+    outcome = ["--time", "days", "--event", "y", "--horizon", "40"]
+    model = ["--score", "a", "--probability", "p", "--external", "north=north.csv"]
+    study = desk.init(*FLAGS[:4], *outcome, *model)
+    study.build()
+    stored = pd.read_parquet(study / "data/predictions/supplied/test.parquet")
+    assert stored.dropna().shape == (36, 3)
+
+
 def test_gaps_in_predictions_are_reported(desk):
     desk.save("theirs.csv", scored(cases(125))[["id", "a"]][3:])
     desk.init(*FLAGS, "--predictions", "theirs.csv", "--score", "a")
