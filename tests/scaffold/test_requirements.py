@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from sequester import __version__
-from sequester.scaffold.requirements import source_url
+from sequester.scaffold.requirements import own_lines, source_url
 from support.newcomers import FLAGS
 from support.studies import StudyFolder
 
@@ -26,6 +26,14 @@ GIT = {"vcs_info": {"vcs": "git", "commit_id": "abc"}}
 )
 def test_the_source_is_what_the_installer_recorded_less_credentials(origin, url):
     assert source_url(origin) == url
+
+
+def test_sequester_is_never_asked_for_by_name_alone():
+    assert all(line.startswith("#") for line in own_lines(None))
+    assert own_lines("git+file:///s@abc")[0] == "git+file:///s@abc"
+    assert own_lines("git+https://example.org/s@abc") == [
+        "sequester @ git+https://example.org/s@abc"
+    ]
 
 
 def test_a_checkout_is_named_by_its_remote_only_while_that_holds_the_same_code(tmp_path):

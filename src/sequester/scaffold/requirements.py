@@ -25,11 +25,17 @@ def requirements_text(plan: Plan) -> str:
     """Pin Sequester, what it depends on, and the extras that the plan needs."""
     required = [line for line in metadata.requires("sequester") or () if ";" not in line]
     names = [re.split(r"[^\w.-]", line)[0] for line in required] + _extras(plan)
-    source = own_source()
-    own = [_UNKNOWN] if source is None else [f"sequester @ {source}"]
-    own += [_LOCAL] if source and "file:" in source.partition("/")[0] else []
-    lines = [_HEADING, f"# sequester {__version__}", _NOT_ON_PYPI, *own, ""]
+    lines = [_HEADING, f"# sequester {__version__}", _NOT_ON_PYPI, *own_lines(own_source()), ""]
     return "\n".join([*lines, *map(_pinned, sorted(names)), ""])
+
+
+def own_lines(source: str | None) -> list[str]:
+    """Return the lines that install Sequester from a URL, or say that there is none."""
+    if source is None:
+        return [_UNKNOWN]
+    if source.startswith("git+file:"):
+        return [source, _LOCAL]  # older pips refuse a name before a git URL that has no host
+    return [f"sequester @ {source}", *([_LOCAL] if source.startswith("file:") else [])]
 
 
 def _extras(plan: Plan) -> list[str]:
