@@ -132,9 +132,10 @@ def test_an_edited_report_fails_unless_another_version_made_it(looked, file):
     auc = looked.results("test")["test"]["metrics"]["auc"]["estimate"]
     path.write_text(path.read_text().replace(f"{auc:.3f}", "0.999"))
     assert "0.999" in failures(looked)["report"]
-    for each in (looked / "reports").glob("report.*"):
-        each.write_text(f"{each.read_text()}Made by Sequester 0.0.1.\n")
-    assert "Sequester 0.0.1 made it" in unchecked(verify(looked))["report"]
+    (looked / "requirements.txt").write_text("# sequester 0.0.1\n")
+    assert "may have been made by 0.0.1" in unchecked(verify(looked))["report"]
+    looked.sequester("export", "study.zip")
+    assert "may have been made by 0.0.1" in unchecked(verify(looked, "study.zip"))["report"]
 
 
 def test_validation_numbers_edited_in_step_are_found_only_where_predictions_are(looked, tmp_path):

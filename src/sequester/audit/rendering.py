@@ -1,8 +1,7 @@
 """The text of the report against a fresh rendering of the stored results and the ledger."""
 
 import itertools
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from sequester import __version__
 from sequester.audit.snapshot import RENDERINGS, Snapshot
@@ -14,22 +13,14 @@ from sequester.trail.checks import Check
 from sequester.trail.history import History
 from sequester.trail.narrative import events
 
-_MAKER = re.compile(r"Made by Sequester (\d+\.\d+(?:\.?\w+)*)")
 _CONTEXT = 30
 
 
-def verify_report(study: Snapshot, *, with_figures: bool) -> Check:
-    """Render the report again, and say what in `reports/` no check covers."""
+def verify_report(study: Snapshot, *, makers: Iterable[str | None], with_figures: bool) -> Check:
+    """Render the report again. `makers` are the versions of Sequester that may have made it."""
     stored = {name: study.content(name).decode(errors="replace") for name in RENDERINGS}
-    unchecked = _other_files(study)
-    makers = {_maker(text) for text in stored.values()}
-    if __version__ not in makers:
-        unchecked.append(
-            f"The report's text was not compared: it says that Sequester {listing(sorted(makers))} "
-            f"made it, and this is {__version__}. Verify with that version, or run `dvc repro`."
-        )
-        return Check("report", unchecked=unchecked)
     texts = stored | {"report.html": strip_figures(stored["report.html"])}
+    unchecked = _other_files(study)
     problems: list[str] = []
     for history, reading in itertools.product(_histories(study.history()), study.readings()):
         summary = summarise(reading, history)
@@ -38,21 +29,21 @@ def verify_report(study: Snapshot, *, with_figures: bool) -> Check:
             "report.md": render_markdown(summary),
         }
         if fresh == texts:
-            is_behind = history is not study.history()
-            notes = ["The report is older than a registration that awaits its look."] * is_behind
             unchecked += _figures(stored["report.html"], summary, with_figures)
-            return Check("report", [], notes, unchecked)
+            behind = "The report is older than a registration that awaits its look."
+            return Check("report", [], [] if history is study.history() else [behind], unchecked)
         problems = problems or [
             _departure(name, texts[name], fresh[name])
             for name in texts
             if texts[name] != fresh[name]
         ]
+    if others := sorted(set(filter(None, makers)) - {__version__}):
+        doubt = (
+            f"The report's text is not what Sequester {__version__} gives. It may have been made "
+            f"by {listing(others)}, which the study used, or edited. Verify with that version."
+        )
+        return Check("report", unchecked=[doubt, *unchecked])
     return Check("report", problems, [], unchecked)
-
-
-def _maker(text: str) -> str:
-    named: list[str] = _MAKER.findall(text)
-    return named[-1] if named else __version__
 
 
 def _histories(history: History) -> Iterator[History]:

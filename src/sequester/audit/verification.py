@@ -14,6 +14,7 @@ from sequester.audit.snapshot import parsed
 from sequester.audit.trust import Trust, trust_files
 from sequester.audit.validation import verify_validation
 from sequester.errors import RefusedError
+from sequester.study.software import pins
 from sequester.trail.checks import Check
 from sequester.trail.history import History
 from sequester.trail.integrity import verify_survey
@@ -47,7 +48,8 @@ def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
         "validation", lambda: verify_validation(study, recompute=recompute, advice=_NO_PREDICTIONS)
     )
     audit.run("benchmark", lambda: verify_benchmark(study, recompute=recompute))
-    audit.run("report", lambda: verify_report(study, with_figures=recompute))
+    makers = [pins(study).get("sequester")]
+    audit.run("report", lambda: verify_report(study, makers=makers, with_figures=recompute))
     if recompute and audit.passed:
         audit.run("recompute", lambda: verify_replays(study))
     elif recompute:

@@ -21,15 +21,18 @@ def versions() -> dict[str, str]:
     return {"sequester": __version__, "python": platform.python_version(), **installed}
 
 
-def warn_of_other_versions(study: Study) -> None:
-    """Warn when `software` names a requirements file whose pins are not what is installed."""
+def pins(study: Study) -> dict[str, str]:
+    """Return the versions that `software` pins, if it names a requirements file."""
     path = study.root / study.plan.software
-    if not path.is_file():
-        return
-    text = path.read_text(encoding="utf-8", errors="replace")
+    text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+    return dict([*_OWN_PIN.findall(text), *_PIN.findall(text)])
+
+
+def warn_of_other_versions(study: Study) -> None:
+    """Warn when the pins are not what is installed."""
     others = [
         f"{name} {_installed(name)} (pinned: {pinned})"
-        for name, pinned in [*_OWN_PIN.findall(text), *_PIN.findall(text)]
+        for name, pinned in pins(study).items()
         if _installed(name) != pinned
     ]
     if others:

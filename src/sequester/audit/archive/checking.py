@@ -85,7 +85,8 @@ def _verify_contents(audit: Audit, files: Files, about: Json, trust: Trust, fold
         "validation", lambda: verify_validation(study, recompute=False, advice=_NO_PREDICTIONS)
     )
     audit.run("benchmark", lambda: verify_benchmark(study, recompute=False))
-    audit.run("report", lambda: verify_report(study, with_figures=False))
+    makers = [about["software"]["sequester"], about["pinned"].get("sequester")]
+    audit.run("report", lambda: verify_report(study, makers=makers, with_figures=False))
 
 
 def _verify_layout(study: Snapshot, files: Files, about: Json) -> Check:

@@ -19,7 +19,7 @@ from sequester.audit.trust import Trust, trust_files
 from sequester.audit.verification import verify_study
 from sequester.errors import InputError, RefusedError
 from sequester.files import json_text, write_atomically
-from sequester.study.software import versions
+from sequester.study.software import pins, versions
 from sequester.trail.entry import heads
 
 
@@ -70,7 +70,12 @@ def _verified(root: Path) -> tuple[Snapshot, list[str]]:
 
 def _files(study: Snapshot) -> dict[str, bytes]:
     history = study.history()
-    about = {"format": FORMAT, "heads": heads(history.entries), "software": versions()}
+    about = {
+        "format": FORMAT,
+        "heads": heads(history.entries),
+        "software": versions(),
+        "pinned": pins(study),
+    }
     return {
         ABOUT: json_text(about).encode(),
         PLAN: study.plan_text.encode(),
