@@ -124,6 +124,30 @@ def test_a_new_column_is_recorded_and_frozen_but_seals_nothing(looked):
     assert "values changed in column ward" in looked.run("split", expect=1).text
 
 
+def test_a_column_added_on_one_branch_may_be_absent_on_another(looked):
+    edit(looked, "north.csv", lambda table: table.assign(ward=np.arange(80) % 3))
+    looked.run("split")
+    looked.git("checkout", "data/raw")
+    looked.build()
+    assert looked.look("external")["north"]["state"] == "open"
+
+
+def test_row_numbers_with_no_header_are_not_frozen(tmp_path):
+    study = small_study(tmp_path / "study")
+    table = study.table("north.csv")
+    for rows in (table, table[::-1].reset_index(drop=True)):
+        rows.to_csv(study / "data/raw/north.csv")
+        study.run("split")
+    assert len(study.entries("freeze")) == 2
+
+
+def test_tables_that_code_the_outcome_differently_are_refused(tmp_path):
+    study = small_study(tmp_path / "study", {"outcome.positive": 1})
+    edit(study, "main.csv", lambda table: table.replace({"y": {"no": "0", "yes": "1"}}))
+    edit(study, "north.csv", lambda table: table.replace({"y": {"no": "1", "yes": "2"}}))
+    assert "0 in main.csv but 2 in north.csv" in study.run("split", expect=2).text
+
+
 def test_new_development_rows_train_unless_their_subject_is_held_out(tmp_path):
     table = simulated(120, seed=1).assign(person=np.arange(120) // 2)
     changes = {"data.subject": "person", "data.external": {}}

@@ -89,9 +89,12 @@ def test_a_factory_is_seeded_saved_and_pinned(built):
 
 def test_an_estimator_with_no_probabilities_gives_its_decision_scores(built):
     use(built, {"estimator": "sklearn.svm.LinearSVC", "features": ["a", "b"]})
-    built.change_plan({"evaluation.threshold": 0})
+    built.change_plan({"evaluation.goals": [{"set": "test", "metric": "ppv", "above": 0.5}]})
     built.build()
-    metrics = built.look("validation")["validation"]["metrics"]
+    assert "needs evaluation.threshold" in built.sequester("register", "test", expect=2).text
+    results = built.look("validation")["validation"]
+    metrics = results["metrics"]
+    assert "sensitivity" not in metrics and "no_threshold" in str(results["warnings"])
     assert metrics["auc"]["estimate"] > 0.75
     assert metrics["brier"]["estimate"] is None and metrics["brier"]["reason"]
 
@@ -111,6 +114,7 @@ LOGISTIC = "sklearn.linear_model.LogisticRegression"
         ({"estimator": "models.broken.build"}, "at models/broken.py, line 1: ZeroDivisionError"),
         ({"predict": "exit 3 # {features} {out}"}, "ended with exit code 3"),
         ({"predict": "true {features} {out}"}, "wrote no file"),
+        ({"predict": "python stages/split.py {features} {out}"}, "Move it into models/"),
         ({"predictions": "absent.csv"}, "models.logistic.predictions names absent.csv"),
     ],
 )

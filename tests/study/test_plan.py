@@ -70,6 +70,10 @@ GOAL = {"set": "test", "metric": "auc", "above": 0.7}
         ({"evaluation.goals": [GOAL, GOAL | {"metric": "c_index"}]}, "goals.2.metric is 'c_index'"),
         ({"evaluation.goals": [GOAL | {"difference": True}]}, "needs a comparator"),
         ({"evaluation.goals": [{"set": "test", "metric": "auc"}]}, "goals.1 needs `above` or"),
+        (
+            {"evaluation.goals": [GOAL | {"above": 70}]},
+            "above is 70, but the value lies from 0 to 1",
+        ),
         ({"format": 2}, "upgrade Sequester"),
     ],
 )

@@ -216,8 +216,10 @@ def test_a_redrawn_split_reports_who_was_looked_at_and_who_was_trained_on(looked
         lambda table: table,
         lambda table: table.sample(frac=1, random_state=1).assign(id=range(7001, 7081)),
         lambda table: table.assign(id=range(7001, 7081), extra=np.arange(80) % 7).iloc[:30],
+        lambda table: table.drop(columns="noise").iloc[5:],
+        lambda table: table.assign(noise=np.arange(80)),
     ],
-    ids=["renamed", "reordered and renumbered", "a renumbered part with a new column"],
+    ids=["renamed", "renumbered", "a part with a new column", "less a column", "a column redone"],
 )
 def test_a_disguised_cohort_keeps_its_looks(looked, disguise):
     looked.write_table("east.csv", disguise(looked.table("north.csv")))
@@ -236,6 +238,55 @@ def test_an_unrelated_cohort_with_the_same_ids_is_new_but_cannot_replace_one_in_
     results = looked.look("external")
     assert results["east"]["standing"] == "pre-specified"
     assert results["external"]["standing"] == "post hoc"
+
+
+def test_naming_a_subject_column_after_a_look_keeps_the_history(tmp_path):
+    table = simulated(200, seed=1).assign(person=[f"P{row // 2}" for row in range(200)])
+    study = small_study(tmp_path / "study", {"data.external": {}}, tables={"main.csv": table})
+    look_again(study)
+    before = set(study.ids("test"))
+    study.change_plan({"data.subject": "person"})
+    study.sequester("freeze", "test", "--reason", "Rows belong to people")
+    results = look_again(study)
+    assert results["standing"] == "post hoc"
+    assert results["reuse"]["looked_at"] >= len(before & set(study.ids("test"))) > 0
+
+
+def test_removing_a_missed_goal_does_not_promote_the_next(built):
+    goals = [{"set": name, "metric": "auc", "above": 0.5} for name in ("test", "north")]
+    built.change_plan({"evaluation.goals": goals})
+    built.sequester("register", "north")
+    built.change_plan({"evaluation.goals": [goals[0] | {"set": "validation"}, goals[1]]})
+    assert "evaluation.goals.1.set changed from test to validation" in built.status()["north"]["note"]
+
+
+def test_a_threshold_off_the_scale_of_the_scores_cannot_be_registered(built):
+    built.change_plan({"evaluation.threshold": 50})
+    assert "scores lie from 0 to 1" in built.sequester("register", "test", expect=2).text
+
+
+def test_subgroups_never_spell_out_a_held_out_case(tmp_path):
+    table = simulated(60, seed=2, first_id=1001).assign(ward=["Lone", *["A"] * 59])
+    tables = {"main.csv": simulated(90, seed=1).assign(ward="A"), "north.csv": table}
+    study = small_study(tmp_path / "study", {"evaluation.subgroups": ["id"]}, tables=tables)
+    study.build()
+    assert "names a case" in study.sequester("register", "north", expect=2).text
+    study.change_plan({"evaluation.subgroups": ["ward"]})
+    results = look_again(study, "north", "external")
+    assert list(results["subgroups"]["ward"]) == ["A"] and "Lone" not in str(study.entries())
+
+    study.write_table("north.csv", table.assign(ward=table["ward"].str.lower()))
+    study.build()
+    assert study.look("external")["north"] == results
+
+
+def test_a_few_coarse_columns_get_no_digests_that_could_be_tried_through(tmp_path):
+    rng = np.random.default_rng(0)
+    table = simulated(200, seed=1).drop(columns="noise")
+    table = table.assign(a=rng.integers(30, 80, 200), b=rng.integers(100, 180, 200))
+    study = small_study(tmp_path / "study", {"data.external": {}}, tables={"main.csv": table})
+    study.run("split")
+    assert [entry["body"]["cases"]["contents"] for entry in study.entries()] == [[], []]
 
 
 def test_edited_labels_are_refused_before_the_attempt(built):
@@ -295,6 +346,23 @@ class TestSuppliedPredictions:
         correct_north(study, lambda table: table.iloc[:-1])
         self.supply(study, self.scores[:-1] ** power)
         assert look_again(study, "north", "external")["standing"] == standing
+
+    def test_many_withdrawals_amend_if_the_table_of_predictions_is_untouched(self, study):
+        correct_north(study, lambda table: table.iloc[::2])
+        assert look_again(study, "north", "external")["standing"] == "amended"
+
+    def test_one_huge_score_does_not_hide_a_change_to_the_others(self, study):
+        self.supply(study, np.append(self.scores[:-1], 1e8))
+        study.sequester("register", "north", *AGAIN)
+        self.supply(study, np.append(self.scores[:-1] ** 2, 1e8))
+        assert study.status()["north"]["state"] == "sealed"
+
+    def test_a_frozen_cohort_becomes_development_data_only_when_given_up(self, study):
+        study.change_plan({"data": {"development": "north.csv", "id": "id"}})
+        assert "sequester freeze north --reason" in study.run("split", expect=1).text
+        study.sequester("freeze", "north", "--reason", "Needed for development")
+        study.run("split")
+        assert study.entries("disclosure")[0]["body"]["set"] == "north"
 
     def test_a_table_of_labels_alone_is_not_spelled_out_in_digests(self, study):
         assert study.entries("freeze")[0]["body"]["cases"]["contents"] == []

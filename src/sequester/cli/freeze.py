@@ -17,14 +17,15 @@ def command(
 ) -> None:
     """Accept a change to a frozen set, or to the split.
 
-    The set is sealed until it is registered again. Its cases keep their history.
+    The set is sealed until it is registered again. Its cases keep their history. Naming a set
+    that has left the plan gives it up, so that its cases may be used for development.
     """
     from sequester.study.gate.registering import named_sets
-    from sequester.study.sets.freezing import refreeze
+    from sequester.study.sets.freezing import dropped_sets, refreeze
 
     study = open_study()
-    names = named_sets(study.plan, sets, also=["test"])
+    names = named_sets(study.plan, sets, also=["test", *dropped_sets(study, study.history())])
     if refreeze(study, names, reason=reason, redraw=redraw):
-        print("Run `dvc repro`, and then `sequester register` when the plan is final.")
+        print("Run `dvc repro`. A set that was frozen again needs `sequester register` again.")
     else:
         print(f"Nothing to record: no change from the freeze of {', '.join(names)}.")

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 
-import numpy as np
-
 from sequester.errors import InputError, RefusedError, SequesterError
 from sequester.files import Json
 from sequester.review.snapshot import Snapshot
@@ -17,11 +15,11 @@ from sequester.study.plan.whole import Plan
 from sequester.study.results.combining import Units
 from sequester.study.results.development import DevelopmentData
 from sequester.study.results.outputs import read_report_file
-from sequester.study.sets.freezing import refuse_changes, unrecorded_development
+from sequester.study.sets.freezing import refuse_changes
+from sequester.study.sets.lineage import frozen_among, unrecorded_development
 from sequester.study.sets.partition import Partition, partition
 from sequester.study.sets.stage import write_sets
 from sequester.study.sets.store import Manifest
-from sequester.trail.people import link_people
 
 
 @dataclass(frozen=True)
@@ -104,13 +102,11 @@ def _refuse_frozen_cases(study: Snapshot, sets: Partition) -> None:
     unrecorded = unrecorded_development(history, sets)
     if unrecorded is None:
         return
-    people, _ = link_people({**history.cases, "unrecorded": unrecorded})
-    for key, freeze in history.freezes.items():
-        if np.isin(people["unrecorded"], people[key]).any():
-            raise RefusedError(
-                f"The development data holds cases of the frozen set {freeze.set}, and `diff` "
-                "records nothing. Run `dvc repro` there first."
-            )
+    if freeze := frozen_among(unrecorded, history.freezes.values(), study.plan, history):
+        raise RefusedError(
+            f"The development data holds cases of the frozen set {freeze.set}, and `diff` "
+            "records nothing. Run `dvc repro` there first."
+        )
 
 
 def _reported(study: Snapshot) -> Json | None:

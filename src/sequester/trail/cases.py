@@ -8,7 +8,7 @@ import numpy as np
 
 from sequester.files import Json
 from sequester.trail.digests import digest_of
-from sequester.trail.rows import Digests, Mask, Rows, among
+from sequester.trail.rows import Digests, Rows, among
 
 # Rows that coincide more often than this tell no cases apart, and their digests would be a
 # thin disguise for their values. Such a table is known again only as a whole.
@@ -30,6 +30,8 @@ class Cases:
 
     cohort: str
     """Names the source within which one subject id is one person."""
+    named_by: str
+    """The column that names the person: the subject's, or else the id's."""
     ids: Digests
     subjects: Digests
     contents: dict[tuple[str, ...], Contents]
@@ -47,34 +49,26 @@ class Cases:
         if varying:
             digests = rows.contents(varying)
             coincidence = rows.coincidence(varying, digests)
-            if coincidence <= _MOST_COINCIDENCE:
+            if coincidence <= _MOST_COINCIDENCE and rows.is_hard_to_guess(varying):
                 contents[varying] = Contents(digests, coincidence)
             if len(np.unique(digests)) >= _FEWEST_KINDS_OF_ROW:
                 fingerprint = digest_of(_pack(np.sort(digests)))
         for columns, known in _known_contents(earlier).items():
-            if columns not in contents and set(columns) <= set(rows.agreement):
+            if columns not in contents and rows.has(columns):
                 digests = rows.contents(columns)
                 if among(digests, known.digests).any():
                     contents[columns] = Contents(digests, known.coincidence)
-        return cls(cohort, rows.ids, rows.subjects, contents, fingerprint)
+        return cls(cohort, rows.identity[-1], rows.ids, rows.subjects, contents, fingerprint)
 
     def __len__(self) -> int:
         return len(self.ids)
-
-    def take(self, chosen: Mask) -> "Cases":
-        """Return the chosen cases."""
-        contents = {
-            columns: Contents(content.digests[chosen], content.coincidence)
-            for columns, content in self.contents.items()
-        }
-        fingerprint = self.fingerprint if chosen.all() else None
-        return Cases(self.cohort, self.ids[chosen], self.subjects[chosen], contents, fingerprint)
 
     def to_json(self) -> Json:
         """Return the stored form."""
         own_subjects = not np.array_equal(self.ids, self.subjects)
         return {
             "cohort": self.cohort,
+            "named_by": self.named_by,
             "ids": _pack(self.ids),
             "subjects": _pack(self.subjects) if own_subjects else None,
             "contents": [
@@ -97,7 +91,9 @@ class Cases:
             tuple(item["columns"]): Contents(_unpack(item["digests"]), item["coincidence"])
             for item in stored["contents"]
         }
-        return cls(stored["cohort"], ids, subjects, contents, stored["fingerprint"])
+        return cls(
+            stored["cohort"], stored["named_by"], ids, subjects, contents, stored["fingerprint"]
+        )
 
 
 def _known_contents(records: Iterable[Cases]) -> dict[tuple[str, ...], Contents]:

@@ -52,14 +52,18 @@ class Freeze:
         return digest_of(self.entry.body["columns"] | added)
 
     def changes(self, rows: Rows) -> list[str]:
-        """Say how rows differ from this freeze, with no value shown. New columns are no change."""
+        """Say how rows differ from this freeze, with no value shown.
+
+        A column that the first freeze lacked may come and go, as it does between git branches,
+        but once it is recorded its values may not change.
+        """
         gone = int((~among(self.cases.ids, rows.ids)).sum())
         new = int((~among(rows.ids, self.cases.ids)).sum())
         if gone or new:
             counts = {"missing": gone, "added": new}
             return [f"{counted(count, 'case')} {how}" for how, count in counts.items() if count]
         present = rows.column_digests
-        dropped = [name for name in self.columns if name not in present]
+        dropped = [name for name in self.entry.body["columns"] if name not in present]
         edited = [name for name, was in self.columns.items() if present.get(name, was) != was]
         columns = {"values changed in": edited, "missing": dropped}
         return [

@@ -23,7 +23,8 @@ def link_people(records: Mapping[str, Cases]) -> tuple[dict[str, People], int]:
     links = [
         link
         for first, second in itertools.combinations(records, 2)
-        for link in _by_content(records[first], records[second], people[first], people[second])
+        for find in (_by_row_id, _by_content)
+        for link in find(records[first], records[second], people[first], people[second])
     ]
     if not links:
         return people, count
@@ -46,6 +47,15 @@ def _by_subject(records: Mapping[str, Cases]) -> tuple[dict[str, People], int]:
         people |= dict(zip(members, np.split(codes + count, ends[:-1]), strict=True))
         count += len(distinct)
     return people, count
+
+
+def _by_row_id(
+    first: Cases, second: Cases, first_people: People, second_people: People
+) -> Iterator[tuple[People, People]]:
+    """Where the plan has changed which column names the person, the row ids still tie them."""
+    if first.cohort == second.cohort and first.named_by != second.named_by:
+        partner = _positions(second.ids, first.ids)
+        yield first_people[partner[partner >= 0]], second_people[partner >= 0]
 
 
 def _by_content(

@@ -1,6 +1,5 @@
 """A registration: a commitment, for one held-out set, to one plan and one model's predictions."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -77,9 +76,11 @@ class Pins:
     def _changes_of_threshold(self, present: "Pins") -> dict[str, str]:
         if self.outputs is None or present.outputs is None:
             return {}
+        if self.outputs.thresholds.keys() != present.outputs.thresholds.keys():
+            return {"evaluation.threshold": "evaluation.threshold applies to other models now"}
         for name, was in self.outputs.thresholds.items():
-            now = present.outputs.thresholds.get(name, math.nan)
-            scale = self.outputs.predictions[name].scale
+            now = present.outputs.thresholds[name]
+            scale = max(self.outputs.predictions[name].scale, abs(was))
             if not abs(now - was) <= TOLERANCE * scale:
                 return {"threshold": f"the fitted threshold of {name} moved from {was} to {now}"}
         return {}

@@ -22,7 +22,15 @@ def agreement(recorded: Any, present: Any) -> Agreement:
 
 def _is_close(recorded: Any, present: Any) -> bool:
     if isinstance(recorded, dict) and isinstance(present, dict):
-        return all(_is_close(value, present.get(key)) for key, value in recorded.items())
+        # A group's name is kept as typed, so saving a table again may have respelled it.
+        unmatched = [None, *(value for key, value in present.items() if key not in recorded)]
+        return all(
+            any(
+                _is_close(value, other)
+                for other in ([present[key]] if key in present else unmatched)
+            )
+            for key, value in recorded.items()
+        )
     if isinstance(recorded, list) and isinstance(present, list):
         return len(recorded) == len(present) and all(map(_is_close, recorded, present))
     if isinstance(recorded, str):

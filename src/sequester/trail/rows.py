@@ -16,6 +16,7 @@ Digests = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
 
 _BLOCK = 50_000
+_GUESSABLE = 1e-6
 
 
 def short_digests(texts: Iterable[str]) -> Digests:
@@ -77,6 +78,10 @@ class Rows:
         """Return the chosen rows."""
         return Rows(self.cells[chosen], self.identity, self.ids[chosen], self.subjects[chosen])
 
+    def has(self, columns: Iterable[str]) -> bool:
+        """Tell whether all of these columns are present."""
+        return set(columns) <= set(self.cells.columns)
+
     @cached_property
     def column_digests(self) -> dict[str, str]:
         """Each column's digest."""
@@ -99,6 +104,12 @@ class Rows:
             joined = pc.binary_join_element_wise(*parts, separator)
             blocks.append(short_digests(joined.to_pylist()))
         return np.concatenate(blocks)
+
+    def is_hard_to_guess(self, columns: Sequence[str]) -> bool:
+        """Tell whether these columns are too rich for a row to be found by trying a few values."""
+        never_repeats = 1 / max(math.comb(len(self), 2), 1)
+        shares = [self.agreement[name] for name in columns]
+        return math.prod(shares) <= _GUESSABLE or min(shares) < never_repeats
 
     def coincidence(self, columns: Sequence[str], contents: Digests) -> float:
         """Estimate the chance that two unrelated rows agree in all of these columns.

@@ -28,14 +28,13 @@ class Sketch:
     digest: str
     shape: list[int]
     scale: float
-    """The power of ten just above the largest magnitude; the tolerance is relative to it."""
+    """The tolerance is 1e-6 of this, or of a prediction that is larger still."""
     sums: list[float]
 
     @classmethod
     def of(cls, values: Values) -> "Sketch":
         """Sketch predictions with one row a case."""
-        largest = float(np.nanmax(np.abs(values), initial=0))
-        scale = 10.0 ** math.ceil(math.log10(largest) - 1e-4) if largest else 1.0
+        scale = _scale(values)
         sums, _ = _bucket_sums(values, scale)
         exact = np.where(np.isnan(values), np.nan, values).astype("<f8")
         digest = hashlib.sha256(exact.tobytes()).hexdigest()
@@ -64,10 +63,23 @@ class Sketch:
         return bool(whole.any() and np.all((np.abs(sums - self.sums) <= allowed)[whole]))
 
 
+def _scale(values: Values) -> float:
+    """Return 1 for probabilities, and else the power of ten above the median magnitude.
+
+    The median keeps one huge score from hiding changes to all the others. The margins keep a
+    last digit from tipping the choice.
+    """
+    known = values[~np.isnan(values)]
+    if np.all((known > -1e-4) & (known < 1 + 1e-4)):
+        return 1.0
+    typical = np.median(np.abs(known[np.abs(known) > 1e-12]))
+    return 10.0 ** math.ceil(math.log10(typical) - 1e-4)
+
+
 def _bucket_sums(values: Values, scale: float) -> tuple[Values, Values]:
     """Return each bucket's sum, and how far errors within the tolerance may move it."""
     rows = len(values)
-    cells = np.where(np.isnan(values), -math.pi, values / scale).reshape(rows, -1)
+    cells = np.where(np.isnan(values), -math.pi, np.arcsinh(values / scale)).reshape(rows, -1)
     draws = scrambled(np.arange(cells.size, dtype=np.uint64)).reshape(cells.shape) / 2.0**63 - 1
     weights = draws + np.copysign(0.5, draws)
     buckets = np.arange(rows) % min(max(rows // _FEWEST_CASES_A_BUCKET, 1), _MOST_BUCKETS)

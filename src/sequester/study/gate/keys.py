@@ -12,7 +12,7 @@ from sequester.tables import column_key
 def pinned_keys(plan: Plan, name: str) -> Json:
     """Return the plan's keys that bear on one set.
 
-    So a new title, another cohort, a model that is not evaluated, or another set's goal seals
+    So a new title, another cohort, a model that is not evaluated, or another set's later goal seals
     nothing. The keys that decide the set's membership are pinned by its freeze.
     """
     evaluation, keys = plan.evaluation, flat_keys(plan)
@@ -49,15 +49,12 @@ def _in_use(plan: Plan, columns: Iterable[str]) -> list[str]:
 
 
 def _goal_keys(plan: Plan, name: str) -> Json:
-    """Pin the goals that a set takes part in, whole and with their places in the order."""
+    """Pin a set's goals, and those before them: an earlier miss makes a later goal descriptive."""
     names = {name} if name == "test" else {name, "external"}
     criteria = plan.evaluation.criteria
-    positions = {position for position, criterion in criteria if criterion.set in names}
-    pinned: Json = {}
-    for position, criterion in criteria:
-        if position in positions:
-            described = criterion.model_dump(exclude_defaults=True)
-            pinned.setdefault(f"evaluation.goals.{position}", []).append(described)
-            if criterion.set == "external":
-                pinned["data.external"] = sorted(plan.data.external)
+    last = max((position for position, each in criteria if each.set in names), default=0)
+    goals = [f"evaluation.goals.{position}" for position in range(1, last + 1)]
+    pinned = under(flat_keys(plan), *goals)
+    if any(each.set == "external" for position, each in criteria if position <= last):
+        pinned["data.external"] = sorted(plan.data.external)
     return pinned

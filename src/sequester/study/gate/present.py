@@ -85,7 +85,8 @@ class Present:
         manifest = current_manifest(self.study)
         if manifest is None or freeze.set not in manifest.sets:
             return False
-        return freeze.columns == manifest.columns(freeze.set)
+        stored = manifest.columns(freeze.set).items()
+        return bool(freeze.entry.body["columns"].items() <= stored <= freeze.columns.items())
 
     def _outputs(self, predictions: StoredPredictions, name: str, used: list[str]) -> Outputs:
         training = None

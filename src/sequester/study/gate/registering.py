@@ -9,6 +9,7 @@ from sequester.study.gate.amendment import amended_look
 from sequester.study.gate.decision import Open, decide, limit_reached
 from sequester.study.gate.present import Present
 from sequester.study.gate.prospects import warn_of_poor_prospects
+from sequester.study.gate.readiness import check_readiness
 from sequester.study.models.store import model_digests
 from sequester.study.plan.whole import Plan
 from sequester.study.sets.freezing import refuse_changes
@@ -79,7 +80,7 @@ def _registration(
     if freeze is None or pins is None or pins.outputs is None:
         raise RefusedError("The ledger lacks this set's freeze; run `dvc repro -f split` first.")
     # Gathering the inputs finds a wrong column now, before it could waste the look.
-    present.scored(freeze, pins.outputs.thresholds)
+    check_readiness(study.plan, freeze.set, present.scored(freeze, pins.outputs.thresholds))
     _check_earlier_use(study, history, freeze, reason)
     earlier = history.looks_of(freeze.set)
     changes = list(earlier[-1].registration.pins.changes(pins).values()) if earlier else []

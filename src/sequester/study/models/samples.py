@@ -61,7 +61,7 @@ def default_features(plan: Plan, columns: Iterable[str]) -> list[str]:
     rule = plan.split.rule
     barred = {*identity_columns(plan), *outcome_columns(plan)}
     barred |= {column_key(rule.column)} if rule and rule.column else set()
-    return sorted(key for key in columns if key not in barred and not key.startswith("unnamed_"))
+    return sorted(key for key in columns if key not in barred)
 
 
 def feature_names(stored: StoredSets, model: str) -> list[str]:

@@ -13,7 +13,7 @@ from sequester.study.models.cautions import feature_warnings
 from sequester.study.models.commands import Commands, FittedCommands
 from sequester.study.models.learners import Learner, Predictor, learner_for
 from sequester.study.models.output import Output
-from sequester.study.models.recipes import recipe
+from sequester.study.models.recipes import recipe, table_digests
 from sequester.study.models.samples import Sample, Samples
 from sequester.study.models.store import DIGESTS, write_predictions, write_recipes
 from sequester.study.models.supplied import supplied_outputs
@@ -21,6 +21,7 @@ from sequester.study.search import with_search
 from sequester.study.sets.splits import Split, validation_splits
 from sequester.study.sets.stored import StoredSets
 from sequester.study.workers import compute_for, run_all
+from sequester.trail.digests import digest_of
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
     samples = [] if reader.development is None else [reader.development]
     samples += [reader.of(set_name) for set_name in study.plan.held_out]
     if model.kind == "table":
-        made = _Made(dict(supplied_outputs(stored, name, samples)))
+        outputs = dict(supplied_outputs(stored, name, samples))
+        made = _Made(outputs, digest_of(table_digests(study, name)))
     else:
         made = _run(stored, name, samples)
     notes = [*made.notes, *(note for output in made.outputs.values() for note in output.notes)]

@@ -110,7 +110,7 @@ class EvaluationPlan(Section):
         ]
         | None
     ) = None
-    """Scores at or above it are positive. For a binary task the default is 0.5."""
+    """Scores at or above it are positive. For binary probabilities the default is 0.5."""
     against_threshold: Number | None = None
     """The comparator's threshold, when its scores are on another scale."""
     goals: list[Goal] = []

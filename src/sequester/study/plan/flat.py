@@ -18,6 +18,8 @@ def flat_keys(plan: Section, *, defaults: bool = False) -> Json:
 def _flatten(mapping: Json, prefix: str) -> Json:
     flat: Json = {}
     for key, value in mapping.items():
+        if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
+            value = {str(position): item for position, item in enumerate(value, start=1)}
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{key}.")
         else:

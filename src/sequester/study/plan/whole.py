@@ -131,5 +131,13 @@ class Plan(Section):
             advice = suggestion(criterion.metric, metrics)
             message = f"is {criterion.metric!r}, which is no {self.outcome.task} metric. {advice}"
             raise PlanError(message, key=f"{key}.metric")
+        low, high = metrics[criterion.metric].bounds
+        low, high = (low - high, high - low) if criterion.difference else (low, high)
+        for side, bound in (("above", criterion.above), ("below", criterion.below)):
+            if bound is not None and not low <= bound <= high:
+                message = (
+                    f"is {bound:g}, but the value lies from {low:g} to {high:g}; use that scale."
+                )
+                raise PlanError(message, key=f"{key}.{side}")
         if criterion.difference and self.evaluation.against is None:
             raise PlanError("needs a comparator; set evaluation.against.", key=f"{key}.difference")

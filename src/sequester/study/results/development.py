@@ -11,7 +11,7 @@ from sequester.study.models.output import Values
 from sequester.study.models.store import OutOfSample, StoredPredictions
 from sequester.study.plan.evaluation import DEFAULT_THRESHOLD, ThresholdRule
 from sequester.study.results.combining import Units, units
-from sequester.study.results.scored import Scored, described_columns, score_set
+from sequester.study.results.scored import Scored, are_probabilities, described_columns, score_set
 from sequester.study.sets.splits import Positions
 
 
@@ -30,16 +30,22 @@ class DevelopmentData:
     def thresholds(self) -> dict[str, float]:
         """Each model's threshold, where the task has one."""
         evaluation = self._plan.evaluation
-        shared = evaluation.threshold
-        if shared is None and self._plan.outcome.task == "binary":
-            shared = DEFAULT_THRESHOLD
-        own = evaluation.against_threshold
-        wanted = zip(evaluation.models, (shared, shared if own is None else own), strict=False)
+        shared, own = evaluation.threshold, evaluation.against_threshold
+        rules = zip(evaluation.models, (shared, shared if own is None else own), strict=False)
+        wanted = [(name, self._default(name) if rule is None else rule) for name, rule in rules]
         return {
             name: self._fit_threshold(name, rule) if isinstance(rule, ThresholdRule) else rule
             for name, rule in wanted
             if rule is not None
         }
+
+    def _default(self, name: str) -> float | None:
+        """One half suits probabilities only. Other scores need a threshold in the plan."""
+        if self._plan.outcome.task != "binary":
+            return None
+        sets = [each for each in self._stored.manifest.sets if self._predictions.has(name, each)]
+        is_suited = all(are_probabilities(self._predictions.values(name, each)) for each in sets)
+        return DEFAULT_THRESHOLD if is_suited else None
 
     def validation(self) -> Units:
         """Return each case with its first out-of-sample prediction, so that none counts twice."""

@@ -2,6 +2,8 @@
 
 from functools import partial
 
+from sequester.analysis.description import describe
+from sequester.errors import counted
 from sequester.files import Json
 from sequester.study.folder import Study
 from sequester.study.gate.present import Present
@@ -9,10 +11,12 @@ from sequester.study.gate.vault import Opened, look_at
 from sequester.study.plan.whole import Plan
 from sequester.study.results.combining import units
 from sequester.study.results.goals import judge_set
-from sequester.study.results.measures import by_earlier_use, estimates, full_results
+from sequester.study.results.measures import add_warning, by_earlier_use, estimates, full_results
 from sequester.trail.history import History
 from sequester.trail.replay import agreement
 from sequester.trail.standing import Standing, weakest
+
+_FEWEST_CASES_SHOWN = 5
 
 
 def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, Json]:
@@ -42,7 +46,25 @@ def _compute(present: Present, name: str, stage: str, opened: Opened) -> Json:
     if present.development.models:
         development = present.development.resubstitution(list(opened.scored.features.columns))
     results = full_results(cases, plan, name=name, development=development)
-    return results | {"reuse": by_earlier_use(cases, plan, opened.earlier_use, name=name)}
+    _withhold_small_subgroups(results)
+    return results | {
+        "description": describe(cases.scored.features),
+        "reuse": by_earlier_use(cases, plan, opened.earlier_use, name=name),
+    }
+
+
+def _withhold_small_subgroups(results: Json) -> None:
+    """A result for so few cases would all but put their rows in the ledger, for good."""
+    for column, levels in results.get("subgroups", {}).items():
+        small = [name for name, level in levels.items() if level["n"] < _FEWEST_CASES_SHOWN]
+        for name in small:
+            del levels[name]
+        if small:
+            message = (
+                f"{counted(len(small), 'subgroup')} of {column} with fewer than "
+                f"{_FEWEST_CASES_SHOWN} cases went unreported, to keep single cases private."
+            )
+            add_warning(results, "small_subgroups_withheld", message)
 
 
 def _pooled(study: Study, cohorts: dict[str, Json]) -> Json:

@@ -53,9 +53,10 @@ def estimates(cases: Units, plan: Plan, *, name: str) -> Json:
 
 def full_results(cases: Units, plan: Plan, *, name: str, development: Units | None) -> Json:
     """Return all that the `bootstrap_ci` stage says of a set."""
-    from sequester.analysis.description import describe
-
     results = assessed(cases, settings_of(plan), name=name, in_full=True)
+    if plan.outcome.task == "binary" and cases.scored.model.threshold is None:
+        message = "The scores are not probabilities; set evaluation.threshold to judge decisions."
+        add_warning(results, "no_threshold", message)
     if cases.mixed_outcomes:
         fate = "count as positive" if plan.outcome.task == "binary" else "count as unlabelled"
         message = (
@@ -64,7 +65,6 @@ def full_results(cases: Units, plan: Plan, *, name: str, development: Units | No
         add_warning(results, "mixed_outcomes", message)
     return results | {
         "goals": judge_set(plan, name, results),
-        "description": describe(cases.scored.features),
         "diagnosis": _diagnosis(cases, plan, development),
     }
 

@@ -11,7 +11,12 @@ from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError
 from sequester.study.models.output import Values
 from sequester.study.models.samples import default_features, feature_names
-from sequester.study.sets.sources import is_categorical, missing_codes, outcome_columns
+from sequester.study.sets.sources import (
+    identity_columns,
+    is_categorical,
+    missing_codes,
+    outcome_columns,
+)
 from sequester.study.sets.splits import Positions
 from sequester.study.sets.stored import StoredSets
 from sequester.tables import column_key, feature, group_labels
@@ -47,6 +52,11 @@ class Scored:
         return replace(self, model=replace(self.model, values=model), against=comparator)
 
 
+def are_probabilities(values: Values) -> bool:
+    """Tell whether every prediction lies from 0 to 1."""
+    return not ((values < 0) | (values > 1)).any()
+
+
 def described_columns(stored: StoredSets, available: list[str]) -> list[str]:
     """Choose the columns for the cohort table and the analysis of shift.
 
@@ -71,8 +81,10 @@ def score_set(
     """Gather a set's inputs. `predictions` are the model's, then any comparator's."""
     plan, table = stored.plan, stored.features(name)
     for column, setting in plan.evaluation.columns.items():
-        if column_key(column) in outcome_columns(plan):
-            raise InputError(f"{setting} names {column!r}, which is the outcome; remove it.")
+        if column_key(column) in (*outcome_columns(plan), *identity_columns(plan)):
+            raise InputError(
+                f"{setting} names {column!r}, which is the outcome or names a case; remove it."
+            )
     subgroups = {
         column: group_labels(
             table, column, setting="evaluation.subgroups", missing=missing_codes(plan, column)

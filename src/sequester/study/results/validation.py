@@ -3,6 +3,7 @@
 import statistics
 from dataclasses import replace
 
+from sequester.analysis.description import describe
 from sequester.files import Json
 from sequester.study.models.store import StoredPredictions
 from sequester.study.plan.evaluation import ThresholdRule
@@ -28,6 +29,8 @@ def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, 
         return {"validation": {"state": "open", **estimates(cases, plan, name="validation")}}
 
     results = full_results(cases, plan, name="validation", development=None)
+    # Under a holdout only some rows validate, but the cohort table is of all that train.
+    results["description"] = describe(development.resubstitution().scored.features)
     if isinstance(plan.evaluation.threshold, ThresholdRule):
         message = "The threshold was fitted on these cases, so metrics that use it are optimistic."
         add_warning(results, "threshold_fitted_here", message)

@@ -2,21 +2,22 @@
 
 import itertools
 
-import numpy as np
 import pandas as pd
 
 from sequester.errors import InputError, RefusedError, counted
-from sequester.study.folder import Study, warn
+from sequester.study.folder import Study
 from sequester.study.leakage import check_leakage
 from sequester.study.plan.whole import Plan
 from sequester.study.sets.holdout import isolation_achieved
+from sequester.study.sets.lineage import cohort_of, frozen_among, unrecorded_development
 from sequester.study.sets.partition import HeldOut, Partition, partition
 from sequester.study.sets.sources import DIGEST_PREFIX, CaseTable
 from sequester.study.sets.store import discard_manifest
 from sequester.tables import NORMALISATION, Table, column_key
 from sequester.trail.cases import Cases
+from sequester.trail.freeze import Freeze
 from sequester.trail.history import History
-from sequester.trail.rows import Rows, among
+from sequester.trail.rows import Rows
 
 
 def refuse_changes(sets: Partition) -> None:
@@ -64,6 +65,9 @@ def _with_digests(cases: CaseTable) -> Table:
 
 def record_new(study: Study, history: History, sets: Partition) -> None:
     """Record new held-out sets, new columns of frozen ones, and new development cases."""
+    development = unrecorded_development(history, sets)
+    if development is not None:
+        _refuse_dropped_sets(study, history, development)
     for name, held_out in sets.held_out.items():
         if held_out.freeze is None:
             _record_freeze(study, history, sets, name, reason=None)
@@ -74,8 +78,26 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
                 body = {"set": name, "extends": held_out.freeze.entry.id, "columns": added}
                 study.ledger.append("freeze", body)
                 print(f"{name}: added {counted(len(added), 'new column')} to the freeze.")
-    if (cases := unrecorded_development(history, sets)) is not None:
+    if development is not None:
+        cases = Cases.of(development, cohort="development", earlier=history.cases.values())
         study.ledger.append("development", {"n": len(cases), "cases": cases.to_json()})
+
+
+def dropped_sets(study: Study, history: History) -> dict[str, Freeze]:
+    """Return the sets that are still frozen, although the plan no longer names them."""
+    names = {freeze.set for freeze in history.freezes.values()} - study.plan.held_out.keys()
+    newest = {name: study.freezes_in_force(history, name)[0] for name in sorted(names)}
+    return {name: freeze for name, freeze in newest.items() if freeze.n}
+
+
+def _refuse_dropped_sets(study: Study, history: History, development: Rows) -> None:
+    dropped = dropped_sets(study, history).values()
+    if (freeze := frozen_among(development, dropped, study.plan, history)) is not None:
+        raise RefusedError(
+            f"The development data holds cases of the frozen set {freeze.set}, which the plan no "
+            "longer names. Validating on them would be an unrecorded look. Remove them, or give "
+            f'the set up with `sequester freeze {freeze.set} --reason "..."`.'
+        )
 
 
 def refreeze(study: Study, names: list[str], *, reason: str, redraw: bool) -> list[str]:
@@ -85,6 +107,9 @@ def refreeze(study: Study, names: list[str], *, reason: str, redraw: bool) -> li
     with study.ledger.locked():
         history = study.history()
         sets = partition(study, history, redraw=redraw)
+        for name, freeze in dropped_sets(study, history).items():
+            if name in names and name not in sets.held_out:
+                sets.held_out[name] = HeldOut(None, freeze.rule, freeze, ["it left the plan"])
         due = [
             name
             for name, held_out in sets.held_out.items()
@@ -104,8 +129,7 @@ def _record_freeze(
 ) -> None:
     held_out = sets.held_out[name]
     rows = _no_rows(study.plan) if held_out.cases is None else held_out.cases.rows
-    cases = Cases.of(rows, cohort=name, earlier=history.cases.values())
-    cohort = _cohort(name, cases, sets, study.plan, history)
+    cohort = cohort_of(name, rows, sets, study.plan, history)
     remarks = []
     if name == "test" and sets.development is not None and held_out.cases is not None:
         remarks = isolation_achieved(sets.development, held_out.cases, study.plan)
@@ -115,12 +139,16 @@ def _record_freeze(
         "rule": held_out.rule,
         "normalisation": NORMALISATION,
         "columns": rows.column_digests,
-        "cases": cases.to_json() | {"cohort": cohort},
+        "cases": Cases.of(rows, cohort=cohort, earlier=history.cases.values()).to_json(),
         "replaces": [freeze.entry.id for freeze in study.freezes_in_force(history, name)],
         "changes": held_out.changes + remarks,
         "reason": reason,
     }
     study.ledger.append("freeze", body)
+    if held_out.cases is None and held_out.freeze is not None:
+        # Its labels are about to be used freely, so no later look at them is pre-specified.
+        disclosure = {"set": name, "freeze": held_out.freeze.entry.id, "earlier": False}
+        study.ledger.append("disclosure", disclosure | {"reason": f"Given up: {reason}"})
     done = f"froze {counted(len(rows), 'case')}" if len(rows) else "given up"
     print(f"{name}: {'; '.join([done, *remarks])}.")
 
@@ -128,52 +156,3 @@ def _record_freeze(
 def _no_rows(plan: Plan) -> Rows:
     id = column_key(plan.data.id)
     return Rows.of(pd.DataFrame({id: pd.Series([], dtype="string")}), id=id, subject=None)
-
-
-def _cohort(name: str, cases: Cases, sets: Partition, plan: Plan, history: History) -> str:
-    """Name the source within which this set's subject ids mean one person each."""
-    held_out: HeldOut = sets.held_out[name]
-    if plan.data.shared_ids == "same" or (name == "test" and plan.split.test_file is None):
-        return "development"
-    if held_out.freeze is not None and among(cases.subjects, held_out.freeze.cases.subjects).any():
-        return held_out.freeze.cases.cohort
-    if not cases.contents and (cohort := _cohort_renamed(name, cases, plan, history)):
-        return cohort
-    development = sets.development
-    if name == "test" and development is not None:
-        return name if among(cases.subjects, development.rows.subjects).any() else "development"
-    return name
-
-
-def _cohort_renamed(name: str, cases: Cases, plan: Plan, history: History) -> str | None:
-    """Where rows hold too little to be told apart, take a dropped set's ids for the same people."""
-    for freeze in reversed(history.freezes.values()):
-        shared = int(among(cases.subjects, freeze.cases.subjects).sum())
-        if freeze.set not in plan.held_out and 2 * shared > min(len(cases), freeze.n):
-            warn(
-                f"{name} shares {counted(shared, 'id')} with the earlier set {freeze.set}, and has "
-                "too few columns to tell people apart, so they count as the same cases."
-            )
-            return freeze.cases.cohort
-    return None
-
-
-def unrecorded_development(history: History, sets: Partition) -> Cases | None:
-    """Return the development cases that no entry shows as such, if there are any."""
-    if sets.development is None:
-        return None
-    rows = sets.development.rows
-    is_new = np.ones(len(rows), dtype=bool)
-    contents = {}
-    for entry in history.of_kind("development"):
-        earlier = history.cases[entry.id]
-        is_known = among(rows.ids, earlier.ids) & among(rows.subjects, earlier.subjects)
-        for columns, content in earlier.contents.items():
-            if set(columns) <= set(rows.cells.columns):
-                if columns not in contents:
-                    contents[columns] = rows.contents(columns)
-                is_known &= among(contents[columns], content.digests)
-        is_new &= ~is_known
-    if not is_new.any():
-        return None
-    return Cases.of(rows, cohort="development", earlier=history.cases.values()).take(is_new)

@@ -122,7 +122,7 @@ def recorded_members(cases: CaseTable, freeze: Freeze, *, follow_content: bool) 
     if not follow_content:
         return by_id
     for columns, content in freeze.cases.contents.items():
-        if set(columns) <= set(cases.rows.cells.columns):
+        if cases.rows.has(columns):
             by_content = among(cases.rows.contents(columns), content.digests)
             if (by_content & ~by_id).sum() > (by_content & by_id).sum():
                 return by_content

@@ -10,7 +10,7 @@ from sequester.analysis.inputs import Binary, Multiclass, Survival, Truth
 from sequester.errors import InputError
 from sequester.study.plan.whole import Plan
 from sequester.study.sets.sources import missing_codes
-from sequester.tables import Table, binary_labels, class_labels, numbers
+from sequester.tables import Table, binary_labels, canonical, class_labels, numbers
 
 
 def read_truth(table: Table, plan: Plan, classes: Sequence[str] | None) -> Truth:
@@ -50,6 +50,22 @@ def _survival(table: Table, plan: Plan) -> Survival:
         missing=missing_codes(plan, event_column),
     )
     return Survival(time, event, plan.outcome.horizon)
+
+
+def refuse_mixed_codings(tables: Sequence[Table], truths: Sequence[Truth], plan: Plan) -> None:
+    """Refuse 0/1 in one table beside 1/2 in another, where 1 would mean opposite things."""
+    column = plan.outcome.columns[-1]
+    negatives = {}
+    for table, truth in zip(tables, truths, strict=True):
+        cells = table.column(column, setting="outcome")[strata(truth) == 0]
+        if not isinstance(truth, Multiclass) and len(cells):
+            negatives[canonical(cells.iloc[:1]).iloc[0]] = table.source
+    numbered = [f"{code} in {file}" for code, file in negatives.items() if code[-1].isdigit()]
+    if len(numbered) > 1:
+        raise InputError(
+            f"The tables code the column {column} differently: the value that is not positive is "
+            f"{' but '.join(numbered[:2])}. Recode them alike."
+        )
 
 
 def find_classes(tables: Sequence[Table], plan: Plan) -> list[str] | None:

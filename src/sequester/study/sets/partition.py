@@ -10,7 +10,7 @@ from sequester.study.folder import Study
 from sequester.study.plan.flat import flat_keys
 from sequester.study.plan.whole import Plan
 from sequester.study.sets.holdout import draw_test_set, meets_rule, recorded_members
-from sequester.study.sets.outcomes import find_classes, read_truth
+from sequester.study.sets.outcomes import find_classes, read_truth, refuse_mixed_codings
 from sequester.study.sets.sources import CaseTable, read_cases
 from sequester.study.sets.store import Manifest
 from sequester.tables import column_key
@@ -24,7 +24,7 @@ class HeldOut:
     """A held-out set as the raw data now gives it."""
 
     cases: CaseTable | None
-    """None for a test set that was frozen and that the plan now gives up."""
+    """None for a set that was frozen and that the plan now gives up."""
     rule: Json
     freeze: Freeze | None
     changes: list[str]
@@ -88,9 +88,11 @@ def _check_tables(
     """Find mistakes in the labels now, before any of them could waste a look."""
     tables = [cases.table for cases in ([] if source is None else [source]) + others]
     classes = find_classes(tables if source is None else tables[:1], plan)
-    for table in tables:
-        if not read_truth(table, plan, classes).labelled.any():
+    truths = [read_truth(table, plan, classes) for table in tables]
+    for table, truth in zip(tables, truths, strict=True):
+        if not truth.labelled.any():
             raise InputError(f"No row of {table.source} has an outcome; check `outcome`.")
+    refuse_mixed_codings(tables, truths, plan)
     headers = {key: header for table in tables for key, header in table.headers.items()}
     for key in ("missing", "categorical"):
         for column in getattr(plan.data, key):

@@ -87,7 +87,8 @@ def path_in(folder: Path, path: str) -> Path:
 def normalised_rows(table: Table, plan: Plan, columns: Iterable[str] | None = None) -> Rows:
     """Normalise a table, or some of its columns, as the freeze sees it.
 
-    Ids stay as typed, and a file's digest stands in for its path.
+    Ids stay as typed, and a file's digest stands in for its path. A column with no header is
+    left out: it is the row numbers that R and pandas write.
     """
     id = column_key(plan.data.id)
     subject = None if plan.data.subject is None else column_key(plan.data.subject)
@@ -98,7 +99,7 @@ def normalised_rows(table: Table, plan: Plan, columns: Iterable[str] | None = No
             cells[name] = table.cells[name]
         elif DIGEST_PREFIX + name in table.cells:
             cells[name] = table.cells[DIGEST_PREFIX + name]
-        elif not name.startswith(DIGEST_PREFIX):
+        elif name in outcome_columns(plan) or not name.startswith((DIGEST_PREFIX, "unnamed_")):
             cells[name] = canonical(table.cells[name])
     return Rows.of(pd.DataFrame(cells), id=id, subject=subject)
 
