@@ -86,3 +86,11 @@ def test_other_scores_have_no_calibration_and_round_bins():
     found = curves(truth, Prediction(model.values * 37 - 3))
     assert set(found) == {"roc", "precision_recall", "distribution"}
     assert (column(found["distribution"], "from") % 2 == 0).all()
+
+
+def test_the_smooth_band_stays_high_where_every_case_is_an_event():
+    probability = np.linspace(0.3, 0.999, 200)
+    happened = (probability > 0.7) | (np.random.default_rng(0).random(200) < probability)
+    curve = curves(Binary(happened.astype(float)), Prediction(probability))["calibration_smooth"]
+    # The top 28 cases alone put Wilson's lower limit at 28 / (28 + 1.96²) = 0.88.
+    assert column(curve, "low")[column(curve, "predicted") >= 0.9].min() > 0.88

@@ -4,19 +4,24 @@ import math
 
 import numpy as np
 
+from sequester.analysis.curve_parts import design_factor
 from sequester.intervals.bootstrap import normal_quantile, student_quantile
+from sequester.intervals.means import totals_by
+from sequester.intervals.profile import LogisticLikelihood
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, expit, logit
 
 FEWEST_IN_CLASS = 10
 _KNOTS = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95), 5: (0.05, 0.275, 0.5, 0.725, 0.95)}
 _EDGE = 1e-4
 """Probabilities nearer than this to 0 or 1 are drawn at the same place, and fitted there."""
+_BINS = 200
+"""Cases are pooled in this many steps of the log odds, so the fit costs the same at any size."""
 
 
 def smooth_calibration(
     happened: BoolArray, probability: FloatArray, level: float, cluster: IntArray | None
 ) -> dict[str, FloatArray] | None:
-    """Return the curve and its pointwise band over the middle 98% of the probabilities.
+    """Return the curve and its pointwise profile-likelihood band, over the middle 98% of cases.
 
     The restricted cubic spline has 3 to 5 knots, by the size of the smaller class. There is no
     curve when a class is too small, or when the fit does not converge.
@@ -29,16 +34,22 @@ def smooth_calibration(
     grid = _grid(*np.quantile(probability, [0.01, 0.99]))
     if len(knots) < 2 or len(grid) < 2:
         return None
-    fit = _fit(_basis(x, knots), happened, cluster)
-    if fit is None:
+    place = np.unique(np.floor((x - x.min()) / np.ptp(x) * _BINS), return_inverse=True)[1]
+    trials = np.bincount(place).astype(np.float64)
+    basis, wanted = _basis(totals_by(place, x) / trials, knots), _basis(logit(grid), knots)
+    likelihood = LogisticLikelihood(basis, totals_by(place, happened.astype(np.float64)), trials)
+    best = likelihood.maximum()
+    if best is None:
         return None
-    coefficients, covariance = fit
-    basis = _basis(logit(grid), knots)
-    centre = basis @ coefficients
-    se = np.sqrt(np.maximum(0.0, ((basis @ covariance) * basis).sum(axis=1)))
-    z = normal_quantile(level) if cluster is None else student_quantile(level, cluster.max())
-    limits = {"low": expit(centre - z * se), "high": expit(centre + z * se)}
-    return {"predicted": grid, "observed": expit(centre), **limits}
+    z = np.full(len(grid), normal_quantile(level))
+    if cluster is not None:
+        residuals = happened - expit(basis @ best)[place]
+        effects = wanted @ np.linalg.solve(likelihood.information(best), basis.T)
+        factors = np.array([design_factor(each[place] * residuals, cluster) for each in effects])
+        z = student_quantile(level, cluster.max()) * factors
+    low, high = -likelihood.highest(-wanted, best, z), likelihood.highest(wanted, best, z)
+    limits = {"low": expit(low), "high": expit(high)}
+    return {"predicted": grid, "observed": expit(wanted @ best), **limits}
 
 
 def _grid(low: float, high: float) -> FloatArray:
@@ -57,27 +68,3 @@ def _basis(x: FloatArray, knots: FloatArray) -> FloatArray:
 
     curved = [bend(knot) - bend(knots[-2]) for knot in knots[:-2]]
     return np.column_stack([np.ones(len(x)), x, *curved])
-
-
-def _fit(
-    basis: FloatArray, happened: BoolArray, cluster: IntArray | None
-) -> tuple[FloatArray, FloatArray] | None:
-    """Return coefficients and their covariance, which is a sandwich when subjects repeat."""
-    coefficients = np.zeros(basis.shape[1])
-    for _ in range(30):
-        fitted = expit(basis @ coefficients)
-        information = (basis.T * (fitted * (1 - fitted))) @ basis
-        if not np.linalg.cond(information) < 1e12:
-            return None
-        step = np.linalg.solve(information, basis.T @ (happened - fitted))
-        coefficients = coefficients + step
-        if np.abs(step).max() < 1e-7:
-            break
-    else:
-        return None
-    covariance = np.asarray(np.linalg.inv(information), dtype=np.float64)
-    if cluster is not None:
-        scores = np.array([np.bincount(cluster, row * (happened - fitted)) for row in basis.T])
-        subjects = scores.shape[1]
-        covariance = covariance @ scores @ scores.T @ covariance * subjects / (subjects - 1)
-    return coefficients, covariance
