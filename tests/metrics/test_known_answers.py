@@ -160,15 +160,20 @@ def test_a_risk_that_gives_away_the_time_has_no_slope_rather_than_a_wrong_one():
     assert np.isnan(slope.estimate) and slope.reason
 
 
-def test_a_probability_rounded_to_1_spoils_the_slope_only_if_the_risk_is_no_log_hazard():
+@pytest.mark.parametrize(("baseline", "decimals"), [(0, 2), (0, 4), (2, 17), (-9.5, 4)])
+def test_a_probability_of_0_or_1_spoils_the_slope_only_if_the_risk_cannot_stand_in(
+    baseline, decimals
+):
     truth, model, _ = predictions("survival")
     risk = 1.5 * model.values[:, 0]
-    rounded = -np.expm1(-np.exp(risk)).round(4)
+    risk *= 2 / risk.max() if baseline < 0 else 1
+    rounded = -np.expm1(-np.exp(risk + baseline)).round(decimals)
 
     def slope(risk, **options):
         result = evaluate_survival(truth.time, truth.event, risk, interval="none", **options)
         return result["calibration_slope"].estimate
 
-    assert rounded.max() == 1
-    assert slope(risk, probability=rounded, horizon=6) == slope(risk)
-    assert np.isnan(slope(np.exp(risk), probability=rounded, horizon=6))
+    assert rounded.max() == 1 or rounded.min() == 0
+    for score in (risk, np.exp(risk)):
+        assert slope(score, probability=rounded, horizon=6) == pytest.approx(slope(risk))
+    assert np.isnan(slope(risk / 2, probability=rounded, horizon=6))

@@ -19,7 +19,8 @@ from sequester.metrics.life_table import LifeTable, Timeline
 from sequester.metrics.ranking import Ranking
 from sequester.metrics.weighted import Weighted, Weights, group_sums, shared
 
-_ROUNDING = 1e-3
+_ROUNDED_RISK = 0.01
+"""How far the rounding of two risk scores may move the gap between their log hazards."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,15 +90,13 @@ class SurvivalCases:
         """The predictor on the scale where a slope of 1 is right."""
         if self.probability is None:
             return self.risk
-        with np.errstate(divide="ignore", over="ignore"):
-            implied = np.asarray(np.log(-np.log1p(-self.probability)))
-            finite = np.isfinite(implied)
-            if finite.all() or len(np.unique(implied[finite])) < 3:
-                return implied
-            # Rounded to 0 or 1: the risk score serves, if the probabilities follow from it.
-            baseline = np.median((implied - self.risk)[finite])
-            gaps = np.abs(self.probability + np.expm1(-np.exp(self.risk + baseline)))
-        return self.risk if gaps.max() < _ROUNDING else implied
+        implied = _implied_log_hazard(self.probability)
+        finite = np.isfinite(implied)
+        if finite.all() or len(np.unique(implied[finite])) < 3:
+            return implied
+        # Rounded to 0 or 1: the risk score serves, if it is the log hazard or the hazard ratio.
+        scales = [self.risk, np.log(self.risk)] if self.risk.min() > 0 else [self.risk]
+        return next((each for each in scales if _follows(self.probability, each)), implied)
 
     @cached_property
     def pairs(self) -> Pairs:
@@ -110,6 +109,20 @@ class SurvivalCases:
     @cached_property
     def cox(self) -> CoxFit:
         return CoxFit(self.timeline, self.log_hazard)
+
+
+def _implied_log_hazard(probability: FloatArray) -> FloatArray:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(-np.log1p(-np.clip(probability, 0, 1))))
+
+
+def _follows(probability: FloatArray, log_hazard: FloatArray) -> bool:
+    """Return whether one baseline hazard gives every probability, to the decimals that it has."""
+    exact = (k for k in range(2, 6) if np.abs(probability.round(k) - probability).max() < 1e-7)
+    rounding = 10.0 ** -next(exact, 6) / 2
+    least = _implied_log_hazard(probability - rounding) - log_hazard
+    most = _implied_log_hazard(probability + rounding) - log_hazard
+    return bool(least.max() <= most.min() + _ROUNDED_RISK)
 
 
 Sample = Weighted[SurvivalCases]
