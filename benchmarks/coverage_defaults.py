@@ -64,7 +64,7 @@ STRONG = partial(binary, mean=0.0, spread=8.0, threshold=0.5)  # 50% positive, A
 CLOSED = ("sensitivity", "specificity", "ppv", "lr_pos", "lr_neg")
 RESAMPLED = ("average_precision", "balanced_accuracy", "mcc", "brier", "log_loss", "oe_ratio")
 SINGLE = (*CLOSED, *RESAMPLED, "calibration_slope")
-PAIRED = ("auc", "sensitivity", "accuracy", "ppv", "brier")
+PAIRED = ("auc", "sensitivity", "accuracy", "ppv", "npv", "brier")
 CLUSTERED = ("auc", "sensitivity", "lr_pos", "brier")
 SCENARIOS = {
     "common-60": (COMMON, 60, SINGLE),

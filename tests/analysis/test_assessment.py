@@ -178,7 +178,7 @@ def test_a_resampled_interval_on_few_cases_carries_a_warning():
 def test_a_resampled_difference_between_models_that_seldom_disagree_carries_a_warning():
     truth, model, other = predictions("binary", 600)
     near, far = (
-        assess(truth, model, against=each, settings=QUICK)["difference"]["ppv"]
+        assess(truth, model, against=each, settings=QUICK)["difference"]["f1"]
         for each in (Prediction(np.append(other.values[:20], model.values[20:]), 0.45), other)
     )
     assert "only one model gets right" in near["warning"] and "warning" not in far

@@ -82,3 +82,35 @@ def test_a_result_prints_as_a_table_and_explains_a_missing_metric():
     assert "brier  undefined The scores are not probabilities" in repr(result)
     with pytest.raises(KeyError, match="threshold"):
         result["sensitivity"]
+
+
+@pytest.mark.parametrize("name", ["ppv", "npv"])
+def test_a_difference_in_predictive_values_covers_when_the_models_seldom_disagree(name):
+    cells = np.array([(y, a, b) for y in (1, 0) for a in (1, 0) for b in (1, 0)])
+    chances = np.array([0.455, 0.005, 0.005, 0.035, 0.03, 0.002, 0.008, 0.46])
+    truth = {"ppv": 0.46 / 0.492 - 0.46 / 0.498, "npv": 0.468 / 0.508 - 0.462 / 0.502}[name]
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(200):
+        rows = cells[rng.choice(8, 150, p=chances)]
+        found = compare(*rows.T, threshold=0.5, metrics=[name])[name]
+        covered += found.low <= truth <= found.high
+    assert covered >= 186
+
+
+def test_a_large_difference_in_ppv_has_the_limits_of_scipys_bootstrap():
+    from scipy.stats import bootstrap
+
+    rng = np.random.default_rng(0)
+    y = rng.random(3000) < 0.4
+    first = rng.normal(1.5 * y)
+    second = rng.normal(first, 0.7)
+    expected = bootstrap(
+        (y, first >= 1, second >= 1),
+        lambda y, a, b: y[a].mean() - y[b].mean(),
+        paired=True,
+        method="percentile",
+        n_resamples=2000,
+        rng=rng,
+    ).confidence_interval
+    found = compare(y, first, second, threshold=1, metrics=["ppv"])["ppv"]
+    assert (found.low, found.high) == pytest.approx(expected, abs=0.002)

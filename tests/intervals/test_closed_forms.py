@@ -108,3 +108,11 @@ def test_a_large_sign_flip_test_uses_the_normal_distribution():
     terms = np.repeat([300.0, -299.0], 5000)
     expected = 2 * stats.norm.sf(terms.sum() / np.linalg.norm(terms))
     assert sign_flip_p(terms) == (pytest.approx(expected), "normal")
+
+
+def test_mover_without_correlation_is_newcombes_hybrid_score_interval():
+    (low, high), (other_low, other_high) = (
+        stats.binomtest(*counts).proportion_ci(method="wilson") for counts in ((56, 70), (48, 80))
+    )
+    below, above = math.hypot(0.8 - low, other_high - 0.6), math.hypot(high - 0.8, 0.6 - other_low)
+    assert proportions.mover((56, 70), (48, 80), 0, Z) == pytest.approx((0.2 - below, 0.2 + above))

@@ -22,7 +22,7 @@ FEW_DISAGREEMENTS = 10
 FEW_SUBJECTS = 30
 FEW_RESAMPLES = 1000
 _HOLD_WHEN_SMALL = frozenset(
-    {"wilson", "clopper_pearson", "bayesian", "tango", "koopman", "none"}
+    {"wilson", "clopper_pearson", "bayesian", "tango", "mover", "koopman", "none"}
     | {"newcombe", "logit_delong", "logit_delong+newcombe"}
 )
 

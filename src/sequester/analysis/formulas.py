@@ -52,6 +52,9 @@ def paired_formula_for(name: str, first: Any, second: Any, difference: float) ->
     """Return the closed forms for the difference of a metric between two models' cases."""
     if name in ("sensitivity", "specificity", "accuracy"):
         return _paired_proportions(first.correct, second.correct, _AMONG[name](first))
+    if name in ("ppv", "npv"):
+        right = first.positive if name == "ppv" else ~first.positive
+        return _paired_predictive_values(right, _AMONG[name](first), _AMONG[name](second))
     if (first.task, name) == ("binary", "auc"):
         placements = first.ranking.placements - second.ranking.placements
         se = auc.delong_se(placements, first.positive)
@@ -98,6 +101,28 @@ def _paired_proportions(first: BoolArray, second: BoolArray, among: BoolArray) -
     tango: Interval = partial(proportions.tango, wins, losses, pairs)
     intervals = {**formula.intervals, "tango": tango}
     return replace(formula, intervals=intervals, default="tango", among=among)
+
+
+def _paired_predictive_values(right: BoolArray, first: BoolArray, second: BoolArray) -> Formula:
+    """Compare the shares of `right` cases among those that each model picks."""
+    counts = [(int((right & picked).sum()), int(picked.sum())) for picked in (first, second)]
+    influence = _mean_influence(right, first) - _mean_influence(right, second)
+    formula = _from_influence(counts[0][0] / counts[0][1] - counts[1][0] / counts[1][1], influence)
+    correlation = _share_correlation(right, first, second)
+    mover: Interval = partial(proportions.mover, counts[0], counts[1], correlation)
+    intervals = {**formula.intervals, "mover": mover}
+    return replace(formula, intervals=intervals, default="mover", among=first | second)
+
+
+def _share_correlation(right: BoolArray, first: BoolArray, second: BoolArray) -> float:
+    """Half a case is added to each kind of disagreement, so that unseen ones still count."""
+    both, only_first, only_second = (
+        np.bincount(right[rows], minlength=2)
+        for rows in (first & second, first & ~second, second & ~first)
+    )
+    tables = both + only_first + 0.5, both + only_second + 0.5
+    one, other = (np.array([0, 1]) - table[1] / table.sum() for table in tables)
+    return float(both @ (one * other) / math.sqrt((tables[0] @ one**2) * (tables[1] @ other**2)))
 
 
 def _from_influence(estimate: float, influence: FloatArray) -> Formula:

@@ -86,6 +86,22 @@ def koopman(hits: int, trials: int, other_hits: int, other_trials: int, z: float
     return low, high
 
 
+def mover(first: tuple[int, int], second: tuple[int, int], correlation: float, z: float) -> Limits:
+    """Return limits for the first of two correlated proportions minus the second.
+
+    Each is given as hits and trials. The distances to their Wilson limits are squared and added,
+    which is the method of variance estimates recovery.
+    """
+
+    def reach(one: float, other: float) -> float:
+        return math.sqrt(max(0.0, one**2 + other**2 - 2 * correlation * one * other))
+
+    share, other = first[0] / first[1], second[0] / second[1]
+    (low, high), (other_low, other_high) = wilson(*first, z), wilson(*second, z)
+    below, above = reach(share - low, other_high - other), reach(high - share, other - other_low)
+    return share - other - below, share - other + above
+
+
 def tango(only_first: int, only_second: int, pairs: int, z: float) -> Limits:
     """Return the score interval for a difference in paired proportions, first minus second."""
     net = only_first - only_second
