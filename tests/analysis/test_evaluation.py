@@ -28,6 +28,12 @@ ROWS = [[0.8, 0.2], [0.3, 0.7]]
         (lambda: evaluate(Y, SCORE, n_resamples=0), "resamples is 0"),
         (lambda: evaluate(Y, SCORE, rng=-1), "seed is -1"),
         (lambda: evaluate(Y, SCORE, threshold=math.nan), "threshold is nan"),
+        (lambda: evaluate(Y, SCORE, threshold="youden"), "threshold is 'youden'"),
+        (lambda: evaluate(Y, SCORE, level="95%"), "level is 95%"),
+        (lambda: evaluate(["1"] * 4, SCORE, positive=1), "positive is 1, but y_true holds '1'"),
+        (lambda: evaluate(["Ill"] * 4, SCORE, positive="ill"), "positive is 'ill'"),
+        (lambda: evaluate_survival([1, 2], [1, 0], [1, 2], horizon=[1, 2]), "horizon is"),
+        (lambda: evaluate_survival(pd.to_timedelta([1, 2], "D"), [1, 0], [1, 2]), "such as days"),
         (lambda: evaluate(Y, SCORE, subject=["a", "a", None, "b"]), "subject is missing for 1"),
         (lambda: evaluate(Y, SCORE, subgroups=list("aabb")), "name each grouping"),
         (lambda: evaluate(Y * 60, SCORE * 60, subgroups={"id": range(240)}), "limit is 200"),
@@ -114,3 +120,20 @@ def test_a_large_difference_in_ppv_has_the_limits_of_scipys_bootstrap():
     ).confidence_interval
     found = compare(y, first, second, threshold=1, metrics=["ppv"])["ppv"]
     assert (found.low, found.high) == pytest.approx(expected, abs=0.002)
+
+
+@pytest.mark.parametrize("score", [[0.4, 0.1], np.float32([0.4, 0.1])])
+def test_a_float32_threshold_is_the_number_that_it_shows(score):
+    result = evaluate([1, 0], score, threshold=np.float32(0.4), interval="none")
+    assert result["sensitivity"].estimate == 1
+
+
+def test_labels_that_a_gap_made_floats_still_match_their_columns():
+    frame = pd.DataFrame([*ROWS, [0.5, 0.5]], columns=["1", "2"])
+    result = evaluate_multiclass(pd.Series([1, 2, None]), frame, interval="none")
+    assert (result.n, result["accuracy"].estimate) == (2, 1)
+
+
+def test_class_columns_in_the_wrong_order_bring_a_warning():
+    result = evaluate_multiclass(["a", "b"], ROWS, classes=["b", "a"], interval="none")
+    assert result["auc"].estimate == 0 and "worse_than_chance" in result.warnings

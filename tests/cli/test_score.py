@@ -154,3 +154,11 @@ def test_bad_input_exits_with_2_and_names_the_cause(score, table, flags, message
     code, printed = score(table, flags)
     assert code == 2
     assert message in printed
+
+
+@pytest.mark.parametrize(
+    ("written", "sensitivity"), [("0.699999988", 1), ("0.699999988079071", 1), ("0.6999999", 0)]
+)
+def test_a_float32_score_in_a_file_meets_the_threshold_it_stood_for(result, written, sensitivity):
+    found = result(f"y,s\n1,{written}\n0,0.1\n", "--label y --score s --threshold 0.7")
+    assert estimate(found, "sensitivity") == sensitivity

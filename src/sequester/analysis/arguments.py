@@ -39,6 +39,8 @@ def numbers(values: ArrayLike, name: str, *, dimensions: int = 1) -> FloatArray:
         if isinstance(values, np.ma.MaskedArray):
             values = np.ma.filled(values.astype(np.float64), np.nan)
         array = np.asarray(values)
+        if array.dtype.kind in "mM":
+            raise TypeError(f"it holds {array.dtype}. Give a duration in one unit, such as days.")
         if array.dtype == object:
             array = np.where(np.vectorize(is_missing, otypes=[bool])(array), np.nan, array)
         array = array.astype(np.float64)
@@ -79,7 +81,8 @@ def binary_labels(labels: ArrayLike, positive: object, name: str = "y_true") -> 
         way_on = "name the positive one with positive=" if name == "y_true" else "code it so"
         raise InputError(f"{name} holds {shown}, not 0 and 1 or True and False; {way_on}.")
     positive = 1 if positive is None else positive
-    if len(seen) == 2 and positive not in seen:
+    spellings = [str(label).casefold().removesuffix(".0") for label in (positive, *seen)]
+    if positive not in seen and (len(seen) == 2 or spellings[0] in spellings[1:]):
         raise InputError(f"positive is {positive!r}, but {name} holds {shown}.")
     return np.array([*(float(label == positive) for label in seen), np.nan])[place]
 
@@ -112,6 +115,8 @@ def class_labels(labels: ArrayLike, classes: Sequence[object]) -> Multiclass:
     places: dict[object, int] = {name: place for place, name in enumerate(names)}
     places |= {each: place for place, each in enumerate(classes)}
     seen, row_place = _distinct(labels, "y_true")
+    # One missing label turns a pandas column of whole numbers into floats.
+    places = {f"{name}.0": place for place, name in enumerate(names)} | places
     codes = [places.get(label, places.get(str(label))) for label in seen]
     if None in codes:
         raise InputError(

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.inputs import Binary, Multiclass, Prediction, Survival, Truth
+from sequester.analysis.inputs import Binary, Multiclass, Prediction, Survival, Truth, is_between
 from sequester.errors import InputError, counted, suggestion
 from sequester.limits import MAX_CLASSES, MAX_ROWS
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, Rows
@@ -217,7 +217,7 @@ def _check_truth(truth: Truth) -> None:
         time, event = truth.time[truth.labelled], truth.event[truth.labelled]
         _refuse_any((time < 0) | np.isinf(time), time, "Times must be finite and not negative")
         _refuse_any((event != 0) & (event != 1), event, "An event must be 1, and censoring 0")
-        if truth.horizon is not None and not 0 < truth.horizon < np.inf:
+        if truth.horizon is not None and not is_between(truth.horizon, 0, np.inf):
             raise InputError(f"The horizon is {truth.horizon}; set it to a time above 0.")
 
 
@@ -234,9 +234,12 @@ def _checked_model(truth: Truth, prediction: Prediction, who: str) -> Model:
             f"{' or '.join(map(str, shapes))}."
         )
     _refuse_any(np.isinf(values), values, f"The {who}'s predictions must be finite")
-    threshold = None if prediction.threshold is None else float(prediction.threshold)
-    if threshold is not None and not np.isfinite(threshold):
-        raise InputError(f"The {who}'s threshold is {threshold}; set it to a finite number.")
+    threshold = prediction.threshold
+    if threshold is not None:
+        if not is_between(threshold, -np.inf, np.inf):
+            raise InputError(f"The {who}'s threshold is {threshold!r}; set it to a finite number.")
+        # A float32 0.4 means 0.4, and not the 0.400000006 that it widens to.
+        threshold = float(str(threshold) if isinstance(threshold, np.floating) else threshold)
 
     risks = values[:, 1] if isinstance(truth, Survival) and values.ndim == 2 else values
     outside = (risks < 0) | (risks > 1)

@@ -142,6 +142,13 @@ def _size(cases: AnyCases, result: dict[str, Any], settings: Settings) -> Warnin
 
 def _scores(data: Data, cases: AnyCases, result: dict[str, Any]) -> Warnings:
     if isinstance(cases, MulticlassCases):
+        area = result["metrics"].get("auc", {}).get("estimate")
+        if area is not None and area < 0.5:
+            yield (
+                "worse_than_chance",
+                f"The model ranks worse than chance ({area:.3f}). Check that each column of "
+                "probabilities stands for the class that it is matched to.",
+            )
         return
     survival = isinstance(cases, SurvivalCases)
     score = cases.risk if isinstance(cases, SurvivalCases) else cases.score

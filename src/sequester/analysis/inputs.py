@@ -1,6 +1,7 @@
 """What an assessment is given: the truth, a model's predictions and the settings."""
 
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import ClassVar, Literal, Self
 
 import numpy as np
@@ -120,7 +121,7 @@ class Settings:
                 f"The number of resamples is {self.n_resamples!r}; set it to a whole number "
                 f"from 1 to {MAX_RESAMPLES:,}. 2000 is usual."
             )
-        if not 0 < self.level < 1:
+        if not is_between(self.level, 0, 1):
             raise InputError(
                 f"The confidence level is {self.level}; set it between 0 and 1, such as 0.95."
             )
@@ -128,10 +129,15 @@ class Settings:
             raise InputError(f"The seed is {self.seed!r}; set it to a whole number from 0 up.")
         if self.resample not in ("auto", "class"):
             raise InputError(f"resample is {self.resample!r}; set it to 'auto' or 'class'.")
-        if self.target_prevalence is not None and not 0 < self.target_prevalence < 1:
+        if self.target_prevalence is not None and not is_between(self.target_prevalence, 0, 1):
             raise InputError(
                 f"The target prevalence is {self.target_prevalence}; set it between 0 and 1."
             )
+
+
+def is_between(value: object, low: float, high: float) -> bool:
+    """Return whether a value is one number, strictly inside a range."""
+    return isinstance(value, Real) and low < float(value) < high
 
 
 def _is_whole(value: object) -> bool:

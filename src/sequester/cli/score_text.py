@@ -7,7 +7,7 @@ from sequester.errors import counted
 from sequester.files import Json
 from sequester.metrics.registry import HEADLINE
 
-_TESTS = {"delong": "DeLong", "bandos": "Bandos", "mcnemar": "McNemar"}
+_TESTS = {"delong": "DeLong", "bandos": "Bandos", "mcnemar": "McNemar", "c_index": "Harrell's C"}
 _PER_PART = 3
 
 

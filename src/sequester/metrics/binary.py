@@ -23,8 +23,11 @@ def at_or_above(score: FloatArray, threshold: float) -> BoolArray:
     """
     with np.errstate(over="ignore"):
         single = np.float32(threshold)
-    written_alike = float(str(single)) == threshold
-    return np.asarray((score >= threshold) | (written_alike & (score == float(single))))
+    flagged = score >= threshold
+    if float(str(single)) == threshold:
+        # As widened, and as a file holds it with the nine digits that a float32 needs.
+        flagged |= (score == float(single)) | (score == float(f"{float(single):.9g}"))
+    return np.asarray(flagged)
 
 
 @dataclass(frozen=True, eq=False)

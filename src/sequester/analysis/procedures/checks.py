@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sequester.analysis.arguments import check_alignment
+from sequester.analysis.inputs import is_between
 from sequester.errors import InputError, counted
 from sequester.metrics.arrays import FloatArray
 
@@ -41,6 +43,7 @@ def paired(
     at_least: int = 2,
 ) -> tuple[FloatArray, FloatArray]:
     """Return two arrays of finite numbers that have one shape."""
+    check_alignment(first, second)
     one = finite(first, names[0], dimensions=dimensions, at_least=at_least)
     other = finite(second, names[1], dimensions=dimensions, at_least=at_least)
     if one.shape != other.shape:
@@ -53,9 +56,10 @@ def paired(
 
 def between(value: float, name: str, low: float = 0, high: float = 1) -> None:
     """Refuse a number that is not strictly inside a range."""
-    if not low < value < high:
+    if not is_between(value, low, high):
         allowed = f"above {low:g}" if high == np.inf else f"between {low:g} and {high:g}"
-        raise InputError(f"{name} is {value}; set it {allowed}.")
+        shown = repr(value) if isinstance(value, str) else value
+        raise InputError(f"{name} is {shown}; set it {allowed}.")
 
 
 def rounding_error(*scores: FloatArray) -> float:
