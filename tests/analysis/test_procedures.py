@@ -4,6 +4,7 @@ import itertools
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import optimize, stats
 
@@ -48,12 +49,19 @@ class TestOutperforming:
         assert record(400, 600).verdict == "not meaningful"
 
     def test_limits_with_ties_are_those_of_every_resample(self):
-        points = [1, 1, 1, 0.5, 0.5, 0]
-        means = np.mean(list(itertools.product(points, repeat=6)), axis=1)
-        result = record(3, 1, ties=2)
+        draws = [(wins, ties, 30 - wins - ties) for wins in range(31) for ties in range(31 - wins)]
+        chances = stats.multinomial.pmf(draws, 30, [3 / 6, 2 / 6, 1 / 6])
+        means = np.array(draws) @ [1, 0.5, 0] / 30
+        result = record(15, 5, ties=10)
         assert result.estimate == approx(4 / 6)
-        expected = np.quantile(means, [0.025, 0.975], method="inverted_cdf")
+        expected = np.quantile(means, [0.025, 0.975], weights=chances, method="inverted_cdf")
         assert (result.low, result.high) == approx(expected)
+
+    @pytest.mark.parametrize("runs", [4, 5, 10, 29])
+    def test_a_tie_in_place_of_a_win_never_raises_the_lower_limit(self, runs):
+        lows = [record(runs - ties, 0, ties=ties).low for ties in range(runs + 1)]
+        assert lows == sorted(lows, reverse=True)
+        assert lows[0] == approx(stats.binomtest(runs, runs).proportion_ci().low)
 
     def test_a_few_wins_in_a_row_are_no_certainty(self):
         result = record(5, 0)
@@ -271,3 +279,14 @@ def test_leaderboard_noise_matches_the_worked_answer(sign):
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_sites_that_all_lose_the_same_give_no_interval_rather_than_a_certain_one():
+    (result,) = site_drop([0.9, 0.8], [0.8, 0.7])
+    assert result.drop == approx(0.1) and math.isnan(result.low) and math.isnan(result.high)
+
+
+def test_runs_in_two_pandas_orders_are_not_paired_by_position():
+    scores = pd.Series([0.7, 0.8, 0.9])
+    with pytest.raises(InputError, match="different orders"):
+        corrected_t_test(scores, scores[::-1], test_to_train=0.25)

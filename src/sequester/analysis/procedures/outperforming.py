@@ -37,7 +37,8 @@ def probability_of_outperforming(
 
     `a[i]` and `b[i]` are scores on the same split. The estimate is (wins + ties/2) / runs. The
     limits are those of the percentile bootstrap over runs, computed exactly, so there is no seed.
-    Where every run ends alike the bootstrap has no spread, and exact binomial limits stand in.
+    The bootstrap cannot draw an outcome that no run had, so the limits always allow for as large
+    a share of losses, or of wins, as so many runs could have missed.
 
     `a` is "better" when the lower limit exceeds 0.5 and the upper limit reaches `meaningful`,
     and "worse" when the same holds for `b` (Bouthillier et al. 2021). The runs share one data
@@ -62,10 +63,8 @@ def probability_of_outperforming(
 
 def _limits(wins: int, ties: int, losses: int, *, tail: float) -> tuple[float, float]:
     runs = wins + ties + losses
-    if runs in (wins, ties, losses):
-        surely_alike = float(tail ** (1 / runs))
-        low = surely_alike * (wins + ties / 2) / runs
-        return low, low + (1 - surely_alike)
+    unseen = 1 - float(tail ** (1 / runs))  # The exact upper limit for a count of 0.
+    low = (1 - unseen) * (wins + ties / 2) / runs
     # A run earns 0, 1 or 2 half points, and a resample's total is their convolution.
     totals = 2 * runs + 1
     one_run = np.fft.rfft(np.array([losses, ties, wins]) / runs, totals)
@@ -73,7 +72,7 @@ def _limits(wins: int, ties: int, losses: int, *, tail: float) -> tuple[float, f
     # Each limit is counted from its own end, so that swapping the procedures mirrors them.
     below = int(np.argmax(np.cumsum(chances) >= tail - 1e-12))
     above = int(np.argmax(np.cumsum(chances[::-1]) >= tail - 1e-12))
-    return below / (2 * runs), (2 * runs - above) / (2 * runs)
+    return min(low, below / (2 * runs)), max(low + unseen, (2 * runs - above) / (2 * runs))
 
 
 def _verdict(low: float, high: float, meaningful: float) -> Verdict:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 from scipy import special
 
-from sequester.analysis.procedures.checks import between, oriented, paired
+from sequester.analysis.procedures.checks import between, oriented, paired, rounding_error
 from sequester.analysis.procedures.ranks import midranks
 
 
@@ -30,7 +30,8 @@ def site_drop(
     held-back cases after training on its other cases, and `left_out` the scores there after
     training on the other sites. The drop is the mean gap, each site counting once, and is
     positive when leaving the site out does harm. Its limits are Student's over sites: rough,
-    since sites are few and share training data. Procedures are ranked by `left_out`.
+    since sites are few and share training data, and NaN if every site has the same gap.
+    Procedures are ranked by `left_out`.
 
     >>> first, second = site_drop([[0.9, 0.8], [0.8, 0.8]], [[0.7, 0.8], [0.7, 0.75]])
     >>> round(first.drop, 3), round(second.drop, 3), second.mean_rank
@@ -43,7 +44,8 @@ def site_drop(
     reach = float(special.stdtrit(sites - 1, (1 + level) / 2)) / math.sqrt(sites)
     drops = []
     for gaps, ranks in zip((home - away).T, midranks(away).T, strict=True):
-        mean, margin = float(gaps.mean()), reach * float(gaps.std(ddof=1))
+        mean, spread = float(gaps.mean()), float(gaps.std(ddof=1))
+        margin = reach * spread if spread > rounding_error(home, away) else math.nan
         limits = mean - margin, mean + margin
         drops.append(SiteDrop(mean, *limits, tuple(ranks.tolist()), float(ranks.mean())))
     return drops
