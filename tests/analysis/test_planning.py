@@ -173,3 +173,8 @@ class TestChanceOfMeeting:
 def test_bad_input_is_named(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+def test_a_size_for_an_auc_holds_two_cases_of_each_class():
+    size = size_for_width("auc", 0.99, width=0.5, prevalence=0.01)
+    assert (size.n, size.events) == (200, 2)

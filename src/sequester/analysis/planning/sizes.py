@@ -1,6 +1,7 @@
 """How many cases, or runs, a question needs. Cases are taken to be independent."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -72,7 +73,7 @@ def size_for_width(
     between(level, "level")
     z = two_sided_z(level)
     if metric == "auc":
-        n = smallest_size(lambda n: 2 * z * auc_error(expected, n, share) <= width, start=2)
+        n = _size_for_auc(lambda n: 2 * z * auc_error(expected, n, share) <= width, share)
         return _by_class(n, prevalence)
     counted = smallest_size(lambda n: wilson_width(expected, n, z) <= width)
     return _by_class(_round_up(counted / share), prevalence)
@@ -109,7 +110,7 @@ def size_for_goal(
         )
     z = two_sided_z(level)
     if metric == "auc":
-        n = smallest_size(lambda n: auc_power(n, expected, above, z, share) >= power, start=2)
+        n = _size_for_auc(lambda n: auc_power(n, expected, above, z, share) >= power, share)
         return _by_class(n, prevalence)
     return _by_class(_round_up(_trials_for_power(expected, above, z, power) / share), prevalence)
 
@@ -129,6 +130,11 @@ def runs_needed(*, meaningful: float = 0.75, alpha: float = 0.05, beta: float = 
     between(beta, "beta", high=0.5)
     reach = float(special.ndtri(1 - alpha) + special.ndtri(1 - beta))
     return math.ceil(reach**2 / (6 * (meaningful - 0.5) ** 2))
+
+
+def _size_for_auc(is_enough: Callable[[int], bool], prevalence: float) -> int:
+    """An AUC has no variance with under two cases of a class, whatever the formula says."""
+    return smallest_size(is_enough, start=_round_up(2 / min(prevalence, 1 - prevalence)))
 
 
 def _trials_for_power(expected: float, above: float, z: float, power: float) -> int:
