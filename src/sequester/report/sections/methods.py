@@ -20,6 +20,7 @@ _METHODS = {
     "bayesian": "the shortest Bayesian interval under a uniform prior",
     "tango": "Tango's score interval",
     "koopman": "Koopman's score interval",
+    "mover": "Wilson's intervals combined by the method of variance estimates recovery",
     "bca": "the BCa bootstrap",
     "percentile": "the percentile bootstrap",
     "normal": "the normal bootstrap",
