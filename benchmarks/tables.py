@@ -14,7 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from sequester.study.leakage import check_leakage, giveaway_features
+from sequester.study.leaks.checks import check_leakage
+from sequester.study.leaks.giveaway import giveaway_features
 from sequester.tables import binary_labels, canonical, read_table
 
 SHAPES = ((60, 2_000), (1_000_000, 20))

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from sequester.errors import RefusedError
-from sequester.study.leakage import check_leakage, giveaway_features
+from sequester.study.leaks.checks import check_leakage
+from sequester.study.leaks.giveaway import giveaway_features
 from sequester.tables import Table, read_table
 from support.tables import table_of
 

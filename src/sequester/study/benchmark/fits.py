@@ -19,8 +19,8 @@ from sequester.study.models.estimators import Estimator
 from sequester.study.models.learners import learner_for
 from sequester.study.models.output import Values
 from sequester.study.models.samples import Sample, Samples
+from sequester.study.models.search import Search, with_search
 from sequester.study.plan.flat import flat_keys, under
-from sequester.study.search import Search, with_search
 from sequester.study.sets.stored import StoredSets
 from sequester.trail.digests import digest_of, file_digest
 from sequester.trail.rows import Mask

@@ -11,8 +11,8 @@ from sequester.errors import InputError, listing
 from sequester.files import Json
 from sequester.metrics.arrays import FloatArray
 from sequester.study.benchmark.fits import Fit
-from sequester.study.benchmark.plan import LearningCurvePlan
 from sequester.study.benchmark.runner import LEVEL, Runner
+from sequester.study.plan.benchmark import LearningCurvePlan
 
 _DEFAULT_STEPS = 6
 _FEWEST_OF_A_CLASS = 8

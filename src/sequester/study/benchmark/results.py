@@ -8,10 +8,10 @@ from sequester.analysis.procedures.sweep import choose_strongest
 from sequester.files import Json
 from sequester.study.benchmark.comparisons import paired_runs
 from sequester.study.benchmark.learning import learning_curves
-from sequester.study.benchmark.plan import SweepPlan
 from sequester.study.benchmark.runner import LEVEL, Runner
 from sequester.study.benchmark.sites import sites
-from sequester.study.benchmark.sources import search_budgets, variance
+from sequester.study.benchmark.variation import search_budgets, variance
+from sequester.study.plan.benchmark import SweepPlan
 
 
 def benchmark_results(runner: Runner) -> Json:

@@ -1,1 +1,1 @@
-"""The statistical evidence behind the leakage checks."""
+"""The leakage checks, and the statistical evidence behind them."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sequester.errors import counted
-from sequester.study.leakage import giveaway_features
+from sequester.study.leaks.giveaway import giveaway_features
 from sequester.study.models.samples import Sample
 from sequester.study.sets.outcomes import strata
 from sequester.study.sets.sources import missing_codes

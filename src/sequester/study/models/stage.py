@@ -15,9 +15,9 @@ from sequester.study.models.learners import Learner, Predictor, learner_for
 from sequester.study.models.output import Output
 from sequester.study.models.recipes import recipe, table_digests
 from sequester.study.models.samples import Sample, Samples
+from sequester.study.models.search import with_search
 from sequester.study.models.store import DIGESTS, write_predictions, write_recipes
 from sequester.study.models.supplied import supplied_outputs
-from sequester.study.search import with_search
 from sequester.study.sets.splits import Split, validation_splits
 from sequester.study.sets.stored import StoredSets
 from sequester.study.workers import compute_for, run_all

@@ -6,8 +6,8 @@ from pydantic import Field, model_validator
 
 from sequester.errors import suggestion
 from sequester.metrics.registry import metrics_for
-from sequester.study.benchmark.plan import BenchmarkPlan
 from sequester.study.plan.base import Count, Name, PlanError, Section, Text
+from sequester.study.plan.benchmark import BenchmarkPlan
 from sequester.study.plan.data import DataPlan, OutcomePlan, SplitPlan
 from sequester.study.plan.evaluation import Criterion, EvaluationPlan, IntervalsPlan, ThresholdRule
 from sequester.study.plan.models import ModelPlan

@@ -6,7 +6,7 @@ import pandas as pd
 
 from sequester.errors import InputError, RefusedError, counted
 from sequester.study.folder import Study
-from sequester.study.leakage import check_leakage
+from sequester.study.leaks.checks import check_leakage
 from sequester.study.plan.whole import Plan
 from sequester.study.sets.holdout import isolation_achieved
 from sequester.study.sets.lineage import cohort_of, frozen_among, unrecorded_development

@@ -11,11 +11,8 @@ import pandas as pd
 
 from sequester.errors import RefusedError, counted, listing
 from sequester.study.leaks.copies import find_copies
-from sequester.study.leaks.giveaway import giveaway_features
 from sequester.study.leaks.namesakes import agreeing_columns, just_numbered, person_keys
 from sequester.tables import Table, canonical, column_key
-
-__all__ = ["check_leakage", "giveaway_features"]
 
 Relation = Literal["split", "test_file", "cohort"]
 SharedIds = Literal["auto", "same", "unrelated"]
