@@ -7,8 +7,8 @@ from pathlib import Path
 from sequester.errors import InputError, counted, listing
 from sequester.files import Json
 from sequester.review.comparison import compare_sides
+from sequester.review.revision import Revision, open_revision, resolve
 from sequester.review.sides import Side, read_side
-from sequester.review.snapshot import Snapshot, resolve, snapshot
 from sequester.study.folder import warn
 from sequester.study.plan.flat import flat_keys
 from sequester.study.plan.whole import Plan
@@ -33,7 +33,7 @@ def diff(folder: Path, base: str, head: str | None, *, may_rebuild: bool) -> Jso
     was, now = ({entry.id for entry in entries} for entries in held)
 
     with tempfile.TemporaryDirectory(prefix="sequester-diff-") as scratch:
-        later = snapshot(ledger, commits[1], scratch=Path(scratch, "head"), history=history)
+        later = open_revision(ledger, commits[1], scratch=Path(scratch, "head"), history=history)
         if later is None:
             raise InputError(f"{head} has no params.yaml in this folder; name another revision.")
         earlier = _base(ledger, commits[0], Path(scratch, "base"), history)
@@ -52,10 +52,10 @@ def diff(folder: Path, base: str, head: str | None, *, may_rebuild: bool) -> Jso
     }
 
 
-def _base(ledger: Ledger, commit: str, scratch: Path, history: History) -> Snapshot | None:
+def _base(ledger: Ledger, commit: str, scratch: Path, history: History) -> Revision | None:
     """A pull request may be the one that mends the plan, so a broken base is no error."""
     try:
-        return snapshot(ledger, commit, scratch=scratch, history=history)
+        return open_revision(ledger, commit, scratch=scratch, history=history)
     except InputError as error:
         warn(f"the base's plan cannot be read. {error}")
         return None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from sequester.errors import InputError, RefusedError, SequesterError
 from sequester.files import Json
-from sequester.review.snapshot import Snapshot
+from sequester.review.revision import Revision
 from sequester.study.models.stage import run_training
 from sequester.study.models.store import StoredPredictions
 from sequester.study.plan.whole import Plan
@@ -36,7 +36,7 @@ class Side:
     """The revision's own results, where the cases could not be had."""
 
 
-def read_side(study: Snapshot, *, may_rebuild: bool) -> Side:
+def read_side(study: Revision, *, may_rebuild: bool) -> Side:
     """Gather a side. Held-out labels are never fetched, and nothing is recorded."""
     plan = study.plan
     study.plan = _with_evaluation(plan, against=None, against_threshold=None)
@@ -64,7 +64,7 @@ def _with_evaluation(plan: Plan, **changes: object) -> Plan:
     return plan.model_copy(update={"evaluation": plan.evaluation.model_copy(update=changes)})
 
 
-def _stored(study: Snapshot) -> StoredPredictions | None:
+def _stored(study: Revision) -> StoredPredictions | None:
     """Return stored predictions, if they follow from this side's own plan and data."""
     predictions = StoredPredictions.current(study)
     if predictions is None:
@@ -80,7 +80,7 @@ def _stored(study: Snapshot) -> StoredPredictions | None:
     return predictions if has_files else None
 
 
-def _rebuilt(study: Snapshot) -> StoredPredictions:
+def _rebuilt(study: Revision) -> StoredPredictions:
     study.fetch(["data/raw"])
     sets = partition(study, study.history())
     refuse_changes(sets)
@@ -96,7 +96,7 @@ def _rebuilt(study: Snapshot) -> StoredPredictions:
     return predictions
 
 
-def _refuse_frozen_cases(study: Snapshot, sets: Partition) -> None:
+def _refuse_frozen_cases(study: Revision, sets: Partition) -> None:
     """Validating on frozen cases would be a look, unless the ledger shows them as development."""
     history = study.history()
     unrecorded = unrecorded_development(history, sets)
@@ -109,7 +109,7 @@ def _refuse_frozen_cases(study: Snapshot, sets: Partition) -> None:
         )
 
 
-def _reported(study: Snapshot) -> Json | None:
+def _reported(study: Revision) -> Json | None:
     try:
         sets = read_report_file(study.reports / "validation" / "results.json")["sets"]
     except InputError:

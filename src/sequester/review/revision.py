@@ -15,7 +15,7 @@ from sequester.trail.history import History
 from sequester.trail.ledger import Ledger
 
 
-class Snapshot(Study):
+class Revision(Study):
     """A study that reads the real history and has no ledger to write to, so it causes no look."""
 
     def __init__(
@@ -34,7 +34,7 @@ class Snapshot(Study):
 
     @property
     def ledger(self) -> NoReturn:
-        raise AssertionError("A snapshot records nothing.")
+        raise AssertionError("A revision under review records nothing.")
 
     def history(self) -> History:
         """Return the real repository's history."""
@@ -87,9 +87,9 @@ def resolve(ledger: Ledger, revision: str) -> str:
     return commit
 
 
-def snapshot(
+def open_revision(
     ledger: Ledger, commit: str | None, *, scratch: Path, history: History
-) -> Snapshot | None:
+) -> Revision | None:
     """Open the study at a commit, or in the work tree. None if the commit has no usable study."""
     root, checked_out = ledger.study, ledger.in_files()
     if commit is not None:
@@ -102,7 +102,7 @@ def snapshot(
             fileobj=io.BytesIO(run_git(ledger.location.root, "archive", tree))
         ) as tar:
             tar.extractall(root, filter=_plain_members)
-    return Snapshot(
+    return Revision(
         root,
         scratch=scratch,
         origin=ledger.study,
