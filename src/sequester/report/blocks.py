@@ -12,6 +12,9 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+MOST_SETS = 5
+"""How many sets fit in one table or forest plot."""
+
 
 @dataclass(frozen=True)
 class Cell:

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from sequester.errors import counted, listing
 from sequester.files import Json
-from sequester.report.blocks import Cell, Forest, Mark
+from sequester.report.blocks import Forest, Mark
+from sequester.report.forests import forest_of, set_marks
 from sequester.report.goals import tag_of
-from sequester.report.numbers import Scale
-from sequester.report.view import SetView, View, mark
+from sequester.report.view import View
 
 _MEANINGS = {
     "auc": "AUC is the chance that a case with the outcome scores higher than one without: "
@@ -166,33 +166,6 @@ def main_forest(view: View) -> Forest:
     notes += ["An upright bar marks a goal." if bounds else ""]
     forest = forest_of(view, metric, rows, f"{view.label(metric)} in each set")
     return replace(forest, notes=[" ".join(notes).strip()])
-
-
-def set_marks(view: View, each: SetView, metric: str) -> list[Mark]:
-    """Return a set's row, and under it the originals of an amendment or a diverged replay."""
-    scale = Scale(metric)
-    if not each.is_open:
-        freeze = view.summary["freezes"].get(each.name)
-        return [Mark(each.label(f"n = {freeze['n']:,}" if freeze else ""), Cell("", "sealed"))]
-    label = each.label(f"n = {each.results['n']:,}")
-    marks = [mark(label, each.metric(metric), scale, shape=each.shape)]
-    for name, results in view.originals(each):
-        label = Cell(each.name, f"{name}, n = {results['n']:,}", each.style)
-        marks.append(mark(label, results["metrics"].get(metric, {}), scale, shape="hollow"))
-    return marks
-
-
-def forest_of(view: View, metric: str, rows: list[Mark | str], title: str) -> Forest:
-    """Give rows the axis and the reference line that suit a metric."""
-    is_ranking = metric in ("auc", "c_index", "uno_c")
-    is_percent = Scale(metric).is_percent
-    return Forest(
-        f"{title}, with {view.level} intervals",
-        rows,
-        reference=0.5 if is_ranking else view.metrics[metric].ideal,
-        span=[1.0] if is_ranking or is_percent else [],
-        percent=is_percent,
-    )
 
 
 def call_for_caution(phrases: list[str]) -> str:

@@ -5,8 +5,7 @@ from functools import cached_property
 
 from sequester.files import Json
 from sequester.metrics.registry import HEADLINE, metrics_for
-from sequester.report.blocks import Cell, Mark
-from sequester.report.numbers import Scale
+from sequester.report.blocks import Cell
 from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style
 
 FEWEST_IN_LEVEL = 5
@@ -172,12 +171,6 @@ class View:
         if "diverged_from" in each.results and look["results"]:
             found.append(("as first recorded", look["results"]))
         return found
-
-
-def mark(label: Cell, metric: Json, scale: Scale, *, shape: str = "solid") -> Mark:
-    """Make a forest plot's row from a metric's entry."""
-    estimate, low, high = (metric.get(key) for key in ("estimate", "low", "high"))
-    return Mark(label, scale.cell(metric or None), estimate, low, high, shape)
 
 
 def has_interval(metric: Json) -> bool:

@@ -25,13 +25,13 @@ def stroke(style: Style) -> dict[str, Any]:
     return {"color": style.colour, "linestyle": (0, style.dashes) if style.dashes else "-"}
 
 
-def numbers(values: Sequence[float | None]) -> list[float]:
+def with_gaps(values: Sequence[float | None]) -> list[float]:
     """Turn what is undefined into a gap in the line."""
     return [float("nan") if value is None else value for value in values]
 
 
 def _columns(points: Points, *keys: str) -> list[list[float]]:
-    return [numbers([point.get(key) for point in points]) for key in keys]
+    return [with_gaps([point.get(key) for point in points]) for key in keys]
 
 
 def unit_square(axes: Axes, x_label: str, y_label: str, *, diagonal: bool = True) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from sequester.files import Json
-from sequester.report.figures.curves import numbers
+from sequester.report.figures.curves import with_gaps
 from sequester.report.palette import GREY, INK, LIGHT
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ def paired_runs(models: Json, comparison: Json, axes: Axes) -> None:
     known = [score for each in scores for score in each if score is not None] or [0, 1]
     ends = [min(known), max(known)]
     axes.plot(ends, ends, color=LIGHT, linewidth=1)
-    axes.plot(*map(numbers, scores), "o", color=INK, markersize=4, alpha=0.65, markeredgewidth=0)
+    axes.plot(*map(with_gaps, scores), "o", color=INK, markersize=4, alpha=0.65, markeredgewidth=0)
     axes.set(xlabel=_shortened(names[0]), ylabel=_shortened(names[1]))
 
 
@@ -33,8 +33,8 @@ def _shortened(name: str) -> str:
 def search(curve: Json, label: str, axes: Axes) -> None:
     """Draw the score to expect from a search of each size."""
     budget = curve["budget"]
-    axes.plot(budget, numbers(curve["validation"]), color=GREY, linestyle=_DASHED)
-    axes.plot(budget, numbers(curve["test"]), color=INK, marker="o" if len(budget) < 15 else "")
+    axes.plot(budget, with_gaps(curve["validation"]), color=GREY, linestyle=_DASHED)
+    axes.plot(budget, with_gaps(curve["test"]), color=INK, marker="o" if len(budget) < 15 else "")
     axes.locator_params(axis="x", integer=True)
     axes.set(xlabel="Trials", ylabel=label)
 
@@ -42,12 +42,12 @@ def search(curve: Json, label: str, axes: Axes) -> None:
 def learning(curve: Json, label: str, axes: Axes) -> None:
     """Draw the score against training size, with the fit dashed where it extrapolates."""
     sizes, shown = curve["sizes"], list(curve["sizes"])
-    low, mean, high = (numbers(curve[key]) for key in ("low", "mean", "high"))
+    low, mean, high = (with_gaps(curve[key]) for key in ("low", "mean", "high"))
     axes.set_xscale("log")
     axes.fill_between(sizes, low, high, color=GREY, alpha=0.18, linewidth=0)
     axes.plot(sizes, mean, "o", color=INK, markersize=4)
     if fitted := curve["fit"].get("curve"):
-        points = list(zip(fitted["sizes"], numbers(fitted["scores"]), strict=True))
+        points = list(zip(fitted["sizes"], with_gaps(fitted["scores"]), strict=True))
         within = sum(size <= max(sizes) for size, _ in points)
         for part, dashes in ((points[:within], "-"), (points[max(within - 1, 0) :], _DASHED)):
             axes.plot([x for x, _ in part], [y for _, y in part], color=INK, linestyle=dashes)

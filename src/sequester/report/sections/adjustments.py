@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sequester.files import Json
 from sequester.report.blocks import (
+    MOST_SETS,
     Block,
     Bullets,
     Cell,
@@ -16,13 +17,11 @@ from sequester.report.blocks import (
     Table,
     batches,
 )
+from sequester.report.forests import forest_of, mark
 from sequester.report.numbers import Scale, decimal, measure, p_value, percent
-from sequester.report.overview import forest_of
 from sequester.report.sections.notes import caveats
 from sequester.report.sections.performance import metric_table
-from sequester.report.view import SetView, View, mark
-
-MOST_SETS = 5
+from sequester.report.view import SetView, View
 
 Parts = list[tuple[SetView, Json]]
 

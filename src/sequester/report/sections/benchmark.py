@@ -19,10 +19,11 @@ from sequester.report.blocks import (
     Table,
 )
 from sequester.report.figures import procedures as draw
+from sequester.report.forests import mark
 from sequester.report.numbers import Scale, decimal, measure, p_value
 from sequester.report.sections import sites
 from sequester.report.sections.notes import caveats, warnings_of
-from sequester.report.view import View, mark
+from sequester.report.view import View
 
 MOST_PAIRS_DRAWN = 6
 _ONE_DOT = "Each dot is a run. Above the diagonal, the first procedure had the higher score."

@@ -4,13 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from sequester.errors import counted
 from sequester.files import Json
-from sequester.report.blocks import Block, Cell, Row, Table, batches
+from sequester.report.blocks import MOST_SETS, Block, Cell, Row, Table, batches
 from sequester.report.numbers import measure, percent
 from sequester.report.sections.notes import gathered
 from sequester.report.view import SetView, View
 
 MOST_FEATURES = 40
-MOST_SETS = 5
 
 
 def blocks(view: View) -> Iterator[Block]:

@@ -3,16 +3,15 @@
 from collections.abc import Iterator, Sequence
 
 from sequester.files import Json
-from sequester.report.blocks import Block, Cell, Heading, Paragraph, Row, Table, batches
+from sequester.report.blocks import MOST_SETS, Block, Cell, Heading, Paragraph, Row, Table, batches
+from sequester.report.forests import forest_of, mark
 from sequester.report.numbers import Scale, decimal, joined, measure
-from sequester.report.overview import forest_of
 from sequester.report.palette import DEVELOPMENT
 from sequester.report.sections import adjustments, calibration
 from sequester.report.sections.notes import caveats, gathered
-from sequester.report.view import SetView, View, mark
+from sequester.report.view import SetView, View
 
 MOST_FEATURES = 15
-MOST_SETS = 5
 LARGE_DIFFERENCE = 0.5
 
 

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sequester.files import Json
-from sequester.report.blocks import Block, Cell, Heading, Paragraph, Row, Table, batches
+from sequester.report.blocks import MOST_SETS, Block, Cell, Heading, Paragraph, Row, Table, batches
 from sequester.report.numbers import Scale, decimal
 from sequester.report.sections.notes import metric_caveats
 from sequester.report.view import SetView, View
 
-MOST_SETS = 5
 MOST_IN_MATRIX = 12
 MOST_CONFUSIONS = 15
 _RATES = ("ppv", "npv", "sensitivity", "specificity", "accuracy")

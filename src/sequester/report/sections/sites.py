@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from sequester.errors import listing
 from sequester.files import Json
 from sequester.report.blocks import Block, Bullets, Cell, Forest, Heading, Mark, Row, Table, batches
+from sequester.report.forests import mark
 from sequester.report.numbers import Scale, decimal, p_value
 from sequester.report.sections.notes import caveats, gathered
-from sequester.report.view import mark
 
 MOST_MODELS = 5
 

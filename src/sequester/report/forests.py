@@ -1,0 +1,39 @@
+"""From stored metrics to the rows and the frame of a forest plot."""
+
+from sequester.files import Json
+from sequester.report.blocks import Cell, Forest, Mark
+from sequester.report.numbers import Scale
+from sequester.report.view import SetView, View
+
+
+def mark(label: Cell, metric: Json, scale: Scale, *, shape: str = "solid") -> Mark:
+    """Make a forest plot's row from a metric's entry."""
+    estimate, low, high = (metric.get(key) for key in ("estimate", "low", "high"))
+    return Mark(label, scale.cell(metric or None), estimate, low, high, shape)
+
+
+def set_marks(view: View, each: SetView, metric: str) -> list[Mark]:
+    """Return a set's row, and under it the originals of an amendment or a diverged replay."""
+    scale = Scale(metric)
+    if not each.is_open:
+        freeze = view.summary["freezes"].get(each.name)
+        return [Mark(each.label(f"n = {freeze['n']:,}" if freeze else ""), Cell("", "sealed"))]
+    label = each.label(f"n = {each.results['n']:,}")
+    marks = [mark(label, each.metric(metric), scale, shape=each.shape)]
+    for name, results in view.originals(each):
+        label = Cell(each.name, f"{name}, n = {results['n']:,}", each.style)
+        marks.append(mark(label, results["metrics"].get(metric, {}), scale, shape="hollow"))
+    return marks
+
+
+def forest_of(view: View, metric: str, rows: list[Mark | str], title: str) -> Forest:
+    """Give rows the axis and the reference line that suit a metric."""
+    is_ranking = metric in ("auc", "c_index", "uno_c")
+    is_percent = Scale(metric).is_percent
+    return Forest(
+        f"{title}, with {view.level} intervals",
+        rows,
+        reference=0.5 if is_ranking else view.metrics[metric].ideal,
+        span=[1.0] if is_ranking or is_percent else [],
+        percent=is_percent,
+    )
