@@ -6,12 +6,10 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
+from sequester.analysis.privacy import FEWEST_IN_LEVEL
 from sequester.metrics.arrays import FloatArray, IntArray, Rows
 
 MOST_LEVELS = 20
-FEWEST_IN_LEVEL = 5
-# A mean or a quartile of fewer values would come close to showing a case.
-FEWEST_VALUES = 10
 
 
 @dataclass(frozen=True)

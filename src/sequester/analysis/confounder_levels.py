@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.columns import FEWEST_IN_LEVEL, Column
+from sequester.analysis.columns import Column
 from sequester.analysis.confounding import (
     cross_table,
     is_continuous,
@@ -15,6 +15,7 @@ from sequester.analysis.confounding import (
     table_information,
 )
 from sequester.analysis.inputs import Binary, Settings
+from sequester.analysis.privacy import FEWEST_IN_LEVEL
 from sequester.analysis.sample import Sample
 from sequester.analysis.shift import outcome_rate
 from sequester.limits import MAX_SUBGROUP_LEVELS

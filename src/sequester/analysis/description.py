@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sequester.analysis.columns import FEWEST_VALUES, MOST_LEVELS, Column, columns_of, rounded
+from sequester.analysis.columns import MOST_LEVELS, Column, columns_of, rounded
+from sequester.analysis.privacy import FEWEST_VALUES
 
 
 def describe(features: pd.DataFrame) -> dict[str, Any]:

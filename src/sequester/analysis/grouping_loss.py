@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from sequester.analysis.columns import FEWEST_VALUES, design, midranks, quantile_groups
+from sequester.analysis.columns import design, midranks, quantile_groups
+from sequester.analysis.privacy import FEWEST_VALUES
 from sequester.analysis.sample import Sample
 from sequester.intervals.means import totals_by, wilson_at_size
 from sequester.metrics.arrays import FloatArray, IntArray

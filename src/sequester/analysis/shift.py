@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from sequester.analysis.columns import FEWEST_VALUES, Column, rounded, stacked
+from sequester.analysis.columns import Column, rounded, stacked
 from sequester.analysis.inputs import Binary, Multiclass, Settings
+from sequester.analysis.privacy import FEWEST_VALUES
 from sequester.analysis.sample import Sample
 from sequester.analysis.site import site_auc
 from sequester.intervals.independent import independent_difference

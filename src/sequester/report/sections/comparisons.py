@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from sequester.analysis.privacy import FEWEST_IN_LEVEL
 from sequester.errors import counted
 from sequester.files import Json
 from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, Row, Table
@@ -9,7 +10,7 @@ from sequester.report.forests import forest_of, mark, set_marks
 from sequester.report.numbers import Scale, p_value, percent
 from sequester.report.sections.cases import outcomes
 from sequester.report.sections.notes import caveats, gathered, metric_caveats, warnings_of
-from sequester.report.view import FEWEST_IN_LEVEL, SetView, View
+from sequester.report.view import SetView, View
 
 _TESTS = {
     "delong": "DeLong (AUC)",

@@ -3,6 +3,7 @@
 from functools import partial
 
 from sequester.analysis.description import describe
+from sequester.analysis.privacy import FEWEST_IN_LEVEL
 from sequester.errors import counted
 from sequester.files import Json
 from sequester.study.folder import Study
@@ -15,8 +16,6 @@ from sequester.study.results.measures import add_warning, by_earlier_use, estima
 from sequester.trail.history import History
 from sequester.trail.replay import agreement
 from sequester.trail.standing import Standing, weakest
-
-_FEWEST_CASES_SHOWN = 5
 
 
 def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, Json]:
@@ -56,13 +55,13 @@ def _compute(present: Present, name: str, stage: str, opened: Opened) -> Json:
 def _withhold_small_subgroups(results: Json) -> None:
     """A result for so few cases would all but put their rows in the ledger, for good."""
     for column, levels in results.get("subgroups", {}).items():
-        small = [name for name, level in levels.items() if level["n"] < _FEWEST_CASES_SHOWN]
+        small = [name for name, level in levels.items() if level["n"] < FEWEST_IN_LEVEL]
         for name in small:
             del levels[name]
         if small:
             message = (
                 f"{counted(len(small), 'subgroup')} of {column} with fewer than "
-                f"{_FEWEST_CASES_SHOWN} cases went unreported, to keep single cases private."
+                f"{FEWEST_IN_LEVEL} cases went unreported, to keep single cases private."
             )
             add_warning(results, "small_subgroups_withheld", message)
 
