@@ -14,7 +14,7 @@ from sequester.tables.delimited import read_delimited
 from sequester.tables.excel import read_excel
 from sequester.tables.parquet import read_parquet
 from sequester.tables.source import Grid, ReadOptions, Source
-from sequester.tables.table import Table, column_key, quoted
+from sequester.tables.table import UNNAMED_PREFIX, Table, column_key, quoted
 from sequester.tables.text import as_mask, as_series, is_empty, tidy, tidy_cell
 
 _DETECT = ReadOptions()
@@ -95,7 +95,7 @@ def _drop_empty(grid: Grid, source: Source) -> None:
             kept.append(position)
     if blank.all():
         raise InputError(f"{source.name} has a header but no rows below it.")
-    grid.headers = [tidy_cell(grid.headers[at]) or f"unnamed_{at + 1}" for at in kept]
+    grid.headers = [tidy_cell(grid.headers[at]) or f"{UNNAMED_PREFIX}{at + 1}" for at in kept]
     grid.columns = [grid.columns[at] for at in kept]
     grid.typed = frozenset(new for new, old in enumerate(kept) if old in grid.typed)
     if blank.any():
@@ -122,7 +122,7 @@ def _refuse_repeated_header(grid: Grid, source: Source) -> None:
     """Files that were joined end to end leave a header that would count as a case."""
     repeats = np.ones(len(grid.rows), dtype=bool)
     for header, column in zip(grid.headers, grid.columns, strict=True):
-        if repeats.any() and not header.startswith("unnamed_"):
+        if repeats.any() and not header.startswith(UNNAMED_PREFIX):
             repeats &= as_mask(pc.equal(column, header))
     if repeats.any() and len(grid.columns) > 1:
         raise InputError(

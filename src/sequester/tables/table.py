@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike
 from sequester.errors import InputError, suggestion
 from sequester.tables.text import tidy_cell
 
+UNNAMED_PREFIX = "unnamed_"
+"""Starts the name of a column that has no header."""
+
 
 def column_key(name: str) -> str:
     """Return the form in which column names are compared.

@@ -16,9 +16,9 @@ from sequester.study.benchmark.fits import Fit
 from sequester.study.benchmark.runner import LEVEL, Runner
 from sequester.study.sets.sources import missing_codes
 from sequester.tables import group_labels
+from sequester.tables.labels import NO_GROUP
 from sequester.trail.rows import Mask
 
-_UNKNOWN_SITE = "(missing)"
 _FEWEST_SUBJECTS = 20
 _FEWEST_OF_A_CLASS = 4
 _FEWEST_FOR_RANKS = 6
@@ -38,7 +38,7 @@ def sites(runner: Runner, column: str) -> Json:
     usable = [site for site in rows if site not in skipped]
     _require_two(column, usable, skipped)
 
-    fits = {site: _site_fits(runner, site, rows[site], of_row != _UNKNOWN_SITE) for site in usable}
+    fits = {site: _site_fits(runner, site, rows[site], of_row != NO_GROUP) for site in usable}
     table = runner.scores([row for site in usable for row in fits[site]], "Sites")
     runs = {}
     for site, scores in zip(usable, np.split(table, len(usable)), strict=True):
@@ -76,7 +76,7 @@ def sites(runner: Runner, column: str) -> Json:
 
 
 def _why_skipped(runner: Runner, site: str, rows: Mask) -> str | None:
-    if site == _UNKNOWN_SITE:
+    if site == NO_GROUP:
         return "These rows name no site, so they are not trained on either."
     strata = runner.sample.take(np.flatnonzero(rows)).by_subject().strata
     counts = np.bincount(strata, minlength=2)

@@ -13,6 +13,7 @@ from sequester.errors import RefusedError, counted, listing
 from sequester.study.leaks.copies import find_copies
 from sequester.study.leaks.namesakes import agreeing_columns, just_numbered, person_keys
 from sequester.tables import Table, canonical, column_key
+from sequester.tables.table import UNNAMED_PREFIX
 
 Relation = Literal["split", "test_file", "cohort"]
 SharedIds = Literal["auto", "same", "unrelated"]
@@ -89,7 +90,7 @@ def _rows(table: Table, where: np.ndarray) -> str:
 
 def _is_bookkeeping(first: "pd.Series[str]", second: "pd.Series[str]", relation: Relation) -> bool:
     """Tell a row number, or a site's name, which a copied row need not keep."""
-    if str(first.name).startswith("unnamed_"):
+    if str(first.name).startswith(UNNAMED_PREFIX):
         return True
     parts = [pd.concat([first, second])] if relation == "split" else [first, second]
     if all(_counts_rows(part) for part in parts):

@@ -6,7 +6,7 @@ from sequester.errors import counted
 from sequester.study.leaks.giveaway import giveaway_features
 from sequester.study.models.samples import Sample
 from sequester.study.sets.outcomes import strata
-from sequester.study.sets.sources import missing_codes
+from sequester.study.sets.sources import file_columns, missing_codes
 from sequester.study.sets.stored import StoredSets
 from sequester.tables import column_key
 
@@ -14,7 +14,7 @@ from sequester.tables import column_key
 def feature_warnings(stored: StoredSets, model: str, samples: list[Sample]) -> list[str]:
     """Name features that give the outcome away, and categories that training never saw."""
     plan, (development, *held_out) = stored.plan, samples
-    paths = {column_key(name) for name in plan.data.files}
+    paths = file_columns(plan)
     names = [name for name in development.features.columns if column_key(name) not in paths]
     warnings = giveaway_features(
         stored.features("development"),

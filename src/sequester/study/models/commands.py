@@ -19,6 +19,7 @@ from sequester.errors import InputError
 from sequester.study.models.output import Output, Runnable
 from sequester.study.models.samples import Sample
 from sequester.study.models.supplied import PredictionTable
+from sequester.study.sets.sources import file_columns
 from sequester.tables import column_key, read_table
 from sequester.trail.digests import digest_of, file_digest
 
@@ -126,10 +127,10 @@ def _short(number: Any) -> str:
 
 def _digests_of_files(learner: Commands, sample: Sample) -> list[str]:
     """Digest the files that the training table points to: their paths alone say too little."""
-    file_columns = {column_key(name) for name in learner.plan.data.files}
+    keys = file_columns(learner.plan)
     return [
         file_digest(Path(path))
         for name, paths in sample.features.items()
-        if column_key(str(name)) in file_columns
+        if column_key(str(name)) in keys
         for path in paths.dropna()
     ]

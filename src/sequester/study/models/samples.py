@@ -13,6 +13,7 @@ from sequester.errors import InputError
 from sequester.study.plan.whole import Plan
 from sequester.study.sets.outcomes import strata
 from sequester.study.sets.sources import (
+    file_columns,
     identity_columns,
     is_categorical,
     missing_codes,
@@ -103,7 +104,7 @@ class Samples:
 
     def _column(self, table: Table, name: str) -> "pd.Series[Any]":
         plan, setting = self._stored.plan, f"models.{self._model}.features"
-        if column_key(name) in map(column_key, plan.data.files):
+        if column_key(name) in file_columns(plan):
             raw = self._stored.study.raw
             paths = table.column(name, setting=setting)
             return pd.Series([str(path_in(raw, path)) if path else None for path in paths])

@@ -12,6 +12,7 @@ from sequester.errors import InputError
 from sequester.study.models.output import Values
 from sequester.study.models.samples import default_features, feature_names
 from sequester.study.sets.sources import (
+    file_columns,
     identity_columns,
     is_categorical,
     missing_codes,
@@ -71,7 +72,7 @@ def described_columns(stored: StoredSets, available: list[str]) -> list[str]:
     else:
         names = feature_names(stored, plan.evaluation.model)
     by_key = {column_key(name): name for name in [*names, *plan.evaluation.target_population]}
-    paths = {column_key(name) for name in plan.data.files}
+    paths = file_columns(plan)
     return [name for key, name in by_key.items() if key not in paths]
 
 

@@ -12,6 +12,7 @@ from sequester.study.plan.base import is_inner_path
 from sequester.study.plan.data import DataPlan
 from sequester.study.plan.whole import Plan
 from sequester.tables import ReadOptions, Table, canonical, column_key, identifiers, read_table
+from sequester.tables.table import UNNAMED_PREFIX
 from sequester.trail.digests import file_digest
 from sequester.trail.rows import Mask, Rows
 
@@ -99,7 +100,7 @@ def normalised_rows(table: Table, plan: Plan, columns: Iterable[str] | None = No
             cells[name] = table.cells[name]
         elif DIGEST_PREFIX + name in table.cells:
             cells[name] = table.cells[DIGEST_PREFIX + name]
-        elif name in outcome_columns(plan) or not name.startswith((DIGEST_PREFIX, "unnamed_")):
+        elif name in outcome_columns(plan) or not name.startswith((DIGEST_PREFIX, UNNAMED_PREFIX)):
             cells[name] = canonical(table.cells[name])
     return Rows.of(pd.DataFrame(cells), id=id, subject=subject)
 
@@ -113,6 +114,11 @@ def identity_columns(plan: Plan) -> list[str]:
 def outcome_columns(plan: Plan) -> list[str]:
     """Return the keys of the columns that hold the outcome."""
     return [column_key(name) for name in plan.outcome.columns]
+
+
+def file_columns(plan: Plan) -> list[str]:
+    """Return the keys of the columns that hold paths of files."""
+    return [column_key(name) for name in plan.data.files]
 
 
 def is_categorical(plan: Plan, column: str) -> bool:
