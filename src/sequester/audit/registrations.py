@@ -8,6 +8,7 @@ from sequester.study.gate.decision import Open, decide
 from sequester.study.gate.keys import pinned_keys
 from sequester.study.gate.present import Present
 from sequester.study.models.recipes import user_files
+from sequester.study.tracking import has_pointer
 from sequester.trail.checks import Check
 from sequester.trail.entry import short
 from sequester.trail.freeze import changed_keys
@@ -109,8 +110,7 @@ def _changes_of_code(study: Snapshot, registration: Registration) -> tuple[list[
 
 
 def _awaits_pull(path: Path, root: Path) -> bool:
-    tracked = [each for each in (path, *path.parents) if root in each.parents]
-    return not path.exists() and any(Path(f"{each}.dvc").is_file() for each in tracked)
+    return not path.exists() and has_pointer(path, root)
 
 
 def _withheld_looks(present: Present, study: Snapshot) -> list[str]:

@@ -45,7 +45,7 @@ def _loose_files(study: Study) -> list[Path]:
     folder, models = study.user_models, study.plan.models
     used = {table for model in models.values() for table in model.tables}
     used |= {path for name in models for path in user_files(study, name)}
-    untracked = sorted(name for name in used if not _has_pointer(folder / name, study.root))
+    untracked = sorted(name for name in used if not has_pointer(folder / name, study.root))
     if not untracked or folder.is_symlink():
         return []
     loose = [folder / name for name in ignored_by_git(folder, _outside_links(folder, untracked))]
@@ -59,7 +59,8 @@ def _loose_files(study: Study) -> list[Path]:
     ]
 
 
-def _has_pointer(path: Path, root: Path) -> bool:
+def has_pointer(path: Path, root: Path) -> bool:
+    """Tell whether a `.dvc` file under `root` tracks a path, or a folder that holds it."""
     inside = [each for each in (path, *path.parents) if root in each.parents]
     return any(each.with_name(f"{each.name}.dvc").is_file() for each in inside)
 

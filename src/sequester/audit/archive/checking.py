@@ -10,11 +10,17 @@ from sequester.audit.archive.contents import (
     ABOUT,
     FORMAT,
     PLAN,
-    entry_name,
     registered_plans,
     worded_files,
 )
-from sequester.audit.archive.zipping import MANIFEST, read_zip, sha256, unzipped, verify_manifest
+from sequester.audit.archive.zipping import (
+    GET_ANOTHER,
+    MANIFEST,
+    read_zip,
+    sha256,
+    unzipped,
+    verify_manifest,
+)
 from sequester.audit.benchmark import verify_benchmark
 from sequester.audit.held_out import verify_held_out
 from sequester.audit.registrations import verify_registered_plans
@@ -27,13 +33,12 @@ from sequester.errors import RefusedError, listing
 from sequester.files import Json
 from sequester.trail.checks import Check
 from sequester.trail.entry import heads, short
-from sequester.trail.folders import split_entry_path
+from sequester.trail.folders import entry_path, split_entry_path
 from sequester.trail.integrity import verify_entries, verify_parents
 
 Files = dict[str, bytes]
 
 _NO_PREDICTIONS = "The ledger does not hold them, so only the study itself can prove them."
-_GET_ANOTHER = "Ask for a new copy of the archive."
 
 
 def verify_archive(path: Path, trust: Trust) -> Audit:
@@ -55,7 +60,7 @@ def verify_archive(path: Path, trust: Trust) -> Audit:
 
 def _about(files: Files) -> Json:
     if missing := [name for name in (ABOUT, PLAN) if name not in files]:
-        raise RefusedError(f"The archive lacks {listing(missing)}. {_GET_ANOTHER}")
+        raise RefusedError(f"The archive lacks {listing(missing)}. {GET_ANOTHER}")
     about: Json = json.loads(files[ABOUT])
     if about["format"] != FORMAT:
         raise RefusedError(f"The archive has format {about['format']}. Install a newer Sequester.")
@@ -103,7 +108,7 @@ def _verify_layout(study: Snapshot, files: Files, about: Json) -> Check:
         )
     required = {*derived, *worded, *(f"reports/{name}" for name in study.report_names)}
     allowed = {MANIFEST, ABOUT, PLAN, *TRUST_FILES, *required}
-    allowed |= {entry_name(entry.id) for entry in history.entries}
+    allowed |= {entry_path("", entry.id) for entry in history.entries}
     disclosed = disclosed_files(history)
     faults = {
         "The archive lacks": sorted(required - files.keys()),
@@ -121,6 +126,6 @@ def _verify_layout(study: Snapshot, files: Files, about: Json) -> Check:
         ],
     }
     problems = [
-        f"{fault} {listing(names)}. {_GET_ANOTHER}" for fault, names in faults.items() if names
+        f"{fault} {listing(names)}. {GET_ANOTHER}" for fault, names in faults.items() if names
     ]
     return Check("contents", problems, [], unchecked)

@@ -5,7 +5,7 @@ from importlib import resources
 from sequester.audit.archive.spreadsheets import csv_file
 from sequester.files import Json, json_text
 from sequester.trail.digests import digest_of
-from sequester.trail.entry import ENTRIES_FOLDER, short
+from sequester.trail.entry import short
 from sequester.trail.history import History
 from sequester.trail.narrative import events
 
@@ -14,11 +14,6 @@ ABOUT = "archive.json"
 PLAN = "params.yaml"
 
 _COLUMNS = ("time", "kind", "set", "text", "standing", "reason", "actor", "commit", "id")
-
-
-def entry_name(entry_id: str) -> str:
-    """Return an entry's place in the archive, which is its place in the study."""
-    return f"{ENTRIES_FOLDER}/{entry_id}.json"
 
 
 def registered_plans(history: History) -> dict[str, bytes]:

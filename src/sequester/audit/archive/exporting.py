@@ -9,7 +9,6 @@ from sequester.audit.archive.contents import (
     ABOUT,
     FORMAT,
     PLAN,
-    entry_name,
     registered_plans,
     worded_files,
 )
@@ -21,6 +20,7 @@ from sequester.errors import InputError, RefusedError
 from sequester.files import json_text, write_atomically
 from sequester.study.software import pins, versions
 from sequester.trail.entry import heads
+from sequester.trail.folders import entry_path
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _files(study: Snapshot) -> dict[str, bytes]:
         ABOUT: json_text(about).encode(),
         PLAN: study.plan_text.encode(),
         **{f"reports/{name}": study.content(name) for name in study.report_names},
-        **{entry_name(entry.id): entry.content() for entry in history.entries},
+        **{entry_path("", entry.id): entry.content() for entry in history.entries},
         **trust_files(study.root),
         **registered_plans(history),
         **worded_files(history),

@@ -15,6 +15,7 @@ from sequester.limits import MAX_ARCHIVE_BYTES
 from sequester.trail.checks import Check
 
 MANIFEST = "SHA256SUMS"
+GET_ANOTHER = "Ask for a new copy of the archive."
 
 _LINE = re.compile(r"([0-9a-f]{64}) [ *](.+)")
 _UNIX = 3
@@ -28,7 +29,6 @@ _DAMAGE = (
     RuntimeError,
     ValueError,
 )
-_GET_ANOTHER = "Ask for a new copy of the archive."
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
@@ -65,7 +65,7 @@ def unzipped(content: bytes) -> dict[str, bytes]:
             _refuse_oddities(members)
             return {member.filename: archive.read(member) for member in members}
     except _DAMAGE as error:
-        raise RefusedError(f"The zip file is damaged ({error}). {_GET_ANOTHER}") from None
+        raise RefusedError(f"The zip file is damaged ({error}). {GET_ANOTHER}") from None
 
 
 def _refuse_oddities(members: list[zipfile.ZipInfo]) -> None:
@@ -73,7 +73,7 @@ def _refuse_oddities(members: list[zipfile.ZipInfo]) -> None:
         raise RefusedError(f"The archive unpacks to more than {MAX_ARCHIVE_BYTES:,} bytes.")
     names = Counter(member.filename for member in members)
     if twice := [name for name, count in names.items() if count > 1]:
-        raise RefusedError(f"The archive holds {listing(twice)} twice. {_GET_ANOTHER}")
+        raise RefusedError(f"The archive holds {listing(twice)} twice. {GET_ANOTHER}")
 
 
 def verify_manifest(files: Mapping[str, bytes]) -> Check:
@@ -85,7 +85,7 @@ def verify_manifest(files: Mapping[str, bytes]) -> Check:
     ]
     listed = {line[2]: line[1] for line in lines if line}
     if len(listed) < len(lines):
-        raise RefusedError(f"The archive's {MANIFEST} is damaged. {_GET_ANOTHER}")
+        raise RefusedError(f"The archive's {MANIFEST} is damaged. {GET_ANOTHER}")
     present = {name: sha256(content) for name, content in files.items() if name != MANIFEST}
     faults = {
         "Changed": [name for name in listed if present.get(name, listed[name]) != listed[name]],
@@ -93,7 +93,7 @@ def verify_manifest(files: Mapping[str, bytes]) -> Check:
         "Added": [name for name in present if name not in listed],
     }
     problems = [
-        f"{fault} since the archive was made: {listing(names)}. {_GET_ANOTHER}"
+        f"{fault} since the archive was made: {listing(names)}. {GET_ANOTHER}"
         for fault, names in faults.items()
         if names
     ]
