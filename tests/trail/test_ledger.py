@@ -10,8 +10,9 @@ import pytest
 
 from sequester.errors import InputError, RefusedError
 from sequester.trail.digests import canonical_json, digest_of, file_digest
-from sequester.trail.entry_files import entries_from, read_entry_files
-from sequester.trail.integrity import verify_ledger
+from sequester.trail.entry import in_order
+from sequester.trail.entry_files import read_entry_files
+from sequester.trail.integrity import readable_entries, verify_ledger
 from sequester.trail.ledger import Ledger
 from support.ledgers import (
     BRANCH,
@@ -294,7 +295,7 @@ def test_reads_the_entries_of_a_revision(study):
 def test_reads_a_folder_with_no_repository(study, tmp_path):
     entries = [append(study), append(study)]
     shutil.copytree(study / "ledger" / "entries", tmp_path / "unpacked")
-    assert entries_from(read_entry_files(tmp_path / "unpacked")) == entries
+    assert in_order(readable_entries(read_entry_files(tmp_path / "unpacked"))) == entries
 
 
 def test_the_documented_check_by_hand_finds_an_edit_and_a_gap(study):

@@ -1,13 +1,12 @@
 """Entries as files: in a study, in a folder or an archive with no repository, or in a commit."""
 
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from sequester.errors import InputError, RefusedError
 from sequester.files import write_atomically
 from sequester.trail.branch import ids_by_prefix, read_tree
-from sequester.trail.entry import ENTRY_NAME, Entry, in_order, parse_entry
+from sequester.trail.entry import ENTRY_NAME, Entry, parse_entry
 from sequester.trail.folders import own_prefixes
 from sequester.trail.git import commit_of, read_blobs
 from sequester.trail.location import Location
@@ -51,11 +50,6 @@ def write_entry_file(folder: Path, entry_id: str, content: bytes) -> Path:
         finally:
             os.close(descriptor)
     return path
-
-
-def entries_from(contents: Mapping[str, bytes]) -> list[Entry]:
-    """Read a whole ledger from file contents by id, parents first. Damage is refused."""
-    return in_order([parse_entry(entry_id, content) for entry_id, content in contents.items()])
 
 
 def entries_at(location: Location, revision: str) -> list[Entry]:

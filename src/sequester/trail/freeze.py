@@ -8,7 +8,7 @@ from sequester.errors import counted, listing
 from sequester.files import Json
 from sequester.trail.cases import Cases
 from sequester.trail.digests import digest_of
-from sequester.trail.ledger import Entry
+from sequester.trail.entry import Entry
 from sequester.trail.rows import Rows, among
 
 

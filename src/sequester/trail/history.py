@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sequester.trail.cases import Cases
+from sequester.trail.entry import Entry
 from sequester.trail.freeze import Freeze
-from sequester.trail.ledger import Entry
 from sequester.trail.looks import Look
 from sequester.trail.people import People, link_people
 from sequester.trail.registration import Pins, Registration

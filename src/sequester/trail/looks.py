@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from sequester.trail.ledger import Entry
+from sequester.trail.entry import Entry
 from sequester.trail.registration import Registration
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from sequester.errors import counted, listing
 from sequester.files import Json
+from sequester.trail.entry import Entry
 from sequester.trail.history import History
-from sequester.trail.ledger import Entry
 from sequester.trail.standing import standings
 
 _LEADING_METRICS = {"auc": "AUC", "c_index": "C"}

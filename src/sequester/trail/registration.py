@@ -5,8 +5,8 @@ from functools import cached_property
 
 from sequester.errors import listing
 from sequester.files import Json
+from sequester.trail.entry import Entry
 from sequester.trail.freeze import changed_keys
-from sequester.trail.ledger import Entry
 from sequester.trail.sketch import TOLERANCE, Sketch
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Literal
 
+from sequester.trail.entry import Entry
 from sequester.trail.history import History
-from sequester.trail.ledger import Entry
 from sequester.trail.looks import Look
 
 Standing = Literal["pre-specified", "amended", "post hoc"]
