@@ -94,6 +94,11 @@ class TestRiley:
         assert (size.n, size.events) == (6443, 116)
         assert "prevalence of 0.052" in size.warning
 
+    @pytest.mark.parametrize("given", [(), (-2,), (-2, 1, 3), -2])
+    def test_a_linear_predictor_that_is_no_pair_is_refused(self, given):
+        with pytest.raises(InputError, match=r"linear_predictor is .*give two numbers"):
+            size_for_validation(prevalence=0.2, auc=0.8, linear_predictor=given)
+
     def test_the_default_predictor_agrees_with_a_simulated_calibrated_model(self):
         rng, sd = np.random.default_rng(0), np.sqrt(2) * stats.norm.ppf(0.8)
         is_event = rng.random(1_000_000) < 0.2

@@ -69,6 +69,11 @@ def size_for_validation(
     between(oe_width, "oe_width", high=math.inf)
     between(slope_width, "slope_width", high=math.inf)
     between(net_benefit_width, "net_benefit_width", high=math.inf)
+    if linear_predictor is not None and np.shape(linear_predictor) != (2,):
+        raise InputError(
+            f"linear_predictor is {linear_predictor!r}; give two numbers, its mean and its "
+            "standard deviation."
+        )
     for_auc = size_for_width("auc", auc, width=auc_width, prevalence=prevalence, level=level).n
     z = two_sided_z(level)
     odds = _by_class(prevalence, auc) if linear_predictor is None else _normal(*linear_predictor)
