@@ -6,7 +6,7 @@ import pytest
 from dvc.utils.serialize import load_yaml
 from sklearn.metrics import roc_auc_score
 
-from support.newcomers import FLAGS, cases, plan_of, scored, staged_by_add_all
+from support.newcomers import FLAGS, cases, commands, follow, plan_of, scored, staged_by_add_all
 from support.studies import PROJECT
 
 
@@ -179,7 +179,45 @@ def test_gaps_in_predictions_are_reported(desk):
     desk.init(*FLAGS, "--predictions", "theirs.csv", "--score", "a")
     assert "no prediction for 3 cases of cases.csv" in desk.said
     assert "5 ids that no other table holds" in desk.said
+
+
+def test_only_probabilities_get_a_threshold_unasked(desk):
+    desk.save("cases.csv", scored(cases()))
+    assert plan_of(desk.init(*FLAGS, "--score", "p"))["evaluation"]["threshold"] == 0.5
+    study = desk.init(*FLAGS, "--score", "a", folder="log-odds")
     assert "not probabilities" in desk.said
+    assert plan_of(study)["evaluation"]["threshold"] is None
+
+
+def test_the_printed_steps_lead_to_a_signed_archive_that_git_ignores(desk):
+    study = desk.init(*FLAGS)
+    steps = [line.partition("#")[0] for line in desk.said.partition("Then:\n")[2].splitlines()]
+    *before, sign, export = commands("\n".join(steps[:-1]).replace(" && ", "\n"))
+    follow(desk, before)
+    desk.command("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", "key")
+    sign = [*sign[1:], "--key", desk / "key"]
+    line = study.sequester(*sign, expect=1).text.splitlines()[-1]
+    (study / "ledger/allowed_signers").write_text(f"{line}\n")
+    assert "sequester export" in study.sequester(*sign).text
+    assert "sequester verify study.zip" in study.sequester(*export[1:], "--cases").text
+    assert "author by YOUR NAME" in study.sequester("verify", "study.zip").text
+    assert {entry["actor"] for entry in study.entries()} == {"YOUR NAME <YOUR@EMAIL>"}
+    assert "study.zip" not in staged_by_add_all(study)
+
+
+def test_git_s_identity_is_asked_for_only_where_it_is_missing(desk, monkeypatch):
+    monkeypatch.setenv("GIT_AUTHOR_NAME", "Author")
+    desk.init(*FLAGS)
+    assert "user.email" in desk.said and "user.name" not in desk.said
+
+
+def test_registering_a_plan_with_no_goal_says_so(desk):
+    study = desk.init(*FLAGS)
+    study.build()
+    assert "has no goal" in study.sequester("register", "test").text
+    study.change_plan({"evaluation.goals": [{"set": "test", "metric": "auc", "above": 0.5}]})
+    said = study.sequester("register", "test", "--reason", "A goal").text
+    assert "pre-specified" in said and "has no goal" not in said
 
 
 def test_a_table_of_paths_alone_runs_with_a_placeholder(desk):

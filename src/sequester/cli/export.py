@@ -1,5 +1,6 @@
 """`sequester export`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -35,3 +36,4 @@ def command(
         )
     print(printable(f"Wrote {file}, with {entry_count(exported.entries)}."))
     print(f"Send its SHA-256 by another way than the file: {exported.sha256}")
+    print(printable(f"Its reader checks it with `sequester verify {shlex.quote(file.name)}`."))

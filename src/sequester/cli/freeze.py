@@ -15,10 +15,11 @@ def command(
         typer.Option("--redraw", help="Apply split.test afresh, to take in rows added since."),
     ] = False,
 ) -> None:
-    """Accept a change to a frozen set, or to the split.
+    """Accept a change to a frozen set or to the split, or give a set up.
 
     The set is sealed until it is registered again. Its cases keep their history. Naming a set
-    that has left the plan gives it up, so that its cases may be used for development.
+    that has left the plan gives it up, so that its cases may be used for development. That is
+    recorded as a disclosure too.
     """
     from sequester.study.gate.registering import named_sets
     from sequester.study.sets.freezing import dropped_sets, refreeze

@@ -18,5 +18,11 @@ def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> Non
     for name, outcome in registered.items():
         verb = "registered" if outcome["is_new"] else "already registered"
         print(f"{name}: {verb} as {outcome['registration'][:8]}, {outcome['standing']}.")
-    if any(outcome["is_new"] for outcome in registered.values()):
-        print("Commit and push the plan with ledger/, then run `dvc repro` for the look.")
+    if not any(outcome["is_new"] for outcome in registered.values()):
+        return
+    if not study.plan.evaluation.goals:
+        print(
+            "The plan has no goal, so the result will pass or fail nothing. Until the look, you "
+            "can set evaluation.goals and register again with --reason, at the same standing."
+        )
+    print("Commit the plan with ledger/, and push if you can. Then run `dvc repro` for the look.")

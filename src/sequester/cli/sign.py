@@ -16,7 +16,7 @@ def command(
         Path | None,
         typer.Option(
             help="Your SSH key: the private file, or the public one if ssh-agent holds it. "
-            "Without this, git's user.signingkey."
+            "Without this, git's user.signingkey. `ssh-keygen -t ed25519` makes one."
         ),
     ] = None,
 ) -> None:
@@ -30,3 +30,4 @@ def command(
     covered = entry_count(ledger.entries().index(entry))
     print(printable(f"{entry.body['summary']} by {entry.actor}, over {covered}."))
     print(f"Recorded as {short(entry.id)}. Commit ledger/ and push.")
+    print("`sequester export FILE.zip` writes an archive that holds the signature.")

@@ -70,12 +70,14 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     outcome, classes = outcome_section(request, tables)
     raw = raw_files(request, sources)
     test = {"file": sources["test"].name} if "test" in sources else request.test_rule()
+    needs_threshold = False
     if request.is_supplied:
         supplied = supplied_model(
             request, sources, classes, draws_test=test != 0 and "test" not in sources
         )
         summary = f"predictions in models/{listing(supplied.files, most=3)}"
         model = _Model("supplied", supplied.keys, summary, supplied.files, supplied.notes)
+        needs_threshold = supplied.needs_threshold
     else:
         split_by = test.get("column") if isinstance(test, dict) else None
         model = _default_model(request, choose_features(request, tables, split_by=split_by))
@@ -90,6 +92,7 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
         model=model.keys,
         left_out=model.left_out,
         threshold=request.threshold,
+        needs_threshold=needs_threshold,
         subgroups=request.subgroup,
     )
     plan = parse_plan(text, source="the plan that these flags give")

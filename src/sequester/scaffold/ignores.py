@@ -27,11 +27,16 @@ _MODELS = """\
 /models/**
 !/models/**/
 """
+_ARCHIVES = """\
+# Sequester: an archive from `sequester export --cases` holds held-out labels.
+/*.zip
+"""
 
 GITIGNORE = [
     *_MODELS.splitlines(),
     *(f"!/models/**/{pattern}" for pattern in _CODE_FILES),
     *_DATA.splitlines(),
+    *_ARCHIVES.splitlines(),
 ]
 DVCIGNORE = ["__pycache__", "/.venv", ".*.draft", "/.sequester"]
 

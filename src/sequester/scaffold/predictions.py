@@ -22,6 +22,8 @@ class Supplied:
     files: dict[str, Path | bytes]
     """By name under models/, a file to copy or the content to write."""
     notes: list[str]
+    needs_threshold: bool
+    """The scores are not probabilities, and no flag says where to cut them."""
 
 
 def supplied_model(
@@ -40,9 +42,15 @@ def supplied_model(
 
     files: dict[str, Path | bytes] = {}
     places = {}
+    needs_threshold = False
     for name, table in dict(origins.values()).items():
         columns = _checked_columns(request, table, classes)
-        notes += _notes_on_scale(request, table)
+        if _needs_threshold(request, table):
+            needs_threshold = True
+            notes.append(
+                f"The scores in {table.source} are not probabilities, so there is no default "
+                "threshold. Set evaluation.threshold in params.yaml to judge decisions."
+            )
         if own is not None and not any(map(table.has, request.outcome_columns)):
             places[name], files[name] = name, own
         else:
@@ -58,7 +66,8 @@ def supplied_model(
         "probability": request.probability,
         "probabilities": request.probabilities,
     }
-    return Supplied({key: value for key, value in keys.items() if value is not None}, files, notes)
+    given = {key: value for key, value in keys.items() if value is not None}
+    return Supplied(given, files, notes, needs_threshold)
 
 
 def _checked_columns(request: Request, table: Table, classes: list[str] | None) -> list[str]:
@@ -102,16 +111,11 @@ def _notes_on_ids(request: Request, table: Table, sources: dict[str, Source]) ->
     return notes
 
 
-def _notes_on_scale(request: Request, table: Table) -> list[str]:
+def _needs_threshold(request: Request, table: Table) -> bool:
     if request.stated_task != "binary" or request.threshold is not None:
-        return []
+        return False
     scores = numbers(table, request.score or "", setting="--score")
-    if not ((scores < 0) | (scores > 1)).any():
-        return []
-    return [
-        f"The scores in {table.source} are not probabilities, so the threshold of 0.5 may not "
-        "suit them. Set evaluation.threshold in params.yaml."
-    ]
+    return bool(((scores < 0) | (scores > 1)).any())
 
 
 def _as_csv(table: Table, columns: list[str]) -> bytes:
