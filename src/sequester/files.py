@@ -46,7 +46,7 @@ def remove_others(folder: Path, *, keep: Collection[str]) -> None:
             path.unlink()
 
 
-def write_any_text() -> None:
+def print_as_utf8() -> None:
     """Make standard output UTF-8, so that no name in a user's table can fail to print."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")

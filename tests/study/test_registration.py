@@ -257,7 +257,9 @@ def test_removing_a_missed_goal_does_not_promote_the_next(built):
     built.change_plan({"evaluation.goals": goals})
     built.sequester("register", "north")
     built.change_plan({"evaluation.goals": [goals[0] | {"set": "validation"}, goals[1]]})
-    assert "evaluation.goals.1.set changed from test to validation" in built.status()["north"]["note"]
+    assert (
+        "evaluation.goals.1.set changed from test to validation" in built.status()["north"]["note"]
+    )
 
 
 def test_a_threshold_off_the_scale_of_the_scores_cannot_be_registered(built):

@@ -6,7 +6,8 @@ import pytest
 
 from sequester.errors import InputError, RefusedError
 from sequester.trail.integrity import verify_ledger
-from sequester.trail.ledger import Ledger, find_study
+from sequester.trail.ledger import Ledger
+from sequester.trail.location import find_study
 from support.ledgers import (
     append,
     commit_all,

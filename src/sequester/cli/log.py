@@ -18,7 +18,8 @@ def command(
 ) -> None:
     """Tell the ledger's history, oldest first."""
     from sequester.trail.history import History
-    from sequester.trail.ledger import Ledger, find_study
+    from sequester.trail.ledger import Ledger
+    from sequester.trail.location import find_study
     from sequester.trail.narrative import events
 
     told = events(History(Ledger.open(find_study(Path.cwd())).entries()))

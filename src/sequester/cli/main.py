@@ -9,7 +9,7 @@ import typer
 
 from sequester import __version__
 from sequester.errors import SequesterError
-from sequester.files import write_any_text
+from sequester.files import print_as_utf8
 
 PANELS = {
     "Set up": ["init", "upgrade", "sample-size"],
@@ -49,7 +49,7 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit 0 is fine, 1 is refused or failed, 2 is bad input or usage."""
-    write_any_text()
+    print_as_utf8()
     try:
         app(args=arguments, prog_name="sequester")
     except SequesterError as error:

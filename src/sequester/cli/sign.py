@@ -22,7 +22,8 @@ def command(
 ) -> None:
     """Sign the ledger as it stands, with an SSH key listed in ledger/allowed_signers."""
     from sequester.trail.entry import entry_count, short
-    from sequester.trail.ledger import Ledger, find_study
+    from sequester.trail.ledger import Ledger
+    from sequester.trail.location import find_study
     from sequester.trail.signatures import sign
 
     ledger = Ledger.open(find_study(Path.cwd()))

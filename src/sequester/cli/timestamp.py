@@ -20,7 +20,8 @@ def command(
 ) -> None:
     """Get an outside authority's proof that the ledger, as it stands, exists now."""
     from sequester.trail.entry import entry_count, short
-    from sequester.trail.ledger import Ledger, find_study
+    from sequester.trail.ledger import Ledger
+    from sequester.trail.location import find_study
     from sequester.trail.timestamps import read_authorities, timestamp, timestamps
 
     ledger = Ledger.open(find_study(Path.cwd()))

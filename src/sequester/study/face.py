@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sequester.errors import SequesterError
-from sequester.files import Json, write_any_text
+from sequester.files import Json, print_as_utf8
 
 if TYPE_CHECKING:
     from sequester.study.folder import Study
@@ -67,7 +67,7 @@ def stage(folder: str | Path = ".") -> Iterator[Stages]:
     from sequester.study.folder import Study
     from sequester.study.software import warn_of_other_versions
 
-    write_any_text()
+    print_as_utf8()
     try:
         study = Study(Path(folder))
         warn_of_other_versions(study)

@@ -23,9 +23,7 @@ from sequester.trail.entry import (
 from sequester.trail.entry_files import entries_at, entry_files, unreadable, write_entry_file
 from sequester.trail.folders import own_prefixes
 from sequester.trail.git import GitError, blob_name, commit_of, identity, read_blobs
-from sequester.trail.location import Location, find_study, locate
-
-__all__ = ["Entry", "Ledger", "edited_copy", "edited_file", "find_study", "unwritable"]
+from sequester.trail.location import Location, locate
 
 _LOCK_NAME = "sequester-ledger.lock"
 _LOCK_SECONDS = 600

@@ -20,8 +20,8 @@ from sequester.study.sets.sources import normalised_rows, outcome_columns
 from sequester.study.sets.store import read_parquet
 from sequester.study.software import versions
 from sequester.tables import Table
+from sequester.trail.entry import Entry
 from sequester.trail.freeze import Freeze
-from sequester.trail.ledger import Entry
 from sequester.trail.replay import agreement
 from sequester.trail.rows import Mask
 from sequester.trail.standing import standings
