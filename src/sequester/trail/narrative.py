@@ -8,7 +8,7 @@ from sequester.trail.entry import Entry
 from sequester.trail.history import History
 from sequester.trail.standing import standings
 
-_LEADING_METRICS = {"auc": "AUC", "c_index": "C"}
+_LEADING_METRICS = {"c_index": "C", "auc": "AUC"}
 
 
 @dataclass(frozen=True)
