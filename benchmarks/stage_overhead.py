@@ -23,7 +23,7 @@ import yaml
 from sklearn.ensemble import RandomForestClassifier
 
 STAGES = Path(__file__).resolve().parents[1] / "stages"
-ROUNDS, RUNS, FIT_SECONDS, TARGET = 5, 29, 0.1, 1.2
+ROUNDS, RUNS, FIT_SECONDS, TARGET = 21, 29, 0.1, 1.2
 LEAVES = (1, 2)
 
 BARE_LOOP = f"""
