@@ -116,7 +116,7 @@ def test_a_large_difference_in_ppv_has_the_limits_of_scipys_bootstrap():
         paired=True,
         method="percentile",
         n_resamples=2000,
-        rng=rng,
+        random_state=rng,
     ).confidence_interval
     found = compare(y, first, second, threshold=1, metrics=["ppv"])["ppv"]
     assert (found.low, found.high) == pytest.approx(expected, abs=0.002)

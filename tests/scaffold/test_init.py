@@ -113,9 +113,8 @@ def test_classes_are_detected(desk):
 def test_survival_gets_a_cox_model_and_its_pin(desk):
     pytest.importorskip("sksurv")
     table = cases()
-    desk.save(
-        "cases.csv", table.assign(days=np.ceil(100 * np.exp(table["noise"] / 2 - table["a"])))
-    )
+    luck = np.random.default_rng(2).normal(scale=0.5, size=len(table))
+    desk.save("cases.csv", table.assign(days=np.ceil(100 * np.exp(luck - table["a"]))))
     study = desk.init(*FLAGS[:4], "--time", "days", "--event", "y", "--horizon", "90")
     assert "\nscikit-survival==" in (study / "requirements.txt").read_text()
     study.build()

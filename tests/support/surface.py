@@ -85,7 +85,7 @@ def _plan_keys():
             yield from walk(schema["$defs"][node["$ref"].rpartition("/")[2]], key)
         for branch in (*node.get("anyOf", ()), *node.get("oneOf", ())):
             yield from walk(branch, key)
-        for choice in node.get("enum", ()):
+        for choice in [node["const"]] if "const" in node else node.get("enum", ()):
             yield f"plan {key}: {choice}"
         for name, inner in node.get("properties", {}).items():
             path = f"{key}.{name}".lstrip(".")
