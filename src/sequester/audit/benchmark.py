@@ -1,7 +1,6 @@
 """A benchmark's numbers. They rest on development data, so only a fresh run can prove them."""
 
 from sequester.audit.differences import is_reproduced, mismatches
-from sequester.audit.registrations import present_with_predictions
 from sequester.audit.snapshot import BENCHMARK, Snapshot, parsed
 from sequester.files import Json, json_text
 from sequester.study.results.outputs import FORMAT
@@ -14,7 +13,7 @@ def verify_benchmark(study: Snapshot, *, recompute: bool) -> Check:
     stored = study.stored(BENCHMARK)
     if not study.plan.benchmark.models:
         expected = {"state": "off"}
-    elif recompute and present_with_predictions(study) is not None:
+    elif recompute and study.present is not None:
         expected = {"state": "done", **_fresh_results(study)}
     else:
         unchecked = "The benchmark was not run again; --recompute does so in the study."

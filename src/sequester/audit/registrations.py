@@ -15,18 +15,9 @@ from sequester.trail.freeze import changed_keys
 from sequester.trail.registration import Registration
 
 
-def present_with_predictions(study: Snapshot) -> Present | None:
-    """Return the study's present state, if it has predictions from its plan and data."""
-    present = Present(study)
-    try:
-        return None if present.predictions is None else present
-    except AbsentFileError:
-        return None
-
-
 def verify_registrations(study: Snapshot) -> Check:
     """Compare plan, freeze, code and predictions with the registrations, where they are here."""
-    present, shown = present_with_predictions(study), _registrations_shown(study)
+    present, shown = study.present, _registrations_shown(study)
     problems, absent = [], set()
     for registration in shown:
         changes, not_pulled = _changes_of_code(study, registration)

@@ -1,7 +1,6 @@
 """Evaluating the open sets again from the registered predictions, as recorded replays."""
 
 from sequester.audit.differences import differences, is_reproduced
-from sequester.audit.registrations import present_with_predictions
 from sequester.audit.snapshot import STAGE_FILES, Snapshot
 from sequester.errors import listing
 from sequester.files import Json
@@ -16,7 +15,7 @@ _ABOUT_THE_RECORD = ("state", "standing", "record")
 
 def verify_replays(audited: Snapshot) -> Check:
     """Replay each set that the report shows. A set that awaits its look stays sealed."""
-    if present_with_predictions(audited) is None:
+    if audited.present is None:
         return Check(
             "recompute",
             ["--recompute needs the registered predictions. Run `dvc pull` or `dvc repro` first."],

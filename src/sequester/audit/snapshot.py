@@ -10,9 +10,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from sequester.errors import RefusedError
+from sequester.errors import AbsentFileError, RefusedError
 from sequester.files import Json
 from sequester.study.folder import Study
+from sequester.study.gate.present import Present
 from sequester.study.plan.whole import ROLES
 from sequester.study.results.outputs import FORMAT, cohort_files, estimate_files, result_files
 from sequester.trail.freeze import Freeze
@@ -62,6 +63,15 @@ class Snapshot(Study):
             reading = copy.copy(self)
             reading.matched_freezes = set(chosen)
             yield reading
+
+    @cached_property
+    def present(self) -> Present | None:
+        """The study's present state, if it has predictions from its plan and data."""
+        present = Present(self)
+        try:
+            return None if present.predictions is None else present
+        except AbsentFileError:
+            return None
 
     @cached_property
     def report_names(self) -> list[str]:

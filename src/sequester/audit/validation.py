@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 from sequester.audit.differences import is_reproduced, is_same_where_shared, mismatches
-from sequester.audit.registrations import present_with_predictions
 from sequester.audit.snapshot import Snapshot, parsed
 from sequester.files import Json
 from sequester.study.results.development import DevelopmentData
@@ -27,7 +26,7 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
     """Compare the files with each other, and with a fresh computation if predictions are here."""
     if problems := _inconsistencies(study):
         return Check("validation", problems)
-    present = present_with_predictions(study)
+    present = study.present
     if present is None:
         if not study.sets("validation", "bootstrap_ci"):
             return Check("validation")

@@ -26,9 +26,9 @@ def diff(folder: Path, base: str, head: str | None, *, may_rebuild: bool) -> Jso
     """Compare a revision with another, or with the work tree."""
     ledger = Ledger.open(folder)
     commits = resolve(ledger, base), None if head is None else resolve(ledger, head)
-    known = {entry.id: entry for entry in ledger.entries()}
-    held = [ledger.entries() if commit is None else ledger.entries_at(commit) for commit in commits]
-    known |= {entry.id: entry for entries in held for entry in entries}
+    recorded = ledger.entries()
+    held = [recorded if commit is None else ledger.entries_at(commit) for commit in commits]
+    known = {entry.id: entry for entries in (recorded, *held) for entry in entries}
     history = History(in_order(list(known.values())))
     was, now = ({entry.id for entry in entries} for entries in held)
 

@@ -4,7 +4,6 @@ import math
 from functools import partial
 
 from sequester.audit.archive.spreadsheets import csv_file
-from sequester.audit.registrations import present_with_predictions
 from sequester.audit.snapshot import Snapshot
 from sequester.errors import RefusedError
 from sequester.report import write_report
@@ -21,7 +20,7 @@ def disclose_cases(audited: Snapshot, *, archive_name: str) -> dict[str, bytes]:
     """Return a table for each set that the report shows, and put the disclosures in the report."""
     if not audited.shown_open():
         raise RefusedError("No held-out set is open, so --cases has none to add. Leave it out.")
-    if present_with_predictions(audited) is None:
+    if audited.present is None:
         raise RefusedError("--cases needs the predictions. Run `dvc pull` or `dvc repro` first.")
     study = Study(audited.root)
     present, reason = Present(study), f"Case-level values were exported to {archive_name}"
