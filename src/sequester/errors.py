@@ -51,3 +51,12 @@ def counted(count: int, noun: str) -> str:
     ('1 case', '1,200 cases')
     """
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def flag_for(name: str) -> str:
+    """Return the command-line flag of an argument, for a message.
+
+    >>> flag_for("test_site")
+    '--test-site'
+    """
+    return "--" + name.replace("_", "-")

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
+from sequester.cli import table_options
 from sequester.cli.output import printable
+from sequester.cli.table_options import column
 from sequester.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,16 +19,8 @@ def _table(text: str, metavar: str = "FILE") -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="Sets")
 
 
-def _column(text: str, *flags: str, metavar: str = "COLUMN") -> Any:
-    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="Columns")
-
-
 def _model(text: str, metavar: str = "COLUMN") -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="Model")
-
-
-def _reading(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading the files")
 
 
 def command(
@@ -47,29 +41,29 @@ def command(
     test_from: Annotated[
         str | None, _table("Test on the rows of --data from this day on.", "COLUMN=DATE")
     ] = None,
-    id: Annotated[str | None, _column("A pseudonymous id for each row.", "--id")] = None,
-    subject: Annotated[str | None, _column("The person, when one gives several rows.")] = None,
-    label: Annotated[str | None, _column("The true class.")] = None,
+    id: Annotated[str | None, column("A pseudonymous id for each row.", "--id")] = None,
+    subject: Annotated[str | None, column("The person, when one gives several rows.")] = None,
+    label: Annotated[str | None, column("The true class.")] = None,
     positive: Annotated[
         str | None,
-        _column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
+        column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
     ] = None,
     task: Annotated[
         Literal["binary", "multiclass", "survival"] | None,
-        _column("binary, multiclass or survival, if it is not plain.", "--task", metavar="KIND"),
+        column("binary, multiclass or survival, if it is not plain.", "--task", metavar="KIND"),
     ] = None,
-    time: Annotated[str | None, _column("Survival: time to the event or to censoring.")] = None,
-    event: Annotated[str | None, _column("Survival: 1 for an event, 0 for censoring.")] = None,
+    time: Annotated[str | None, column("Survival: time to the event or to censoring.")] = None,
+    event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
     horizon: Annotated[
-        float | None, _column("Survival: the time at which to judge.", metavar="TIME")
+        float | None, column("Survival: the time at which to judge.", metavar="TIME")
     ] = None,
     categorical: Annotated[
-        list[str] | None, _column("Its numbers are codes, not quantities. Repeatable.")
+        list[str] | None, column("Its numbers are codes, not quantities. Repeatable.")
     ] = None,
     files: Annotated[
-        list[str] | None, _column("Paths of images or other files, to copy. Repeatable.")
+        list[str] | None, column("Paths of images or other files, to copy. Repeatable.")
     ] = None,
-    subgroup: Annotated[list[str] | None, _column("Also report by this. Repeatable.")] = None,
+    subgroup: Annotated[list[str] | None, column("Also report by this. Repeatable.")] = None,
     features: Annotated[
         list[str] | None, _model("Columns to learn from; by default all that can serve.", "A,B")
     ] = None,
@@ -86,17 +80,13 @@ def command(
     threshold: Annotated[
         float | None, _model("A score at or above it is positive.", "NUMBER")
     ] = None,
-    missing: Annotated[
-        list[str] | None, _reading("A further code for missing. Repeatable.", "[COLUMN=]CODE")
-    ] = None,
-    encoding: Annotated[str | None, _reading("Such as cp1250 or shift_jis.", "NAME")] = None,
-    delimiter: Annotated[str | None, _reading("One character, or 'tab'.", "CHARACTER")] = None,
-    decimal: Annotated[Literal[".", ","] | None, _reading("'.' or ','.", "MARK")] = None,
-    header_row: Annotated[int | None, _reading("The header's row, from 1.", "ROW")] = None,
-    sheet: Annotated[str | None, _reading("The sheet of a workbook.", "NAME")] = None,
-    dates: Annotated[
-        Literal["day_first", "month_first"] | None, _reading("day_first or month_first.", "ORDER")
-    ] = None,
+    missing: table_options.Missing = None,
+    encoding: table_options.Encoding = None,
+    delimiter: table_options.Delimiter = None,
+    decimal: table_options.Decimal = None,
+    header_row: table_options.HeaderRow = None,
+    sheet: table_options.Sheet = None,
+    dates: table_options.Dates = None,
 ) -> None:
     """Make a study from your own tables, ready for `dvc repro`. Overwrites nothing.
 

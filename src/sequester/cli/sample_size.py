@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from sequester.cli.output import JsonFlag, print_json, print_table
-from sequester.errors import InputError
+from sequester.errors import InputError, flag_for
 from sequester.files import Json
 
 
@@ -111,7 +111,7 @@ def _settings(function: Callable[..., Any], given: Json, question: Question) -> 
 
 
 def _flags(names: list[str]) -> str:
-    return ", ".join(f"--{name.replace('_', '-')}" for name in names)
+    return ", ".join(map(flag_for, names))
 
 
 def _as_mapping(answer: Any) -> Json:

@@ -5,49 +5,43 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from sequester.cli import table_options
 from sequester.cli.output import JsonFlag, print_json
+from sequester.cli.table_options import column
 from sequester.errors import InputError
 from sequester.intervals.methods import INTERVAL_METHODS
 from sequester.progress import progress_bar
-
-
-def _column(text: str, *flags: str, metavar: str = "COLUMN") -> Any:
-    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="Columns")
 
 
 def _analysis(text: str, *flags: str, metavar: str | None = None) -> Any:
     return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="Analysis")
 
 
-def _reading(text: str, metavar: str) -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading the file")
-
-
 def command(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or Excel table.")],
-    label: Annotated[str | None, _column("The true class.")] = None,
+    label: Annotated[str | None, column("The true class.")] = None,
     positive: Annotated[
         str | None,
-        _column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
+        column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
     ] = None,
-    score: Annotated[str | None, _column("Higher means positive, or an earlier event.")] = None,
+    score: Annotated[str | None, column("Higher means positive, or an earlier event.")] = None,
     probabilities: Annotated[
-        str | None, _column("Multiclass: the start of each class's column.", metavar="PREFIX")
+        str | None, column("Multiclass: the start of each class's column.", metavar="PREFIX")
     ] = None,
-    time: Annotated[str | None, _column("Survival: time to the event or to censoring.")] = None,
-    event: Annotated[str | None, _column("Survival: 1 for an event, 0 for censoring.")] = None,
+    time: Annotated[str | None, column("Survival: time to the event or to censoring.")] = None,
+    event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
     probability: Annotated[
-        str | None, _column("Survival: the probability of an event by the horizon.")
+        str | None, column("Survival: the probability of an event by the horizon.")
     ] = None,
     against: Annotated[
-        str | None, _column("A second model's score, or its prefix, to compare with.")
+        str | None, column("A second model's score, or its prefix, to compare with.")
     ] = None,
     against_probability: Annotated[
-        str | None, _column("Survival: the second model's probability.")
+        str | None, column("Survival: the second model's probability.")
     ] = None,
-    subject: Annotated[str | None, _column("The person, when one gives several rows.")] = None,
-    subgroup: Annotated[list[str] | None, _column("Also report by this. Repeatable.")] = None,
-    id: Annotated[str | None, _column("The case's id; a repeat is refused.", "--id")] = None,
+    subject: Annotated[str | None, column("The person, when one gives several rows.")] = None,
+    subgroup: Annotated[list[str] | None, column("Also report by this. Repeatable.")] = None,
+    id: Annotated[str | None, column("The case's id; a repeat is refused.", "--id")] = None,
     threshold: Annotated[float | None, _analysis("A score at or above it is positive.")] = None,
     against_threshold: Annotated[
         float | None, _analysis("The second model's threshold, if it differs.")
@@ -68,17 +62,13 @@ def command(
     target_prevalence: Annotated[
         float | None, _analysis("Also give predictive values at this prevalence.")
     ] = None,
-    missing: Annotated[
-        list[str] | None, _reading("A further code for missing. Repeatable.", "[COLUMN=]CODE")
-    ] = None,
-    encoding: Annotated[str | None, _reading("Such as cp1250 or shift_jis.", "NAME")] = None,
-    delimiter: Annotated[str | None, _reading("One character, or 'tab'.", "CHARACTER")] = None,
-    decimal: Annotated[Literal[".", ","] | None, _reading("'.' or ','.", "MARK")] = None,
-    header_row: Annotated[int | None, _reading("The header's row, from 1.", "ROW")] = None,
-    sheet: Annotated[str | None, _reading("The sheet of a workbook.", "NAME")] = None,
-    dates: Annotated[
-        Literal["day_first", "month_first"] | None, _reading("day_first or month_first.", "ORDER")
-    ] = None,
+    missing: table_options.Missing = None,
+    encoding: table_options.Encoding = None,
+    delimiter: table_options.Delimiter = None,
+    decimal: table_options.Decimal = None,
+    header_row: table_options.HeaderRow = None,
+    sheet: table_options.Sheet = None,
+    dates: table_options.Dates = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Give metrics with confidence intervals for a table of predictions. Records nothing.

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sequester.analysis.cases import ROW_SUM_TOLERANCE
 from sequester.analysis.inputs import Binary, Multiclass, Prediction, Survival, Truth
-from sequester.errors import InputError, listing
+from sequester.errors import InputError, flag_for, listing
 from sequester.tables import (
     Table,
     binary_labels,
@@ -64,7 +64,7 @@ class Columns:
         for name in ("threshold", "against_threshold", "horizon"):
             value = getattr(self, name)
             if value is not None and not math.isfinite(value):
-                raise InputError(f"{_flag(name)} is {value}; give a finite number.")
+                raise InputError(f"{flag_for(name)} is {value}; give a finite number.")
         if self.horizon is not None and self.horizon <= 0:
             raise InputError(f"--horizon is {self.horizon:g}; give a time above 0.")
 
@@ -95,7 +95,7 @@ class Columns:
         for name in _OUT_OF_PLACE[self.task]:
             if getattr(self, name) is not None:
                 raise InputError(
-                    f"{_flag(name)} does not go with {_USAGE[self.task]}, which make a "
+                    f"{flag_for(name)} does not go with {_USAGE[self.task]}, which make a "
                     f"{self.task} task. Leave it out."
                 )
 
@@ -110,7 +110,7 @@ class Columns:
             needs.append(("against_threshold", "against"))
         for name, companion in needs:
             if getattr(self, name) is not None and getattr(self, companion) is None:
-                raise InputError(f"{_flag(name)} needs {_flag(companion)} here. Give both.")
+                raise InputError(f"{flag_for(name)} needs {flag_for(companion)} here. Give both.")
 
 
 @dataclass(frozen=True)
@@ -139,10 +139,6 @@ def read_cases(table: Table, columns: Columns) -> Cases:
     }
     truth, model, against = reader.multiclass() if columns.task == "multiclass" else reader.scored()
     return Cases(truth, model, against, subject, subgroups)
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 class _Reader:
@@ -212,7 +208,7 @@ class _Reader:
             self.table,
             name,
             positive=self.columns.positive,
-            setting=_flag(role),
+            setting=flag_for(role),
             missing=self.missing(name),
         )
 
@@ -229,12 +225,12 @@ class _Reader:
 
     def _numbers(self, role: str, low: float = -math.inf, high: float = math.inf) -> FloatArray:
         name = getattr(self.columns, role)
-        values = numbers(self.table, name, setting=_flag(role), missing=self.missing(name))
+        values = numbers(self.table, name, setting=flag_for(role), missing=self.missing(name))
         outside = (values < low) | (values > high)
         if outside.any():
             allowed = f"from {low} to {high}" if math.isfinite(high) else f"of {low} or more"
             raise InputError(
-                f"{first_cell(self.table, name, outside)}, but {_flag(role)} needs a number "
+                f"{first_cell(self.table, name, outside)}, but {flag_for(role)} needs a number "
                 f"{allowed}. Correct it, or list it under --missing if it is a code."
             )
         return values

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from sequester.errors import InputError
+from sequester.errors import InputError, flag_for
 from sequester.files import Json
 from sequester.study.plan.data import RESERVED_NAMES
 from sequester.tables import ReadOptions, column_key
@@ -49,7 +49,7 @@ class Request:
         """Return the flags that were given, among those named or else among all."""
         blank = Request()
         return [
-            "a reading flag" if name == "read" else _flag(name)
+            "a reading flag" if name == "read" else flag_for(name)
             for name in names or vars(self)
             if getattr(self, name) != getattr(blank, name)
         ]
@@ -154,7 +154,7 @@ class Request:
         for name in ("time", "event") if task == "survival" else ("label",):
             if getattr(self, name) is None:
                 raise InputError(
-                    f"{_flag(name)} is missing; name the outcome with --label COLUMN or, for "
+                    f"{flag_for(name)} is missing; name the outcome with --label COLUMN or, for "
                     "survival, with both --time COLUMN and --event COLUMN."
                 )
         survival = ("time", "event", "horizon", "probability")
@@ -196,10 +196,6 @@ class Request:
             )
         if self.probability is not None and self.horizon is None:
             raise InputError("--probability is the risk of an event by a time; give --horizon.")
-
-
-def _flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _pair(text: str, flag: str, form: str) -> tuple[str, str]:

@@ -1,0 +1,27 @@
+"""The options that `init` and `score` share, for naming columns and reading tables."""
+
+from typing import Annotated, Any, Literal
+
+import typer
+
+
+def column(text: str, *flags: str, metavar: str = "COLUMN") -> Any:
+    """Return an option that says what a column holds."""
+    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="Columns")
+
+
+def _reading(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading the files")
+
+
+Missing = Annotated[
+    list[str] | None, _reading("A further code for missing. Repeatable.", "[COLUMN=]CODE")
+]
+Encoding = Annotated[str | None, _reading("Such as cp1250 or shift_jis.", "NAME")]
+Delimiter = Annotated[str | None, _reading("One character, or 'tab'.", "CHARACTER")]
+Decimal = Annotated[Literal[".", ","] | None, _reading("'.' or ','.", "MARK")]
+HeaderRow = Annotated[int | None, _reading("The header's row, from 1.", "ROW")]
+Sheet = Annotated[str | None, _reading("The sheet of a workbook.", "NAME")]
+Dates = Annotated[
+    Literal["day_first", "month_first"] | None, _reading("day_first or month_first.", "ORDER")
+]
