@@ -1,5 +1,3 @@
-import copy
-
 import pytest
 import yaml
 from dvc.utils.serialize import parse_yaml
@@ -9,20 +7,11 @@ from sequester.study.plan.flat import flat_keys
 from sequester.study.plan.reading import parse_plan, read_plan_text
 from sequester.study.plan.yaml12 import load_yaml
 from support.studies import PROJECT, SMALL_PLAN
+from support.summaries import changed
 
 
 def plan_with(changes):
-    plan = copy.deepcopy(SMALL_PLAN)
-    for dotted, value in changes.items():
-        *parents, key = dotted.split(".")
-        section = plan
-        for parent in parents:
-            section = section[parent]
-        if value is ...:
-            del section[key]
-        else:
-            section[key] = value
-    return yaml.safe_dump(plan)
+    return yaml.safe_dump(changed(SMALL_PLAN, changes))
 
 
 def test_the_example_plan_holds_out_a_test_set_and_three_cohorts():
