@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from sequester.errors import InputError, counted, listing
+from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.pooling import pool
 from sequester.intervals.pooling_scales import IDENTITY, Scale, scale_for
 from sequester.metrics.registry import metrics_for
@@ -118,7 +118,7 @@ def _point(
     if value.get("low") is not None and value.get("high") is not None:
         width = scale.forward(value["high"]) - scale.forward(value["low"])
         if 0 < width < np.inf:
-            return estimate, (width / (2 * special.ndtri((1 + level) / 2))) ** 2
+            return estimate, (width / (2 * normal_quantile(level))) ** 2
     return "It has neither a standard error nor a bounded interval to weight it by."
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from sequester.analysis.assessment import assess
+from sequester.analysis.cases import MISSING_GROUP
 from sequester.analysis.columns import Column
 from sequester.analysis.confounding import (
     cross_table,
@@ -81,7 +82,7 @@ def _level_names(confounder: Column, codes: IntArray, shown: IntArray) -> list[s
     for code in shown:
         values = confounder.values[codes == code]
         if np.isnan(values[0]):
-            names.append("(missing)")
+            names.append(MISSING_GROUP)
         elif confounder.levels is not None:
             names.append(confounder.levels[int(values[0])])
         elif cut:

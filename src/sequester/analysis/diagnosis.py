@@ -12,7 +12,7 @@ from sequester.analysis.brier_decomposition import decompose_brier, miscalibrati
 from sequester.analysis.confounder_levels import within_levels
 from sequester.analysis.confounding import confounder_column
 from sequester.analysis.grouping_loss import grouping_loss
-from sequester.analysis.inputs import Binary, Prediction, Settings, Truth
+from sequester.analysis.inputs import Binary, Prediction, Settings, Truth, are_probabilities
 from sequester.analysis.moments import TargetPopulation
 from sequester.analysis.reweighting import reweighted
 from sequester.analysis.sample import Sample, sample_of
@@ -79,8 +79,7 @@ def _sample(development: Development) -> Sample:
 
 
 def _not_probabilities(sample: Sample) -> dict[str, Any] | None:
-    scores = sample.model.values
-    if scores.min() < 0 or scores.max() > 1:
+    if not are_probabilities(sample.model.values):
         return {"reason": "The scores are not probabilities: some lie outside 0 to 1."}
     return None
 

@@ -12,6 +12,7 @@ from sequester.analysis.inputs import Settings
 from sequester.intervals import bootstrap
 from sequester.intervals.auc import envelope
 from sequester.intervals.bootstrap import NO_LIMITS, Limits
+from sequester.intervals.means import no_interval
 from sequester.intervals.methods import BOOTSTRAP_METHODS
 from sequester.metrics.arrays import FloatArray, IntArray
 
@@ -20,12 +21,6 @@ Entry = dict[str, Any]
 MANY_UNDEFINED = 0.05
 """The share of undefined resamples above which an interval carries a warning."""
 _NO_WIDTH = 1e-10
-
-
-def without_interval(estimate: float | None, reason: str | None = None) -> Entry:
-    """Return the entry of an estimate that has no limits, or of an undefined one."""
-    entry = {"estimate": estimate, "low": None, "high": None, "method": "none"}
-    return entry if reason is None else {**entry, "reason": reason}
 
 
 def add_warning(entry: Entry, warning: str) -> None:
@@ -56,7 +51,7 @@ class Quantity:
 
     def entry(self) -> Entry:
         """Return the chosen method's limits where they apply and have width, else the default."""
-        entry = without_interval(_finite(self.estimate))
+        entry = no_interval(_finite(self.estimate))
         entry |= self.formula.details if self.formula else {}
         if self.cluster is not None and len(self._subject_sizes) < 2:
             return {**entry, "reason": "It rests on one subject, so it has no interval."}

@@ -10,10 +10,11 @@ import numpy as np
 from sequester.analysis.calibrated import error_if_calibrated
 from sequester.analysis.cases import AnyCases, chosen_metrics
 from sequester.analysis.cautions import interval_caution
-from sequester.analysis.entries import Entry, Quantity, add_warning, without_interval
+from sequester.analysis.entries import Entry, Quantity, add_warning
 from sequester.analysis.formulas import formula_for, paired_formula_for
 from sequester.analysis.inputs import Settings
 from sequester.errors import InputError
+from sequester.intervals.means import no_interval
 from sequester.intervals.resampling import Resampler
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.registry import Metric
@@ -82,13 +83,13 @@ class Estimates:
     def _one(self, metric: Metric, model: int) -> Entry:
         cases, value = self.cases[model], self._value(metric, model)
         if math.isnan(value):
-            return without_interval(None, metric.obstacle(cases) or "These cases do not define it.")
+            return no_interval(None, metric.obstacle(cases) or "These cases do not define it.")
         if self.settings.method == "none":
             finite = math.isfinite(value)
-            return without_interval(value) if finite else without_interval(None, metric.infinite)
+            return no_interval(value) if finite else no_interval(None, metric.infinite)
         if metric.name == "ece":
             expected = error_if_calibrated(cases, self.settings)
-            return {**without_interval(value, _BIASED), "if_calibrated": expected}
+            return {**no_interval(value, _BIASED), "if_calibrated": expected}
         formula = formula_for(metric.name, cases, value)
         quantity = Quantity(value, metric.bounds, formula, self.settings, self.cluster)
         self._pending.append(_Pending(metric, (model,), quantity, {}))
@@ -99,13 +100,13 @@ class Estimates:
         first, second = self.cases
         if not math.isfinite(value):
             obstacle = metric.obstacle(first) or metric.obstacle(second)
-            return without_interval(None, obstacle or "It is not finite for both models.")
+            return no_interval(None, obstacle or "It is not finite for both models.")
         if "risk threshold" in metric.needs and _threshold(first) != _threshold(second):
-            return without_interval(None, "The models' thresholds weigh errors differently.")
+            return no_interval(None, "The models' thresholds weigh errors differently.")
         if self.settings.method == "none":
-            return without_interval(value)
+            return no_interval(value)
         if metric.name == "ece":
-            return without_interval(value, _BIASED)
+            return no_interval(value, _BIASED)
         span = metric.bounds[1] - metric.bounds[0]
         formula = paired_formula_for(metric.name, first, second, value)
         quantity = Quantity(value, (-span, span), formula, self.settings, self.cluster)

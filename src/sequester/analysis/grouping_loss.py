@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from sequester.analysis.columns import design, midranks, quantile_groups
 from sequester.analysis.privacy import FEWEST_VALUES
 from sequester.analysis.sample import Sample
+from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.means import totals_by, wilson_at_size
 from sequester.metrics.arrays import FloatArray, IntArray
 
@@ -59,7 +59,7 @@ def grouping_loss(sample: Sample, *, level: float, rng: np.random.Generator) -> 
     return {
         "exploratory": True,
         "estimate": float(shares @ (plugin - bias - induced)),
-        "noise": float(special.ndtri((1 + level) / 2) * np.sqrt(shares**2 @ variance)),
+        "noise": float(normal_quantile(level) * np.sqrt(shares**2 @ variance)),
         "plugin": float(shares @ plugin),
         "bias": float(shares @ bias),
         "induced": float(shares @ induced),

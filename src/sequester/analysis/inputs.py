@@ -135,6 +135,11 @@ class Settings:
             )
 
 
+def are_probabilities(values: FloatArray) -> bool:
+    """Tell whether every prediction that is not missing lies from 0 to 1."""
+    return not ((values < 0) | (values > 1)).any()
+
+
 def is_between(value: object, low: float, high: float) -> bool:
     """Return whether a value is one number, strictly inside a range."""
     return isinstance(value, Real) and low < float(value) < high

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from sequester.analysis.balancing import balance
 from sequester.analysis.cases import weighted_metrics
@@ -11,6 +10,7 @@ from sequester.analysis.inputs import Settings
 from sequester.analysis.moments import Moment, TargetPopulation, balance_table, moments_of
 from sequester.analysis.sample import Sample
 from sequester.errors import InputError, listing
+from sequester.intervals.bootstrap import student_quantile
 from sequester.intervals.means import (
     effective_size,
     no_estimate,
@@ -166,7 +166,7 @@ def _result(
     centre = scale.forward(estimate)
     if variance < 1e-20 or not np.isfinite(centre):
         return no_interval(estimate, "Every resample gives this value, which is no certainty.")
-    margin = special.stdtrit(degrees, (1 + level) / 2) * np.sqrt(variance) * scale.slope(estimate)
+    margin = student_quantile(level, degrees) * np.sqrt(variance) * scale.slope(estimate)
     low, high = scale.back(centre - margin), scale.back(centre + margin)
     return {"estimate": estimate, "low": low, "high": high, "method": "jackknife_t"}
 

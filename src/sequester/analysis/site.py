@@ -1,14 +1,15 @@
 """How well the features tell one set of cases from another."""
 
+import math
 from typing import Any
 
 import numpy as np
-from scipy import special
 
 from sequester.analysis.assessment import assess
 from sequester.analysis.columns import design, stacked
 from sequester.analysis.inputs import Binary, Prediction, Settings
 from sequester.analysis.sample import Sample
+from sequester.intervals.bootstrap import normal_quantile
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
 
 FOLDS = 5
@@ -81,7 +82,7 @@ def _discriminant(terms: FloatArray, is_here: BoolArray) -> tuple[FloatArray, Fl
 def _auc(
     is_here: BoolArray, scores: FloatArray, units: IntArray, settings: Settings
 ) -> dict[str, Any]:
-    doubled = float(special.erf(special.ndtri((1 + settings.level) / 2)))
+    doubled = math.erf(normal_quantile(settings.level))
     result = assess(
         Binary(is_here.astype(float)),
         # Rounded, so that equal cases stay tied whatever the order of summation.

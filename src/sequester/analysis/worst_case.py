@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from sequester.analysis.cases import Data, Model
-from sequester.analysis.entries import without_interval
 from sequester.analysis.estimates import Entries, Estimates
 from sequester.analysis.inputs import Binary, Multiclass, Prediction, Settings, Survival
+from sequester.intervals.means import no_interval
 from sequester.metrics.arrays import BoolArray, FloatArray
 from sequester.metrics.binary import at_or_above
 from sequester.metrics.ranking import midranks
@@ -108,8 +108,8 @@ def _survival(labelled: Data) -> dict[str, Any]:
     everyone = SurvivalCases(truth.time, truth.event == 1, np.zeros(len(truth)))
     comparable = everyone.pairs.count(unweighted(everyone).weights)[1][0]
     if not comparable:
-        entry = without_interval(None, "No case outlasts an event.")
+        entry = no_interval(None, "No case outlasts an event.")
     else:
         bound = float(scored.pairs.count(unweighted(scored).weights)[0][0] / comparable)
-        entry = without_interval(bound, "It is a bound, over the cases whose follow-up is known.")
+        entry = no_interval(bound, "It is a bound, over the cases whose follow-up is known.")
     return {"n": len(labelled), "metrics": {"c_index": entry}}

@@ -35,17 +35,21 @@ def logit_limits(estimate: float, se: float, z: float) -> Limits:
     return float(low), float(high)
 
 
+def newcombe_variance(area: float, positives: float, negatives: float) -> float:
+    """Return Hanley and McNeil's variance of an AUC, made symmetric in the classes."""
+    others = (positives + negatives) / 2 - 1
+    spread = 1 + others * ((1 - area) / (2 - area) + area / (1 + area))
+    return area * (1 - area) * spread / (positives * negatives)
+
+
 def newcombe(estimate: float, positives: int, negatives: int, z: float) -> Limits:
-    """Return the score interval with Hanley and McNeil's variance, made symmetric in the classes.
+    """Return the score interval with that variance.
 
     It needs only the AUC and the class sizes, so it has width even when the AUC is 1.
     """
-    others = (positives + negatives) / 2 - 1
 
     def accepts(area: float) -> bool:
-        spread = 1 + others * ((1 - area) / (2 - area) + area / (1 + area))
-        variance = area * (1 - area) * spread / (positives * negatives)
-        return (estimate - area) ** 2 <= z * z * variance
+        return (estimate - area) ** 2 <= z * z * newcombe_variance(area, positives, negatives)
 
     return last_accepted(accepts, estimate, 0.0), last_accepted(accepts, estimate, 1.0)
 

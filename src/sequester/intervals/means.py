@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
-from scipy import special
 
+from sequester.intervals.bootstrap import normal_quantile, student_quantile
 from sequester.intervals.proportions import wilson
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
 from sequester.metrics.life_table import Timeline
@@ -24,7 +24,7 @@ def mean_interval(values: FloatArray, units: IntArray, *, level: float) -> dict[
     if len(sizes) < 2:
         return no_interval(mean, "There is only one subject.")
     variance = _jackknife_variance(totals_by(units, values - mean), sizes)
-    margin = float(special.stdtrit(len(sizes) - 1, (1 + level) / 2) * np.sqrt(variance))
+    margin = student_quantile(level, len(sizes) - 1) * float(np.sqrt(variance))
     method = "t" if len(sizes) == len(units) else "cluster_t"
     return {"estimate": mean, "low": mean - margin, "high": mean + margin, "method": method}
 
@@ -79,17 +79,18 @@ def effective_size(
 ) -> float:
     """The independent cases that would give this variance, less for its degrees of freedom."""
     size = min(most, share * (1 - share) / variance) if variance > 0 and 0 < share < 1 else most
-    tail = (1 + level) / 2
-    return float(size * (special.ndtri(tail) / special.stdtrit(degrees, tail)) ** 2)
+    return float(size * (normal_quantile(level) / student_quantile(level, degrees)) ** 2)
 
 
 def wilson_at_size(share: float, size: float, *, level: float) -> dict[str, Any]:
-    low, high = wilson(share * size, size, float(special.ndtri((1 + level) / 2)))
+    low, high = wilson(share * size, size, normal_quantile(level))
     return {"estimate": share, "low": float(low), "high": float(high)}
 
 
-def no_interval(estimate: float | None, reason: str) -> dict[str, Any]:
-    return {"estimate": estimate, "low": None, "high": None, "method": "none", "reason": reason}
+def no_interval(estimate: float | None, reason: str | None = None) -> dict[str, Any]:
+    """Return the entry of an estimate that has no limits, or of an undefined one."""
+    entry = {"estimate": estimate, "low": None, "high": None, "method": "none"}
+    return entry if reason is None else {**entry, "reason": reason}
 
 
 def no_estimate(reason: str) -> dict[str, Any]:

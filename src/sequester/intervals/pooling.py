@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
+from sequester.intervals.bootstrap import student_quantile
 from sequester.metrics.arrays import FloatArray
 
 FEWEST_FOR_PREDICTION = 3
@@ -43,7 +44,7 @@ def pool(estimates: FloatArray, variances: FloatArray, *, level: float = 0.95) -
     weights = 1 / (variances + tau2)
     mean = float(np.average(estimates, weights=weights))
     factor = _weighted_squares(estimates, weights) / degrees
-    t = float(special.stdtrit(degrees, (1 + level) / 2))
+    t = student_quantile(level, degrees)
     margin = t * float(np.sqrt(max(factor, 1) / weights.sum()))
     reach = max(margin, t * float(np.sqrt(tau2 + factor / weights.sum())))
     enough = len(estimates) >= FEWEST_FOR_PREDICTION

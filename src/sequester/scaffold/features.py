@@ -7,6 +7,7 @@ import numpy as np
 from sequester.errors import InputError
 from sequester.scaffold.request import Request
 from sequester.tables import Table, column_key, feature
+from sequester.tables.table import UNNAMED_PREFIX
 
 _DATE = r"\d{4}-\d\d-\d\d(T.*)?"
 _FEW_LEVELS = 20
@@ -60,7 +61,7 @@ def _asked_for(request: Request, table: Table) -> list[str]:
 
 
 def _reason_against(request: Request, tables: list[Table], key: str) -> str | None:
-    if key.startswith("unnamed_"):
+    if key.startswith(UNNAMED_PREFIX):
         return "no header"
     for table in tables:
         if not table.has(key):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sequester.analysis.inputs import are_probabilities
 from sequester.errors import InputError, counted, listing
 from sequester.files import Json
 from sequester.scaffold.request import Request
@@ -115,7 +116,7 @@ def _needs_threshold(request: Request, table: Table) -> bool:
     if request.stated_task != "binary" or request.threshold is not None:
         return False
     scores = numbers(table, request.score or "", setting="--score")
-    return bool(((scores < 0) | (scores > 1)).any())
+    return not are_probabilities(scores)
 
 
 def _as_csv(table: Table, columns: list[str]) -> bytes:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from sequester.analysis.planning.precision import successes_needed, two_sided_z
+from sequester.analysis.planning.precision import successes_needed
+from sequester.intervals.bootstrap import normal_quantile
 from sequester.metrics.registry import metrics_for
 
 _TASKS = ("binary", "multiclass", "survival")
@@ -33,7 +34,7 @@ def chance_of_meeting(
     result = validation.get("difference" if difference else "metrics", {}).get(metric, {})
     if n < 1 or any(result.get(key) is None for key in ("estimate", "low", "high")):
         return None
-    growth, z = n / validation["n"], two_sided_z(level)
+    growth, z = n / validation["n"], normal_quantile(level)
     if result.get("method") == "wilson" and result.get("denominator") and 0 <= limit <= 1:
         successes, trials = result["numerator"], result["denominator"]
         if not above:

@@ -8,14 +8,10 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from sequester.errors import InputError
+from sequester.intervals.auc import newcombe_variance
 from sequester.metrics.arrays import FloatArray, expit, logit
 
 MOST_CASES = 10**9
-
-
-def two_sided_z(level: float) -> float:
-    """Return the normal quantile of a two-sided interval: 1.96 for 0.95."""
-    return float(special.ndtri((1 + level) / 2))
 
 
 def smallest_size(is_enough: Callable[[int], bool], *, start: int = 1) -> int:
@@ -51,9 +47,7 @@ def proportion_power(n: ArrayLike, expected: float, limit: float, z: float) -> F
 
 def auc_error(auc: float, n: int, prevalence: float) -> float:
     """Return Newcombe's standard error of an AUC, which assumes no shape for the scores."""
-    pairs = n**2 * prevalence * (1 - prevalence)
-    overlap = (1 - auc) / (2 - auc) + auc / (1 + auc)
-    return math.sqrt(auc * (1 - auc) * (1 + (n / 2 - 1) * overlap) / pairs)
+    return math.sqrt(newcombe_variance(auc, n * prevalence, n * (1 - prevalence)))
 
 
 def auc_power(n: int, expected: float, limit: float, z: float, prevalence: float) -> float:

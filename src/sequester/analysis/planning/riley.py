@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from sequester.analysis.planning.precision import two_sided_z
 from sequester.analysis.planning.sizes import size_for_width
 from sequester.analysis.procedures.checks import between
 from sequester.errors import InputError
+from sequester.intervals.bootstrap import normal_quantile
 from sequester.metrics.arrays import FloatArray, expit, logit
 
 _PREVALENCE_TOLERANCE = 0.1
@@ -75,7 +75,7 @@ def size_for_validation(
             "standard deviation."
         )
     for_auc = size_for_width("auc", auc, width=auc_width, prevalence=prevalence, level=level).n
-    z = two_sided_z(level)
+    z = normal_quantile(level)
     odds = _by_class(prevalence, auc) if linear_predictor is None else _normal(*linear_predictor)
     sizes = {
         "oe_ratio": (1 - prevalence) / prevalence * (z / math.asinh(oe_width / 2)) ** 2,

@@ -13,11 +13,11 @@ from sequester.analysis.planning.precision import (
     auc_power,
     proportion_power,
     smallest_size,
-    two_sided_z,
     wilson_width,
 )
 from sequester.analysis.procedures.checks import between
 from sequester.errors import InputError, suggestion
+from sequester.intervals.bootstrap import normal_quantile
 
 PLANNED_METRICS = ("accuracy", "sensitivity", "specificity", "auc")
 _SMALLEST_LEAD = 1e-6
@@ -71,7 +71,7 @@ def size_for_width(
     between(expected, "expected")
     between(width, "width")
     between(level, "level")
-    z = two_sided_z(level)
+    z = normal_quantile(level)
     if metric == "auc":
         n = _size_for_auc(lambda n: 2 * z * auc_error(expected, n, share) <= width, share)
         return _by_class(n, prevalence)
@@ -108,7 +108,7 @@ def size_for_goal(
             f"The expected {metric} is {expected}, so no number of cases will show that it is "
             f"above {above}; lower the goal."
         )
-    z = two_sided_z(level)
+    z = normal_quantile(level)
     if metric == "auc":
         n = _size_for_auc(lambda n: auc_power(n, expected, above, z, share) >= power, share)
         return _by_class(n, prevalence)

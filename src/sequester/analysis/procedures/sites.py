@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
-from scipy import special
 
 from sequester.analysis.procedures.checks import between, oriented, paired, rounding_error
 from sequester.analysis.procedures.ranks import midranks
+from sequester.intervals.bootstrap import student_quantile
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def site_drop(
     between(level, "level")
     sites = len(home)
     home, away = (oriented(each.reshape(sites, -1), higher_is_better) for each in (home, away))
-    reach = float(special.stdtrit(sites - 1, (1 + level) / 2)) / math.sqrt(sites)
+    reach = student_quantile(level, sites - 1) / math.sqrt(sites)
     drops = []
     for gaps, ranks in zip((home - away).T, midranks(away).T, strict=True):
         mean, spread = float(gaps.mean()), float(gaps.std(ddof=1))

@@ -9,6 +9,7 @@ from scipy import special
 
 from sequester.analysis.procedures.checks import between, paired, rounding_error
 from sequester.errors import InputError
+from sequester.intervals.bootstrap import student_quantile
 
 _NO_SPREAD = "The differences do not vary between splits, so their error cannot be estimated."
 
@@ -63,7 +64,7 @@ def corrected_t_test(
         return CorrectedT(mean, math.nan, math.nan, math.nan, df, math.nan, math.nan, _NO_SPREAD)
     error = spread * math.sqrt(1 / len(differences) + test_to_train)
     t = mean / error
-    margin = error * float(special.stdtrit(df, (1 + level) / 2))
+    margin = error * student_quantile(level, df)
     p, p_greater = float(2 * special.stdtr(df, -abs(t))), float(special.stdtr(df, -t))
     return CorrectedT(mean, mean - margin, mean + margin, t, df, p, p_greater)
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sequester.analysis.inputs import Prediction
+from sequester.analysis.inputs import Prediction, are_probabilities
 from sequester.errors import InputError
 from sequester.metrics.registry import metrics_for
 from sequester.study.folder import warn
 from sequester.study.plan.whole import Plan
-from sequester.study.results.scored import Scored, are_probabilities
+from sequester.study.results.scored import Scored
 
 
 def check_readiness(plan: Plan, name: str, scored: Scored) -> None:

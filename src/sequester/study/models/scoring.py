@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 
-from sequester.analysis.inputs import Prediction, Settings, Truth
+from sequester.analysis.inputs import Prediction, Settings, Truth, are_probabilities
 from sequester.errors import InputError
 from sequester.metrics.registry import Metric
 from sequester.study.models.output import Values
 from sequester.study.plan.data import OutcomePlan
+from sequester.study.plan.evaluation import DEFAULT_THRESHOLD
 from sequester.study.plan.search import Scoring
 
 
@@ -54,9 +55,9 @@ class Scorer:
     def _threshold(self, values: Values) -> float | None:
         if "threshold" not in self.metric.needs or self.scoring.threshold is not None:
             return self.scoring.threshold
-        if values.min() < 0 or values.max() > 1:
+        if not are_probabilities(values):
             raise InputError(
                 f"{self.key}.metric is {self.metric.name}, which needs a threshold, and a model's "
                 f"scores are not probabilities; set {self.key}.threshold, or use auc."
             )
-        return 0.5
+        return DEFAULT_THRESHOLD

@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from sequester.analysis.inputs import Binary, Prediction
+from sequester.analysis.inputs import Binary, Prediction, are_probabilities
 from sequester.errors import InputError
 from sequester.study.models.output import Values
 from sequester.study.models.store import OutOfSample, StoredPredictions
 from sequester.study.plan.evaluation import DEFAULT_THRESHOLD, ThresholdRule
 from sequester.study.results.combining import Units, units
-from sequester.study.results.scored import Scored, are_probabilities, described_columns, score_set
+from sequester.study.results.scored import Scored, described_columns, score_set
 from sequester.study.sets.splits import Positions
 
 

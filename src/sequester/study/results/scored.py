@@ -53,11 +53,6 @@ class Scored:
         return replace(self, model=replace(self.model, values=model), against=comparator)
 
 
-def are_probabilities(values: Values) -> bool:
-    """Tell whether every prediction lies from 0 to 1."""
-    return not ((values < 0) | (values > 1)).any()
-
-
 def described_columns(stored: StoredSets, available: list[str]) -> list[str]:
     """Choose the columns for the cohort table and the analysis of shift.
 
