@@ -11,15 +11,15 @@ import pandas as pd
 from scipy.special import expit, logit, ndtr, ndtri
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.cohorts import pool_cohorts
-from sequester.analysis.confounder_levels import within_levels
-from sequester.analysis.confounding import confounder_column
-from sequester.analysis.diagnosis import Development, diagnose
-from sequester.analysis.grouping_loss import grouping_loss
+from sequester.analysis.calibration.grouping_loss import grouping_loss
+from sequester.analysis.generalisation.cohorts import pool_cohorts
+from sequester.analysis.generalisation.confounder_levels import within_levels
+from sequester.analysis.generalisation.confounding import confounder_column
+from sequester.analysis.generalisation.diagnosis import Development, diagnose
+from sequester.analysis.generalisation.domain_classifier import domain_auc
+from sequester.analysis.generalisation.reweighting import reweighted
 from sequester.analysis.inputs import Binary, Prediction, Settings
-from sequester.analysis.reweighting import reweighted
 from sequester.analysis.sample import sample_of
-from sequester.analysis.site import site_auc
 from sequester.intervals.independent import independent_difference
 
 AUC_ONLY = Settings(metrics=("auc",))
@@ -77,7 +77,7 @@ def site(sets, rng):
 
     for n, width, moved in [(100, 1, 0), (100, 10, 0), (300, 10, 0), (1000, 1, 1)]:
         pairs = ((drawn(n, width, 0), drawn(n, width, moved)) for _ in range(sets))
-        results = [site_auc(*pair, settings=Settings(), rng=rng) for pair in pairs]
+        results = [domain_auc(*pair, settings=Settings(), rng=rng) for pair in pairs]
         truth = ndtr(moved / np.sqrt(2))
         show(
             f"site AUC {truth:.2f}, {n} a set, {width} features",

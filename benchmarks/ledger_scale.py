@@ -14,9 +14,9 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from sequester.trail.branch import LOCAL_REF, SUBJECT_START
-from sequester.trail.entry import ENTRIES_FOLDER, Entry, now
-from sequester.trail.ledger import Ledger
+from sequester.trail.ledger.branch import LOCAL_REF, SUBJECT_START
+from sequester.trail.ledger.entry import ENTRIES_FOLDER, Entry, now
+from sequester.trail.ledger.ledger import Ledger
 
 PROJECT = Path(__file__).resolve().parents[1]
 STUDY = ("dvc.yaml", "params.yaml", ".gitignore", ".dvc/config", "stages", "models", "data/raw")

@@ -17,7 +17,7 @@ from functools import partial
 import joblib
 import numpy as np
 
-from sequester.analysis.evaluation import evaluate, evaluate_survival
+from sequester.library.evaluation import evaluate, evaluate_survival
 from sequester.metrics.arrays import expit
 
 ROWS, RESAMPLES = 100_000, 2000

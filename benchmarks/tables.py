@@ -14,8 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from sequester.study.leaks.checks import check_leakage
-from sequester.study.leaks.giveaway import giveaway_features
+from sequester.study.sets.leakage.checks import check_leakage
+from sequester.study.sets.leakage.target_leakage import leaking_features
 from sequester.tables import binary_labels, canonical, read_table
 
 SHAPES = ((60, 2_000), (1_000_000, 20))
@@ -64,7 +64,7 @@ def run(path: Path) -> None:
             shared_ids="auto",
         )
         labels = binary_labels(first, "y", positive=None, setting="y").astype(int)
-        giveaway_features(first, list(table.cells.columns[2:]), labels, missing={})
+        leaking_features(first, list(table.cells.columns[2:]), labels, missing={})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Freeze the held-out sets, and part the features from the labels.
+"""Freeze the held-out sets, and separate the features from the labels.
 
 The first run records each held-out set in the ledger. Later runs reuse that membership, and stop
 if a frozen case has changed or has leaked into the development data.

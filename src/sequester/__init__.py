@@ -9,12 +9,6 @@ from typing import TYPE_CHECKING
 from sequester.errors import InputError, RefusedError, SequesterError
 
 if TYPE_CHECKING:
-    from sequester.analysis.evaluation import (
-        compare,
-        evaluate,
-        evaluate_multiclass,
-        evaluate_survival,
-    )
     from sequester.analysis.planning.riley import size_for_validation
     from sequester.analysis.planning.sizes import (
         accuracy_spread,
@@ -32,7 +26,13 @@ if TYPE_CHECKING:
     from sequester.analysis.procedures.sweep import choose_strongest
     from sequester.analysis.procedures.t_tests import corrected_t_test, five_by_two_test
     from sequester.analysis.procedures.variance import variance_by_source
-    from sequester.analysis.results import Comparison, Estimate, Evaluation
+    from sequester.library.evaluation import (
+        compare,
+        evaluate,
+        evaluate_multiclass,
+        evaluate_survival,
+    )
+    from sequester.library.results import Comparison, Estimate, Evaluation
 
 __version__ = "0.1.0"
 
@@ -66,27 +66,32 @@ __all__ = [
 ]
 
 _HOMES = {
-    "evaluation": ("compare", "evaluate", "evaluate_multiclass", "evaluate_survival"),
-    "planning.riley": ("size_for_validation",),
-    "planning.sizes": ("accuracy_spread", "runs_needed", "size_for_goal", "size_for_width"),
-    "procedures.budget": ("search_curve",),
-    "procedures.leaderboard": ("leaderboard_noise",),
-    "procedures.learning": ("learning_curve",),
-    "procedures.outperforming": ("probability_of_outperforming",),
-    "procedures.ranks": ("friedman_test",),
-    "procedures.replicability": ("replicability",),
-    "procedures.sites": ("site_drop",),
-    "procedures.sweep": ("choose_strongest",),
-    "procedures.t_tests": ("corrected_t_test", "five_by_two_test"),
-    "procedures.variance": ("variance_by_source",),
-    "results": ("Comparison", "Estimate", "Evaluation"),
+    "library.evaluation": ("compare", "evaluate", "evaluate_multiclass", "evaluate_survival"),
+    "analysis.planning.riley": ("size_for_validation",),
+    "analysis.planning.sizes": (
+        "accuracy_spread",
+        "runs_needed",
+        "size_for_goal",
+        "size_for_width",
+    ),
+    "analysis.procedures.budget": ("search_curve",),
+    "analysis.procedures.leaderboard": ("leaderboard_noise",),
+    "analysis.procedures.learning": ("learning_curve",),
+    "analysis.procedures.outperforming": ("probability_of_outperforming",),
+    "analysis.procedures.ranks": ("friedman_test",),
+    "analysis.procedures.replicability": ("replicability",),
+    "analysis.procedures.sites": ("site_drop",),
+    "analysis.procedures.sweep": ("choose_strongest",),
+    "analysis.procedures.t_tests": ("corrected_t_test", "five_by_two_test"),
+    "analysis.procedures.variance": ("variance_by_source",),
+    "library.results": ("Comparison", "Estimate", "Evaluation"),
 }
 
 
 def __getattr__(name: str) -> object:
     for module, names in _HOMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"sequester.analysis.{module}"), name)
+            return getattr(importlib.import_module(f"sequester.{module}"), name)
     raise AttributeError(f"module 'sequester' has no attribute {name!r}")
 
 

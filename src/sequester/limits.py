@@ -1,4 +1,4 @@
-"""Sizes past which input is refused at once. Each lies well above real use."""
+"""Sizes past which input is refused at once, and below which a result is withheld."""
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 50_000
@@ -9,3 +9,10 @@ MAX_SPLITS = 10_000
 MAX_PLAN_BYTES = 1_000_000
 MAX_PLAN_VALUES = 200_000
 MAX_ARCHIVE_BYTES = 4_000_000_000
+
+
+# A result about a smaller group would all but show a case.
+FEWEST_IN_LEVEL = 5
+"""For a level of a feature, a confounder or a subgroup column."""
+FEWEST_VALUES = 10
+"""For a mean, a quartile or a rate."""

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from sequester.analysis.balancing import balance
+from sequester.analysis.generalisation.balancing import balance
 
 X = np.array([[0.0], [1.0], [2.0]])
 

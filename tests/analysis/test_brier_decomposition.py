@@ -2,7 +2,10 @@ import numpy as np
 import pytest
 from sklearn.isotonic import IsotonicRegression
 
-from sequester.analysis.brier_decomposition import decompose_brier, miscalibration_if_calibrated
+from sequester.analysis.calibration.brier_decomposition import (
+    decompose_brier,
+    miscalibration_if_calibrated,
+)
 
 
 @pytest.mark.parametrize(

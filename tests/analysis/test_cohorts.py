@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.cohorts import pool_cohorts
+from sequester.analysis.generalisation.cohorts import pool_cohorts
 from sequester.analysis.inputs import Binary, Prediction, Settings
 from support.simulated_sets import simulated_set
 

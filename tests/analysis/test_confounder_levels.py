@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from sequester.analysis.confounder_levels import within_levels
-from sequester.analysis.confounding import confounder_column
+from sequester.analysis.generalisation.confounder_levels import within_levels
+from sequester.analysis.generalisation.confounding import confounder_column
 from sequester.analysis.inputs import Settings
 from support.simulated_sets import binary_sample
 

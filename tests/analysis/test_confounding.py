@@ -5,7 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import mutual_info_score, roc_auc_score
 
-from sequester.analysis.confounding import confound_isolating_test, mutual_information
+from sequester.analysis.generalisation.confounding import (
+    confound_isolating_test,
+    mutual_information,
+)
 from sequester.errors import InputError
 
 

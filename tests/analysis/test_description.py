@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sequester.analysis.description import describe
+from sequester.analysis.generalisation.description import describe
 
 
 def row_of(values, dtype=float):

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from sequester.analysis.diagnosis import Development, diagnose
+from sequester.analysis.generalisation.diagnosis import Development, diagnose
 from sequester.analysis.inputs import Binary, Prediction, Settings
 from sequester.errors import InputError
 from support.simulated_sets import draw_labels, simulated_set
@@ -145,7 +145,7 @@ def test_a_small_set_needs_neither_scikit_learn_nor_scipy_stats():
     script = """
 import sys
 import numpy as np
-from sequester.analysis.diagnosis import diagnose
+from sequester.analysis.generalisation.diagnosis import diagnose
 from sequester.analysis.inputs import Settings
 from support.simulated_sets import simulated_set
 cases = simulated_set("binary", 200, np.random.default_rng(0))

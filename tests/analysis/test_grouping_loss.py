@@ -2,7 +2,11 @@ import numpy as np
 import pytest
 from scipy.special import expit
 
-from sequester.analysis.grouping_loss import between_leaves, grouping_loss, induced_variance
+from sequester.analysis.calibration.grouping_loss import (
+    between_leaves,
+    grouping_loss,
+    induced_variance,
+)
 from support.simulated_sets import binary_sample, draw_labels
 
 

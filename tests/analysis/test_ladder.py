@@ -1,6 +1,6 @@
 import pytest
 
-from sequester.analysis.ladder import Step, ladder
+from sequester.analysis.generalisation.performance_drop import Step, ladder
 
 
 def step(name, kind, *, shares_cases=False, **estimates):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from sequester.analysis.evaluation import evaluate, evaluate_multiclass, evaluate_survival
 from sequester.errors import InputError
+from sequester.library.evaluation import evaluate, evaluate_multiclass, evaluate_survival
 
 
 def test_the_positive_class_is_never_guessed():

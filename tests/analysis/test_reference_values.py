@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sequester.analysis.evaluation import evaluate, evaluate_multiclass, evaluate_survival
+from sequester.library.evaluation import evaluate, evaluate_multiclass, evaluate_survival
 from sequester.metrics.registry import metrics_for
 
 BINARY = (

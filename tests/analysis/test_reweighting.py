@@ -3,8 +3,8 @@ import pytest
 from scipy.special import expit
 from sklearn.metrics import brier_score_loss, recall_score, roc_auc_score
 
+from sequester.analysis.generalisation.reweighting import reweighted
 from sequester.analysis.inputs import Settings
-from sequester.analysis.reweighting import reweighted
 from support.simulated_sets import binary_sample, draw_labels
 
 X = np.repeat([0.0, 1, 2], 20)

@@ -4,9 +4,9 @@ import pytest
 from scipy import stats
 
 from sequester.analysis.columns import Column
+from sequester.analysis.generalisation.domain_classifier import domain_auc
+from sequester.analysis.generalisation.shift import shift, standardised_difference
 from sequester.analysis.inputs import Settings
-from sequester.analysis.shift import shift, standardised_difference
-from sequester.analysis.site import site_auc
 from support.simulated_sets import binary_sample
 
 
@@ -20,7 +20,7 @@ def unlabelled(subject=None, **features):
 
 
 def site(first, second, rng):
-    return site_auc(first, second, settings=Settings(n_resamples=200), rng=rng)
+    return domain_auc(first, second, settings=Settings(n_resamples=200), rng=rng)
 
 
 def test_a_binary_feature_and_its_text_twin_differ_by_the_same_amount():

@@ -3,7 +3,7 @@ import shutil
 import pandas as pd
 import pytest
 
-from sequester.study.results import held_out
+from sequester.study.evaluation import held_out
 from support.audits import edit_json, failures, file_digests, unchecked, verify
 
 

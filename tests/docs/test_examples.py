@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import yaml
 
-from sequester.study.plan.whole import Plan
+from sequester.plan.plan import Plan
 from support.newcomers import blocks, cases, scored
 from support.studies import PROJECT
 

@@ -4,7 +4,7 @@ import re
 
 import yaml
 
-from sequester.study.plan.whole import Plan
+from sequester.plan.plan import Plan
 from support.newcomers import blocks
 from support.studies import PROJECT, SMALL_PLAN
 

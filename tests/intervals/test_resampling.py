@@ -16,9 +16,9 @@ def rows(n, seed=0):
     return Resampler(np.zeros(n, dtype=np.intp), seed=seed)
 
 
-@pytest.mark.parametrize(("n", "lanes"), [(7, 3000), (1300, 3000), (10_001, 1001)])
-def test_counts_are_multinomial(n, lanes):
-    counts = rows(n).counts(0, lanes).astype(np.int32)
+@pytest.mark.parametrize(("n", "n_weightings"), [(7, 3000), (1300, 3000), (10_001, 1001)])
+def test_counts_are_multinomial(n, n_weightings):
+    counts = rows(n).counts(0, n_weightings).astype(np.int32)
     assert (counts.sum(axis=0) == n).all()
     assert stats.chisquare(counts.sum(axis=1)).pvalue > 1e-3
     frequencies = np.bincount(counts.ravel())[:4] / counts.size

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.cases import weighted_metrics
+from sequester.analysis.data import weighted_metrics
 from sequester.analysis.inputs import Prediction, Settings
 from sequester.metrics.registry import HEADLINE, metrics_for
 from support.predictions import TASKS, leaves, predictions
@@ -59,9 +59,9 @@ def test_a_weight_counts_as_that_many_repeated_rows(task, n):
     truth, model, _ = predictions(task, n)
     weights = np.random.default_rng(2).integers(0, 4, (n, 3))
     weighted = weighted_metrics(truth, model, weights, target_prevalence=0.1)
-    for lane in range(3):
-        rows = np.repeat(np.arange(n), weights[:, lane])
-        found = {name: values[lane] for name, values in weighted.items()}
+    for weighting in range(3):
+        rows = np.repeat(np.arange(n), weights[:, weighting])
+        found = {name: values[weighting] for name, values in weighted.items()}
         assert found == pytest.approx(estimates(truth.take(rows), model.take(rows)), abs=1e-7)
 
 

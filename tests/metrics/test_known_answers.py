@@ -5,7 +5,7 @@ import pytest
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
-from sequester.analysis.evaluation import evaluate, evaluate_multiclass, evaluate_survival
+from sequester.library.evaluation import evaluate, evaluate_multiclass, evaluate_survival
 from sequester.metrics.registry import metrics_for
 from support.predictions import predictions
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 
 import pytest
 
-from sequester.trail.ledger import Ledger
+from sequester.trail.ledger.ledger import Ledger
 from support.audits import BRANCH, recorded, recorded_aucs, shown_auc, use_of_test, verify
 
 STAGE = "evaluate@test"
@@ -17,7 +17,7 @@ STAGE = "evaluate@test"
 # The imports are paid for once, and then each writer is a process of its own.
 TWELVE_WRITERS = """
 import multiprocessing, runpy, sys
-import sequester.analysis.assessment, sequester.study.results.stage
+import sequester.analysis.assessment, sequester.study.evaluation.stage
 
 def write():
     start.wait()

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sequester.study.folder import Study
-from sequester.study.results.summary import summarise
+from sequester.study.evaluation.summary import summarise
+from sequester.study.study import Study
 from support.studies import heart_study, simulated, small_study
 
 

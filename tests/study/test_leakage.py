@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from sequester.errors import RefusedError
-from sequester.study.leaks.checks import check_leakage
-from sequester.study.leaks.giveaway import giveaway_features
+from sequester.study.sets.leakage.checks import check_leakage
+from sequester.study.sets.leakage.target_leakage import leaking_features
 from sequester.tables import Table, read_table
 from support.tables import table_of
 
@@ -168,7 +168,7 @@ def test_the_identical_heart_rows_pass_when_a_split_parts_them(reference):
 
 def giveaways(columns, y, missing=None):
     table = table_of(columns)
-    return giveaway_features(table, list(columns), np.asarray(y), missing=missing or {})
+    return leaking_features(table, list(columns), np.asarray(y), missing=missing or {})
 
 
 def test_features_that_give_the_outcome_away_draw_a_warning():

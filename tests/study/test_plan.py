@@ -3,9 +3,9 @@ import yaml
 from dvc.utils.serialize import parse_yaml
 
 from sequester.errors import InputError
-from sequester.study.plan.flat import flat_keys
-from sequester.study.plan.reading import parse_plan, read_plan_text
-from sequester.study.plan.yaml12 import load_yaml
+from sequester.plan.flat import flat_keys
+from sequester.plan.reading import parse_plan, read_plan_text
+from sequester.plan.yaml12 import load_yaml
 from support.studies import PROJECT, SMALL_PLAN
 from support.summaries import changed
 

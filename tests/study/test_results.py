@@ -6,8 +6,8 @@ import pytest
 from sklearn import metrics
 
 import sequester.analysis.assessment
-from sequester.study.plan.reading import parse_plan
-from sequester.study.results.goals import verdicts
+from sequester.plan.reading import parse_plan
+from sequester.study.evaluation.goals import verdicts
 from support.studies import SMALL_PLAN, simulated, small_study
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from sequester.plan.search import SearchPlan
 from sequester.study.models.search import draw_params
-from sequester.study.plan.search import SearchPlan
 from support.benchmarks import benchmark_study, benchmarked, line, noted_fits
 from support.studies import simulated, small_study
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from sequester.errors import InputError
-from sequester.study.plan.data import ValidationPlan
+from sequester.plan.data import ValidationPlan
 from sequester.study.sets.splits import Subjects, validation_splits
-from sequester.trail.rows import short_digests
+from sequester.trail.records.rows import short_digests
 
 NAMES = np.repeat([f"person {number}" for number in range(100)], 3)
 STRATA = np.repeat(np.arange(100) < 20, 3).astype(np.int64)

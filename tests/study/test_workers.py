@@ -15,7 +15,7 @@ import pytest
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Binary, Prediction, Settings
 from sequester.errors import InputError, SequesterError
-from sequester.study.plan.whole import ComputePlan
+from sequester.plan.plan import ComputePlan
 from sequester.study.workers import cluster, run_all
 from support.benchmarks import benchmark_study, benchmarked, line, noted_fits
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from sequester.trail.ledger import Ledger
+from sequester.trail.ledger.ledger import Ledger
 
 BRANCH = "evaluation-ledger"
 FORMAT_PAGE = Path(__file__).resolve().parents[2] / "docs" / "ledger-format.md"

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 
-from sequester.analysis.diagnosis import Development
+from sequester.analysis.generalisation.diagnosis import Development
 from sequester.analysis.inputs import Binary, Multiclass, Prediction, Survival
 from sequester.analysis.sample import sample_of
 

@@ -4,7 +4,7 @@ import json
 import re
 from html.parser import HTMLParser
 
-from sequester.study.plan.whole import Plan
+from sequester.plan.plan import Plan
 from support.studies import SMALL_PLAN
 
 

@@ -1,4 +1,4 @@
-"""Lists the public surface, one item a line. Run this file to print it."""
+"""Lists the public surface, one item per line. Run this file to print it."""
 
 import dataclasses
 import inspect
@@ -12,7 +12,7 @@ import sequester.study
 from sequester.cli.main import app
 from sequester.intervals.methods import INTERVAL_METHODS
 from sequester.metrics.registry import metrics_for
-from sequester.study.plan.whole import Plan
+from sequester.plan.plan import Plan
 
 
 def public_surface():

@@ -4,10 +4,10 @@ import shutil
 import pytest
 
 from sequester.errors import RefusedError
-from sequester.trail.entry_files import read_entry_files
-from sequester.trail.integrity import verify_entries, verify_ledger, verify_parents
-from sequester.trail.ledger import Ledger
-from sequester.trail.restore import restore
+from sequester.trail.ledger.entry_files import read_entry_files
+from sequester.trail.ledger.integrity import verify_entries, verify_ledger, verify_parents
+from sequester.trail.ledger.ledger import Ledger
+from sequester.trail.ledger.restore import restore
 from support.ledgers import (
     BRANCH,
     append,

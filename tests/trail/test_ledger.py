@@ -10,10 +10,10 @@ import pytest
 
 from sequester.errors import InputError, RefusedError
 from sequester.trail.digests import canonical_json, digest_of, file_digest
-from sequester.trail.entry import in_order
-from sequester.trail.entry_files import read_entry_files
-from sequester.trail.integrity import readable_entries, verify_ledger
-from sequester.trail.ledger import Ledger
+from sequester.trail.ledger.entry import in_order
+from sequester.trail.ledger.entry_files import read_entry_files
+from sequester.trail.ledger.integrity import readable_entries, verify_ledger
+from sequester.trail.ledger.ledger import Ledger
 from support.ledgers import (
     BRANCH,
     append,
@@ -33,7 +33,7 @@ from support.ledgers import (
 WRITER = """
 import sys
 from pathlib import Path
-from sequester.trail.ledger import Ledger
+from sequester.trail.ledger.ledger import Ledger
 ledger = Ledger.open(Path(sys.argv[1]))
 for _ in range(int(sys.argv[2])):
     with ledger.locked():

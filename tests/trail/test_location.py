@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from sequester.errors import InputError, RefusedError
-from sequester.trail.integrity import verify_ledger
-from sequester.trail.ledger import Ledger
-from sequester.trail.location import find_study
+from sequester.trail.ledger.integrity import verify_ledger
+from sequester.trail.ledger.ledger import Ledger
+from sequester.trail.ledger.location import find_study
 from support.ledgers import (
     append,
     commit_all,
@@ -20,7 +20,7 @@ from support.ledgers import (
 
 STAGE = """
 from pathlib import Path
-from sequester.trail.ledger import Ledger
+from sequester.trail.ledger.ledger import Ledger
 ledger = Ledger.open(Path.cwd())
 ledger.append("look", {"saw": len(ledger.entries()), "in_place": Path.cwd() == ledger.study})
 """

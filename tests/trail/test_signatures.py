@@ -5,8 +5,13 @@ import pytest
 
 from sequester.cli.main import main
 from sequester.errors import InputError, RefusedError
-from sequester.trail.ledger import Ledger
-from sequester.trail.signatures import read_allowed_signers, sign, signatures, verify_signatures
+from sequester.trail.attest.signatures import (
+    read_allowed_signers,
+    sign,
+    signatures,
+    verify_signatures,
+)
+from sequester.trail.ledger.ledger import Ledger
 from support.ledgers import append, by_hand, committed_study, file_of, git, kinds, plant
 
 

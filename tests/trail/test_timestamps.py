@@ -6,8 +6,8 @@ import pytest
 
 from sequester.cli.main import main
 from sequester.errors import InputError, RefusedError
-from sequester.trail.ledger import Ledger
-from sequester.trail.timestamps import AUTHORITIES, timestamp, timestamps, verify_timestamps
+from sequester.trail.attest.timestamps import AUTHORITIES, timestamp, timestamps, verify_timestamps
+from sequester.trail.ledger.ledger import Ledger
 from support.authority import Authority, serving
 from support.ledgers import append, by_hand, committed_study, file_of, kinds, plant
 

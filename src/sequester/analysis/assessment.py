@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.cases import AnyCases, Data, checked, coded
-from sequester.analysis.cautions import warnings_for
+from sequester.analysis.data import AnyCases, Data, factorize, validate_inputs
 from sequester.analysis.estimates import Advance, Estimates
 from sequester.analysis.inputs import Multiclass, Prediction, Settings, Survival, Truth
 from sequester.analysis.paired import paired_tests
+from sequester.analysis.warnings import warnings_for
 from sequester.analysis.worst_case import worst_case
 from sequester.errors import InputError
 from sequester.limits import MAX_SUBGROUP_LEVELS
@@ -48,7 +48,7 @@ def assess(
     >>> result["metrics"]["auc"]["estimate"], result["confusion"]
     (0.75, {'tp': 1, 'fp': 1, 'fn': 1, 'tn': 1})
     """
-    data = checked(truth, model, against, subject)
+    data = validate_inputs(truth, model, against, subject)
     groupings = {name: _levels(name, rows, len(data)) for name, rows in (subgroups or {}).items()}
     meter = _Meter(len(data) * (1 + len(groupings)), progress)
 
@@ -89,7 +89,7 @@ class _Meter:
 
 
 def _levels(column: str, values: ArrayLike, n_rows: int) -> dict[str, IntArray]:
-    codes, names = coded(values, n_rows, f"The subgroup {column!r}")
+    codes, names = factorize(values, n_rows, f"The subgroup {column!r}")
     if len(names) > MAX_SUBGROUP_LEVELS:
         raise InputError(
             f"The subgroup {column!r} has {len(names):,} values; the limit is "

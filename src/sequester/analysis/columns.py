@@ -6,7 +6,7 @@ from typing import Literal, Self
 import numpy as np
 import pandas as pd
 
-from sequester.analysis.privacy import FEWEST_IN_LEVEL
+from sequester.limits import FEWEST_IN_LEVEL
 from sequester.metrics.arrays import FloatArray, IntArray, Rows
 
 MOST_LEVELS = 20

@@ -16,7 +16,7 @@ DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
 
 def points(columns: Mapping[str, ArrayLike]) -> Curve:
-    """Return one dictionary a point, rounded, without the points that are undefined.
+    """Return one dictionary per point, rounded, without the points that are undefined.
 
     >>> points({"x": [1, 2], "y": [1 / 3, np.nan]})
     [{'x': 1, 'y': 0.33333}]

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.cases import checked
+from sequester.analysis.calibration.smoothing import smooth_calibration
 from sequester.analysis.curve_parts import (
     DECISION_THRESHOLDS,
     Curve,
@@ -15,8 +15,8 @@ from sequester.analysis.curve_parts import (
     round_step,
     thinned,
 )
+from sequester.analysis.data import validate_inputs
 from sequester.analysis.inputs import Multiclass, Prediction, Truth
-from sequester.analysis.smoothing import smooth_calibration
 from sequester.analysis.survival_curves import survival_curves
 from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.proportions import wilson
@@ -33,7 +33,7 @@ def curves(
     truth: Truth, model: Prediction, *, level: float = 0.95, subject: ArrayLike | None = None
 ) -> dict[str, Curve]:
     """Return the task's curves by name. One that these cases do not define is left out."""
-    data = checked(truth, model, subject=subject).in_order()
+    data = validate_inputs(truth, model, subject=subject).in_order()
     (cases,), cluster = data.cases(), data.clusters()
     if not len(cases):
         return {}

@@ -7,12 +7,12 @@ from functools import partial
 
 import numpy as np
 
-from sequester.analysis.calibrated import error_if_calibrated
-from sequester.analysis.cases import AnyCases, chosen_metrics
-from sequester.analysis.cautions import interval_caution
-from sequester.analysis.entries import Entry, Quantity, add_warning
-from sequester.analysis.formulas import formula_for, paired_formula_for
+from sequester.analysis.calibration.chance_error import error_if_calibrated
+from sequester.analysis.closed_forms import formula_for, paired_formula_for
+from sequester.analysis.data import AnyCases, chosen_metrics
 from sequester.analysis.inputs import Settings
+from sequester.analysis.interval_choice import Entry, Quantity, add_warning
+from sequester.analysis.warnings import interval_caution
 from sequester.errors import InputError
 from sequester.intervals.means import no_interval
 from sequester.intervals.resampling import Resampler
@@ -153,9 +153,9 @@ def _resampler(
             raise InputError("Survival data have no classes to resample by; set resample to auto.")
         stratum = cases.label if strata is None else strata
     if cluster is None:
-        return Resampler(stratum, seed=settings.seed, lanes=cases.lanes)
+        return Resampler(stratum, seed=settings.seed, n_weightings=cases.n_weightings)
     of_subject = np.zeros(cluster.max() + 1, dtype=np.intp)
     np.maximum.at(of_subject, cluster, stratum)
     order = np.argsort(of_subject, kind="stable")
     unit = np.argsort(order)[cluster]
-    return Resampler(of_subject[order], unit, seed=settings.seed, lanes=cases.lanes)
+    return Resampler(of_subject[order], unit, seed=settings.seed, n_weightings=cases.n_weightings)

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from sequester.analysis.cases import AnyCases
-from sequester.analysis.formulas import paired_formula_for
+from sequester.analysis.closed_forms import paired_formula_for
+from sequester.analysis.data import AnyCases
 from sequester.intervals.bootstrap import upper_tail
 from sequester.intervals.sign_flip import bandos_terms, sign_flip_p
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray

@@ -86,7 +86,7 @@ def sample_of(
     if len(lengths) > 1:
         raise InputError(
             "The labels, predictions, features, subjects and confounder have different numbers "
-            f"of rows ({', '.join(map(str, sorted(lengths)))}); give one of each a case."
+            f"of rows ({', '.join(map(str, sorted(lengths)))}); give one of each per case."
         )
     predictions = np.atleast_2d(model.values.T)
     order = np.lexsort((*predictions, *_labels(truth), _digests(described, len(truth)), subjects))

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.cases import checked
+from sequester.analysis.data import validate_inputs
 from sequester.analysis.inputs import Binary, Prediction
 from sequester.errors import InputError, suggestion
 from sequester.metrics import binary
@@ -32,7 +32,7 @@ def fit_threshold(
     """
     _check_rule(maximise, sensitivity, specificity)
     labels, scores = (np.asarray(values, dtype=np.float64) for values in (y_true, y_score))
-    data = checked(Binary(labels), Prediction(scores))
+    data = validate_inputs(Binary(labels), Prediction(scores))
     positive, score = labels[data.usable] == 1, scores[data.usable]
     if positive.all() or not positive.any():
         raise InputError(

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sequester.analysis.cases import Data, Model
+from sequester.analysis.data import Data, Model
 from sequester.analysis.estimates import Entries, Estimates
 from sequester.analysis.inputs import Binary, Multiclass, Prediction, Settings, Survival
 from sequester.intervals.means import no_interval

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from sequester.trail.entry import Entry
+from sequester.trail.ledger.entry import Entry
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@
 from sequester.audit.differences import is_reproduced, mismatches
 from sequester.audit.snapshot import BENCHMARK, Snapshot, parsed
 from sequester.files import Json, json_text
-from sequester.study.results.outputs import FORMAT
-from sequester.study.sets.stored import StoredSets
+from sequester.study.result_files import FORMAT
+from sequester.study.sets.store import StoredSets
 from sequester.trail.checks import Check
 
 
@@ -13,7 +13,7 @@ def verify_benchmark(study: Snapshot, *, recompute: bool) -> Check:
     stored = study.stored(BENCHMARK)
     if not study.plan.benchmark.models:
         expected = {"state": "off"}
-    elif recompute and study.present is not None:
+    elif recompute and study.current is not None:
         expected = {"state": "done", **_fresh_results(study)}
     else:
         unchecked = "The benchmark was not run again; --recompute does so in the study."

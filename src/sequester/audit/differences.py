@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from sequester.trail.replay import agreement
+from sequester.trail.records.replay import agreement
 
 _ABSENT = object()
 _MOST_SHOWN = 3

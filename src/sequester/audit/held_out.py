@@ -4,12 +4,12 @@ from sequester.audit.differences import mismatches
 from sequester.audit.snapshot import STAGE_FILES, Snapshot, parsed
 from sequester.errors import RefusedError, listing
 from sequester.files import Json
-from sequester.study.results.held_out import pooled_standing
-from sequester.study.results.outputs import cohort_files, estimate_files, result_files
+from sequester.study.evaluation.held_out import pooled_standing
+from sequester.study.result_files import cohort_files, estimate_files, result_files
 from sequester.trail.checks import Check
-from sequester.trail.entry import Entry
-from sequester.trail.replay import agreement
-from sequester.trail.standing import standings
+from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.replay import agreement
+from sequester.trail.records.standing import standings
 
 
 def verify_held_out(study: Snapshot) -> Check:

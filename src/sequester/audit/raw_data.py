@@ -5,9 +5,9 @@ import numpy as np
 from sequester.audit.differences import mismatches
 from sequester.audit.snapshot import Snapshot
 from sequester.errors import AbsentFileError, RefusedError, counted, listing
-from sequester.study.sets.freezing import refuse_changes
-from sequester.study.sets.lineage import unrecorded_development
-from sequester.study.sets.partition import Partition, partition
+from sequester.study.labels.freezing import refuse_changes
+from sequester.study.labels.lineage import unrecorded_development
+from sequester.study.labels.partition import Partition, partition
 from sequester.study.sets.store import current_manifest
 from sequester.trail.checks import Check
 

@@ -4,36 +4,36 @@ from pathlib import Path
 
 from sequester.audit.snapshot import Snapshot
 from sequester.errors import AbsentFileError, listing
+from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, decide
 from sequester.study.gate.keys import pinned_keys
-from sequester.study.gate.present import Present
-from sequester.study.models.recipes import user_files
+from sequester.study.models.input_digests import user_files
 from sequester.study.tracking import has_pointer
 from sequester.trail.checks import Check
-from sequester.trail.entry import short
-from sequester.trail.freeze import changed_keys
-from sequester.trail.registration import Registration
+from sequester.trail.ledger.entry import short
+from sequester.trail.records.freeze import changed_keys
+from sequester.trail.records.registration import Registration
 
 
 def verify_registrations(study: Snapshot) -> Check:
     """Compare plan, freeze, code and predictions with the registrations, where they are here."""
-    present, shown = study.present, _registrations_shown(study)
+    current, shown = study.current, _registrations_shown(study)
     problems, absent = [], set()
     for registration in shown:
         changes, not_pulled = _changes_of_code(study, registration)
         changes = _changes_of_plan(study, registration) + changes
         absent |= not_pulled
-        if present is not None and not (changes or not_pulled):
-            freeze = present.freeze(study.history(), registration.set)
+        if current is not None and not (changes or not_pulled):
+            freeze = current.freeze(study.history(), registration.set)
             assert freeze is not None
-            changes += registration.pins.changes(present.pins(freeze)).values()
+            changes += registration.pins.changes(current.pins(freeze)).values()
         problems += _no_longer_opens(registration, changes)
     unchecked = []
     if absent:
         files = listing(f"models/{name}" for name in sorted(absent))
         unchecked.append(f"These registered files were not compared: {files}. Run `dvc pull`.")
-    if present is not None:
-        problems += _withheld_looks(present, study)
+    if current is not None:
+        problems += _withheld_looks(current, study)
     elif shown:
         unchecked.append(
             "Predictions, thresholds and training data were not compared with the registrations, "
@@ -104,9 +104,9 @@ def _awaits_pull(path: Path, root: Path) -> bool:
     return not path.exists() and has_pointer(path, root)
 
 
-def _withheld_looks(present: Present, study: Snapshot) -> list[str]:
+def _withheld_looks(current: CurrentState, study: Snapshot) -> list[str]:
     sealed = study.plan.held_out.keys() - study.shown_open().keys()
-    decisions = {name: decide(present, study.history(), name) for name in sorted(sealed)}
+    decisions = {name: decide(current, study.history(), name) for name in sorted(sealed)}
     return [
         f"The report shows {name} as sealed, but the ledger holds its look under the present plan. "
         f"Run `dvc repro`, or `dvc repro -f -s evaluate@{study.plan.held_out[name]}`."

@@ -8,10 +8,10 @@ from sequester.audit.snapshot import RENDERINGS, Snapshot
 from sequester.errors import listing
 from sequester.files import Json
 from sequester.report import render_html, render_markdown, strip_figures
-from sequester.study.results.summary import summarise
+from sequester.study.evaluation.summary import summarise
 from sequester.trail.checks import Check
-from sequester.trail.history import History
-from sequester.trail.narrative import events
+from sequester.trail.records.history import History
+from sequester.trail.records.log import events
 
 _CONTEXT = 30
 

@@ -4,29 +4,29 @@ from sequester.audit.differences import differences, is_reproduced
 from sequester.audit.snapshot import STAGE_FILES, Snapshot
 from sequester.errors import listing
 from sequester.files import Json
-from sequester.study.folder import Study
-from sequester.study.gate.present import Present
-from sequester.study.results.held_out import pooled_results, replayed
+from sequester.study.evaluation.held_out import pooled_results, replayed
+from sequester.study.gate.current_state import CurrentState
+from sequester.study.study import Study
 from sequester.trail.checks import Check
-from sequester.trail.entry import short
+from sequester.trail.ledger.entry import short
 
 _ABOUT_THE_RECORD = ("state", "standing", "record")
 
 
 def verify_replays(audited: Snapshot) -> Check:
     """Replay each set that the report shows. A set that awaits its look stays sealed."""
-    if audited.present is None:
+    if audited.current is None:
         return Check(
             "recompute",
             ["--recompute needs the registered predictions. Run `dvc pull` or `dvc repro` first."],
         )
     study = Study(audited.root)
-    present, names = Present(study), list(audited.shown_open())
+    current, names = CurrentState(study), list(audited.shown_open())
     problems = [
         problem
         for name in names
         for stage in STAGE_FILES
-        for problem in _replay(audited, present, name, stage)
+        for problem in _replay(audited, current, name, stage)
     ]
     if names:
         study.refresh_state()
@@ -35,9 +35,9 @@ def verify_replays(audited: Snapshot) -> Check:
     return Check("recompute", problems, [note if names else "No held-out set is open."])
 
 
-def _replay(audited: Snapshot, present: Present, name: str, stage: str) -> list[str]:
+def _replay(audited: Snapshot, current: CurrentState, name: str, stage: str) -> list[str]:
     role = audited.plan.held_out[name]
-    shown, fresh = audited.sets(role, stage)[name], replayed(present, name, stage=stage)
+    shown, fresh = audited.sets(role, stage)[name], replayed(current, name, stage=stage)
     if fresh["state"] != "open":
         return [f"{name} could not be replayed. {fresh['reason']}"]
     (record,) = (entry for entry in audited.history().entries if entry.id == shown["record"])

@@ -10,9 +10,9 @@ from sequester.audit.snapshot import Snapshot
 from sequester.errors import SequesterError
 from sequester.files import Json
 from sequester.trail.checks import Check
-from sequester.trail.entry import Entry, in_order, missing_parents
-from sequester.trail.history import History
-from sequester.trail.integrity import readable_entries
+from sequester.trail.ledger.entry import Entry, in_order, missing_parents
+from sequester.trail.ledger.integrity import readable_entries
+from sequester.trail.records.history import History
 
 # What reading a file or an entry raises when a hand has given it another shape.
 _MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
@@ -84,6 +84,6 @@ class Audit:
             with self.failing_as("plan"):
                 self.study = Snapshot(root, history, checked_out=checked_out)
         if self.study is None:
-            skipped = "No data, result or report was checked. Mend the failures, and verify again."
+            skipped = "No data, result or report was checked. Fix the failures, and verify again."
             self.checks.append(Check("results", unchecked=[skipped]))
         return self.study

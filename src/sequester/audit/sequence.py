@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from sequester.audit.ancestry import Ancestors, with_ancestors
 from sequester.errors import counted, listing
 from sequester.trail.checks import Check
-from sequester.trail.entry import Entry, short
-from sequester.trail.history import History
+from sequester.trail.ledger.entry import Entry, short
+from sequester.trail.records.history import History
 
 # For each kind: the keys of its body that name an earlier entry, and the kind of that entry.
 _REQUIRED = {

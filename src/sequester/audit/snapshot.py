@@ -12,12 +12,12 @@ from typing import Any
 
 from sequester.errors import AbsentFileError, RefusedError
 from sequester.files import Json
-from sequester.study.folder import Study
-from sequester.study.gate.present import Present
-from sequester.study.plan.whole import ROLES
-from sequester.study.results.outputs import FORMAT, cohort_files, estimate_files, result_files
-from sequester.trail.freeze import Freeze
-from sequester.trail.history import History
+from sequester.plan.plan import ROLES
+from sequester.study.gate.current_state import CurrentState
+from sequester.study.result_files import FORMAT, cohort_files, estimate_files, result_files
+from sequester.study.study import Study
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
 
 STAGE_FILES = {"evaluate": "estimates.json", "bootstrap_ci": "results.json"}
 RENDERINGS = ("report.html", "report.md")
@@ -65,11 +65,11 @@ class Snapshot(Study):
             yield reading
 
     @cached_property
-    def present(self) -> Present | None:
+    def current(self) -> CurrentState | None:
         """The study's present state, if it has predictions from its plan and data."""
-        present = Present(self)
+        current = CurrentState(self)
         try:
-            return None if present.predictions is None else present
+            return None if current.predictions is None else current
         except AbsentFileError:
             return None
 

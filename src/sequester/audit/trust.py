@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from sequester.errors import InputError
+from sequester.trail.attest.signatures import ALLOWED_SIGNERS, verify_signatures
+from sequester.trail.attest.timestamps import AUTHORITIES, verify_timestamps
 from sequester.trail.checks import Check
-from sequester.trail.entry import Entry
-from sequester.trail.signatures import ALLOWED_SIGNERS, verify_signatures
-from sequester.trail.timestamps import AUTHORITIES, verify_timestamps
+from sequester.trail.ledger.entry import Entry
 
 TRUST_FILES = (ALLOWED_SIGNERS, AUTHORITIES)
 

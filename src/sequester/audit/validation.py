@@ -6,12 +6,12 @@ from typing import Any
 from sequester.audit.differences import is_reproduced, is_same_where_shared, mismatches
 from sequester.audit.snapshot import Snapshot, parsed
 from sequester.files import Json
-from sequester.study.results.development import DevelopmentData
-from sequester.study.results.goals import judge_set
-from sequester.study.results.measures import assessed, headline_settings, settings_of
-from sequester.study.results.outputs import estimate_files, result_files
-from sequester.study.results.stage import development_results
-from sequester.study.results.validation import spread_over_splits
+from sequester.study.evaluation.goals import judge_set
+from sequester.study.evaluation.measures import assessed, headline_settings, settings_of
+from sequester.study.evaluation.stage import development_results
+from sequester.study.evaluation.validation import spread_over_splits
+from sequester.study.models.development import DevelopmentData
+from sequester.study.result_files import estimate_files, result_files
 from sequester.trail.checks import Check
 
 _RESULTS = "validation/results.json"
@@ -26,8 +26,8 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
     """Compare the files with each other, and with a fresh computation if predictions are here."""
     if problems := _inconsistencies(study):
         return Check("validation", problems)
-    present = study.present
-    if present is None:
+    current = study.current
+    if current is None:
         if not study.sets("validation", "bootstrap_ci"):
             return Check("validation")
         unchecked = "The validation numbers agree with each other, but were not computed again."
@@ -37,13 +37,13 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
         sets, more = development_results(study, stage="bootstrap_ci")
         files |= result_files(sets, role="validation", task=study.plan.outcome.task, more=more)
     problems = _unlike_fresh_files(study, files)
-    if not present.development.models:
+    if not current.development.models:
         return Check("validation", problems)
     if recompute:
         return Check(
             "validation", problems, [] if problems else ["Every number was computed again."]
         )
-    problems += _lacking(study, _point_estimates(study, present.development), "a fresh computation")
+    problems += _lacking(study, _point_estimates(study, current.development), "a fresh computation")
     unchecked = (
         "Of the validation numbers, only point estimates and curves were computed again. "
         "--recompute adds intervals, tests and diagnostics."

@@ -16,11 +16,11 @@ from sequester.audit.validation import verify_validation
 from sequester.errors import RefusedError
 from sequester.study.software import pins
 from sequester.trail.checks import Check
-from sequester.trail.history import History
-from sequester.trail.integrity import verify_survey
-from sequester.trail.location import locate
-from sequester.trail.state import STATE_PATH, state_of
-from sequester.trail.survey import survey
+from sequester.trail.ledger.copies import find_ledger_copies
+from sequester.trail.ledger.integrity import verify_all_copies
+from sequester.trail.ledger.location import locate
+from sequester.trail.records.history import History
+from sequester.trail.records.state import STATE_PATH, state_of
 
 _NO_PREDICTIONS = "No current predictions are here: run `dvc pull` or `dvc repro`."
 
@@ -29,11 +29,11 @@ def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
     """Make every check. Nothing is written, but for the replays that `recompute` records."""
     audit = Audit()
     try:
-        found = survey(locate(root))
+        found = find_ledger_copies(locate(root))
     except RefusedError as error:
         audit.checks.append(Check("entries", [str(error)]))
         return audit
-    audit.checks += verify_survey(found)
+    audit.checks += verify_all_copies(found)
     history = audit.read_history(found.originals)
     audit.checks += trust.checks(audit.entries, trust_files(root), is_archive=False)
     if history is not None:
@@ -53,7 +53,7 @@ def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
     if recompute and audit.passed:
         audit.run("recompute", lambda: verify_replays(study))
     elif recompute:
-        skipped = "No held-out set was replayed. Mend the failures, and verify again."
+        skipped = "No held-out set was replayed. Fix the failures, and verify again."
         audit.checks.append(Check("recompute", unchecked=[skipped]))
     return audit
 

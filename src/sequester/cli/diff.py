@@ -33,7 +33,7 @@ def command(
     """Print what changed in a study, as Markdown for a pull request. It never causes a look."""
     from sequester.review.comment import as_markdown
     from sequester.review.diff import diff, worse_metrics
-    from sequester.trail.location import find_study
+    from sequester.trail.ledger.location import find_study
 
     changes = diff(find_study(Path.cwd()), base, head, may_rebuild=not no_rebuild)
     if json:

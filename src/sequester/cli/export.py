@@ -23,8 +23,8 @@ def command(
 ) -> None:
     """Write the report, the plans, the results and the ledger to one archive, if they verify."""
     from sequester.audit.archive.exporting import export
-    from sequester.trail.entry import entry_count
-    from sequester.trail.location import find_study
+    from sequester.trail.ledger.entry import entry_count
+    from sequester.trail.ledger.location import find_study
 
     exported = export(find_study(Path.cwd()), file, with_cases=cases, overwrite=force)
     for text in exported.unchecked:

@@ -22,7 +22,7 @@ def command(
     recorded as a disclosure too.
     """
     from sequester.study.gate.registering import named_sets
-    from sequester.study.sets.freezing import dropped_sets, refreeze
+    from sequester.study.labels.freezing import dropped_sets, refreeze
 
     study = open_study()
     names = named_sets(study.plan, sets, also=["test", *dropped_sets(study, study.history())])

@@ -12,7 +12,7 @@ from sequester.cli.table_options import column
 from sequester.errors import InputError
 
 if TYPE_CHECKING:
-    from sequester.study.plan.whole import Plan
+    from sequester.plan.plan import Plan
 
 
 def _table(text: str, metavar: str = "FILE") -> Any:
@@ -98,7 +98,7 @@ def command(
     from sequester.scaffold.destination import Destination
     from sequester.scaffold.draft import draft_from, example_draft
     from sequester.scaffold.request import Request
-    from sequester.study.folder import Study, warn
+    from sequester.study.study import Study, warn
     from sequester.tables import ReadOptions
 
     request = Request(

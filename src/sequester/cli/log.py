@@ -17,10 +17,10 @@ def command(
     json: JsonFlag = False,
 ) -> None:
     """Tell the ledger's history, oldest first."""
-    from sequester.trail.history import History
-    from sequester.trail.ledger import Ledger
-    from sequester.trail.location import find_study
-    from sequester.trail.narrative import events
+    from sequester.trail.ledger.ledger import Ledger
+    from sequester.trail.ledger.location import find_study
+    from sequester.trail.records.history import History
+    from sequester.trail.records.log import events
 
     told = events(History(Ledger.open(find_study(Path.cwd())).entries()))
     if name is not None:

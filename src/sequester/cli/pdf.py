@@ -13,7 +13,7 @@ def command(
 ) -> None:
     """Convert the study's reports/report.html to PDF. This needs the `pdf` extra."""
     from sequester.report.pdf import write_pdf
-    from sequester.trail.location import find_study
+    from sequester.trail.ledger.location import find_study
 
     reports = find_study(Path.cwd()) / "reports"
     target = file or reports / "report.pdf"

@@ -81,9 +81,9 @@ def command(
     """
     from sequester.analysis.assessment import assess
     from sequester.analysis.inputs import Settings
-    from sequester.cli.score_columns import Columns, read_cases
-    from sequester.cli.score_text import print_assessment
-    from sequester.study.guard import refuse_held_out
+    from sequester.score.guard import refuse_held_out
+    from sequester.score.request import Columns, read_cases
+    from sequester.score.text import print_assessment
     from sequester.tables import ReadOptions, read_table
 
     columns = Columns(

@@ -21,10 +21,10 @@ def command(
     ] = None,
 ) -> None:
     """Sign the ledger as it stands, with an SSH key listed in ledger/allowed_signers."""
-    from sequester.trail.entry import entry_count, short
-    from sequester.trail.ledger import Ledger
-    from sequester.trail.location import find_study
-    from sequester.trail.signatures import sign
+    from sequester.trail.attest.signatures import sign
+    from sequester.trail.ledger.entry import entry_count, short
+    from sequester.trail.ledger.ledger import Ledger
+    from sequester.trail.ledger.location import find_study
 
     ledger = Ledger.open(find_study(Path.cwd()))
     entry = sign(ledger, meaning, key.expanduser() if key else None)

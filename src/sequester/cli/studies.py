@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from sequester.study.folder import Study
+    from sequester.study.study import Study
 
 
 def open_study() -> "Study":
     """Open the study that holds the working folder."""
-    from sequester.study.folder import Study
-    from sequester.trail.location import find_study
+    from sequester.study.study import Study
+    from sequester.trail.ledger.location import find_study
 
     return Study(find_study(Path.cwd()))
 

@@ -11,23 +11,23 @@ def command() -> None:
 
     It uses what this repository holds, so run `git fetch` first. It changes no entry.
     """
-    from sequester.audit.mending import mend
-    from sequester.trail.branch import BRANCH
-    from sequester.trail.entry import entry_count
-    from sequester.trail.location import find_study
+    from sequester.audit.sync import sync
+    from sequester.trail.ledger.branch import BRANCH
+    from sequester.trail.ledger.entry import entry_count
+    from sequester.trail.ledger.location import find_study
 
-    mended = mend(find_study(Path.cwd()))
-    restored = mended.restored
+    synced = sync(find_study(Path.cwd()))
+    restored = synced.restored
     if restored.files:
         print(f"Restored {entry_count(len(restored.files))} to ledger/entries.")
     if restored.branch_moved:
         print(f"Brought the branch {BRANCH} up to date.")
-    if mended.state_changed:
+    if synced.state_changed:
         print("Rebuilt ledger/state.json.")
-    if mended.problems:
-        lines = ["The ledger has damage that is not only a loss:", *map(printable, mended.problems)]
+    if synced.problems:
+        lines = ["The ledger has damage that is not only a loss:", *map(printable, synced.problems)]
         raise RefusedError("\n  ".join(lines))
-    if restored.files or mended.state_changed:
+    if restored.files or synced.state_changed:
         print("Run `dvc repro` to bring the report up to date, then commit.")
     elif not restored.branch_moved:
         print("Nothing was missing.")

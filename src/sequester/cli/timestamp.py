@@ -19,10 +19,10 @@ def command(
     ],
 ) -> None:
     """Get an outside authority's proof that the ledger, as it stands, exists now."""
-    from sequester.trail.entry import entry_count, short
-    from sequester.trail.ledger import Ledger
-    from sequester.trail.location import find_study
-    from sequester.trail.timestamps import read_authorities, timestamp, timestamps
+    from sequester.trail.attest.timestamps import read_authorities, timestamp, timestamps
+    from sequester.trail.ledger.entry import entry_count, short
+    from sequester.trail.ledger.ledger import Ledger
+    from sequester.trail.ledger.location import find_study
 
     ledger = Ledger.open(find_study(Path.cwd()))
     entry = timestamp(ledger, tsa)

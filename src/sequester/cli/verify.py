@@ -43,7 +43,7 @@ def command(
     from sequester.audit.archive.checking import verify_archive
     from sequester.audit.trust import Trust
     from sequester.audit.verification import verify_study
-    from sequester.trail.location import find_study
+    from sequester.trail.ledger.location import find_study
 
     if archive is not None and recompute:
         raise InputError("--recompute needs the study's data, which no archive has. Leave it out.")

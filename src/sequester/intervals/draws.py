@@ -20,26 +20,26 @@ _DRAWS_PER_WORD = 64 // _CHUNK_BITS
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
-def multinomial_counts(sizes: Sequence[int], lanes: int, seed: Sequence[int]) -> Counts:
-    """Draw as many units as each stratum holds, with replacement, in every lane.
+def multinomial_counts(sizes: Sequence[int], n_weightings: int, seed: Sequence[int]) -> Counts:
+    """Draw as many units as each stratum holds, with replacement, in every weighting.
 
     >>> multinomial_counts([3, 4], 2, [0])[:3].sum(axis=0).tolist()
     [3, 3]
     """
     bits = np.random.PCG64(seed)
     legacy = np.random.RandomState(bits)
-    counts = np.empty((sum(sizes), lanes), dtype=np.uint8)
+    counts = np.empty((sum(sizes), n_weightings), dtype=np.uint8)
     for stratum in np.split(counts, np.cumsum(sizes)[:-1]):
         size, key = len(stratum), np.uint64(bits.random_raw())
         if size < _LARGE_STRATUM:
             chunks = _power_of_two_chunks(size)
-            draws = legacy.multinomial(size, chunks / size, size=lanes).astype(np.int64)
+            draws = legacy.multinomial(size, chunks / size, size=n_weightings).astype(np.int64)
             stratum.fill(0)
             _scatter(stratum, chunks, draws, key)
         else:
             words = np.empty(_WORDS_IN_CACHE, dtype=np.uint64)
             _poisson(stratum.reshape(-1), _poisson_edges(size), words, words.view(np.int16), key)
-            _top_up(stratum, np.zeros(lanes, dtype=np.int32), np.uint64(bits.random_raw()))
+            _top_up(stratum, np.zeros(n_weightings, dtype=np.int32), np.uint64(bits.random_raw()))
     return counts
 
 
@@ -79,14 +79,14 @@ def _scatter(
     start = np.uint64(0)
     for chunk in range(len(chunks)):
         mask = np.uint64(chunks[chunk] - 1)
-        for lane in range(counts.shape[1]):
-            left = draws[lane, chunk]
+        for weighting in range(counts.shape[1]):
+            left = draws[weighting, chunk]
             while left > 0:
                 state += _STEP
                 word = _mix(state)
                 for draw in range(_DRAWS_PER_WORD):  # A fixed length lets the compiler unroll it.
                     if draw < left:
-                        counts[start + (word & mask), lane] += 1
+                        counts[start + (word & mask), weighting] += 1
                     word >>= np.uint64(_CHUNK_BITS)
                 left -= _DRAWS_PER_WORD
         start += np.uint64(chunks[chunk])
@@ -115,13 +115,13 @@ def _poisson(
 
 @Kernel
 def _top_up(counts: Counts, totals: NDArray[np.int32], state: np.uint64) -> None:
-    """Draw, one at a time, what each lane lacks of its full size."""
-    size, lanes = counts.shape
+    """Draw, one at a time, what each weighting lacks of its full size."""
+    size, n_weightings = counts.shape
     for unit in range(size):
-        for lane in range(lanes):
-            totals[lane] += counts[unit, lane]
-    for lane in range(lanes):
-        for _ in range(size - totals[lane]):
+        for weighting in range(n_weightings):
+            totals[weighting] += counts[unit, weighting]
+    for weighting in range(n_weightings):
+        for _ in range(size - totals[weighting]):
             state += _STEP
             row = ((_mix(state) >> np.uint64(26)) * np.uint64(size)) >> np.uint64(38)
-            counts[row, lane] += 1
+            counts[row, weighting] += 1

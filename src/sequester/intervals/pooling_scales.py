@@ -9,7 +9,7 @@ LARGEST_EXPONENT = 700
 
 
 @dataclass(frozen=True)
-class Scale:
+class PoolingScale:
     """The logit of the place in the range, the logarithm, or the metric as it is.
 
     >>> scale = scale_for((0, 1))
@@ -45,11 +45,11 @@ class Scale:
         return self.lowest + (self.highest - self.lowest) * float(expit(value))
 
 
-IDENTITY = Scale("identity")
+IDENTITY = PoolingScale("identity")
 
 
-def scale_for(bounds: tuple[float, float]) -> Scale:
+def scale_for(bounds: tuple[float, float]) -> PoolingScale:
     lowest, highest = bounds
     if math.isinf(lowest):
-        return Scale("identity", highest=highest)
-    return Scale("log" if math.isinf(highest) else "logit", lowest, highest)
+        return PoolingScale("identity", highest=highest)
+    return PoolingScale("log" if math.isinf(highest) else "logit", lowest, highest)

@@ -9,12 +9,12 @@ from sequester.intervals.draws import Counts, multinomial_counts
 from sequester.metrics.arrays import FloatArray, IntArray
 
 Statistic = Callable[[Counts], FloatArray]
-"""Maps weights of shape (rows, lanes) to values of shape (statistics, lanes). It must pickle."""
+"""Maps weights of shape (rows, weightings) to (statistics, weightings). It must pickle."""
 
 EXACT_JACKKNIFE = 1000
 """Beyond this many units, the jackknife leaves out random groups of them instead of each."""
 _JACKKNIFE_GROUPS = 128
-_SMALL_TABLE, _LANES_OF_SMALL_TABLE = 2000, 400
+_SMALL_TABLE, _SMALL_TABLE_WEIGHTINGS = 2000, 400
 _WORTH_THREADS = 5_000_000
 _WEIGHTS_IN_MEMORY = 200_000_000
 
@@ -26,18 +26,20 @@ class Resampler:
     """
 
     def __init__(
-        self, stratum: IntArray, unit: IntArray | None = None, *, seed: int, lanes: int = 64
+        self, stratum: IntArray, unit: IntArray | None = None, *, seed: int, n_weightings: int = 64
     ) -> None:
         self._unit = unit
         self._seed = seed
         self._sizes = np.unique(stratum, return_counts=True)[1]
         self._n_units = len(stratum)
         self._n_rows = self._n_units if unit is None else len(unit)
-        self._lanes = _LANES_OF_SMALL_TABLE if self._n_rows <= _SMALL_TABLE else lanes
+        self._n_weightings = (
+            _SMALL_TABLE_WEIGHTINGS if self._n_rows <= _SMALL_TABLE else n_weightings
+        )
 
-    def counts(self, first: int, lanes: int) -> Counts:
+    def counts(self, first: int, n_weightings: int) -> Counts:
         """Return how often each row occurs in each resample of the block starting at `first`."""
-        counts = multinomial_counts(self._sizes.tolist(), lanes, [self._seed, first])
+        counts = multinomial_counts(self._sizes.tolist(), n_weightings, [self._seed, first])
         return counts if self._unit is None else counts.take(self._unit, axis=0)
 
     def replicates(
@@ -74,11 +76,13 @@ class Resampler:
     ) -> FloatArray:
         import joblib
 
-        firsts = range(0, total, self._lanes)
+        firsts = range(0, total, self._n_weightings)
         pool = joblib.Parallel(n_jobs=self._threads(total), prefer="threads", return_as="generator")
         blocks = []
         for block in pool(
-            joblib.delayed(_evaluate)(statistic, weights, first, min(self._lanes, total - first))
+            joblib.delayed(_evaluate)(
+                statistic, weights, first, min(self._n_weightings, total - first)
+            )
             for first in firsts
         ):
             blocks.append(block)
@@ -100,13 +104,13 @@ class Resampler:
 
 
 def _evaluate(
-    statistic: Statistic, weights: Callable[[int, int], Counts], first: int, lanes: int
+    statistic: Statistic, weights: Callable[[int, int], Counts], first: int, n_weightings: int
 ) -> FloatArray:
-    return statistic(weights(first, lanes))
+    return statistic(weights(first, n_weightings))
 
 
-def _without_groups(group: IntArray, first: int, lanes: int) -> Counts:
-    weights = np.ones((len(group), lanes), dtype=np.uint8)
-    rows = np.flatnonzero((group >= first) & (group < first + lanes))
+def _without_groups(group: IntArray, first: int, n_weightings: int) -> Counts:
+    weights = np.ones((len(group), n_weightings), dtype=np.uint8)
+    rows = np.flatnonzero((group >= first) & (group < first + n_weightings))
     weights[rows, group[rows] - first] = 0
     return weights

@@ -41,7 +41,7 @@ class BinaryCases:
     threshold: float | None = None
     target_prevalence: float | None = None
     task: ClassVar[str] = "binary"
-    lanes: ClassVar[int] = 64
+    n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:
         return len(self.score)
@@ -106,7 +106,7 @@ class BinaryCases:
         return CalibrationFit(self.positive, self.score)
 
 
-Sample = Weighted[BinaryCases]
+WeightedCases = Weighted[BinaryCases]
 
 
 class Confusion(NamedTuple):
@@ -117,11 +117,11 @@ class Confusion(NamedTuple):
 
 
 @shared
-def confusion(sample: Sample) -> Confusion:
+def confusion(sample: WeightedCases) -> Confusion:
     return Confusion(*group_totals(sample.weights, sample.cases.cell, 4))
 
 
-def tabled(table: Confusion) -> Sample:
+def tabled(table: Confusion) -> WeightedCases:
     """Return a sample of four cases, one a cell, whose weights are these counts."""
     positive, flagged = np.array([[False, False, True, True], [False, True, False, True]])
     cases = BinaryCases(positive, flagged.astype(np.float64), False, flagged)
@@ -129,89 +129,89 @@ def tabled(table: Confusion) -> Sample:
 
 
 @shared
-def _positives_and_total(sample: Sample) -> tuple[FloatArray, FloatArray]:
+def _positives_and_total(sample: WeightedCases) -> tuple[FloatArray, FloatArray]:
     negatives, positives = group_totals(sample.weights, sample.cases.label, 2)
     return positives, positives + negatives
 
 
 @shared
-def _mean_losses(sample: Sample) -> FloatArray:
+def _mean_losses(sample: WeightedCases) -> FloatArray:
     sums = group_sums(sample.weights, sample.cases.label, 2, sample.cases.losses)
     return ratio(sums.sum(axis=0), _positives_and_total(sample)[1])
 
 
 @shared
-def _average_precisions(sample: Sample) -> tuple[FloatArray, FloatArray]:
+def _average_precisions(sample: WeightedCases) -> tuple[FloatArray, FloatArray]:
     return sample.cases.ranking.average_precisions(sample.weights, *_positives_and_total(sample))
 
 
 @shared
-def _calibration(sample: Sample) -> Summary:
+def _calibration(sample: WeightedCases) -> Summary:
     return sample.cases.calibration.summarise(sample.weights)
 
 
-def auc(sample: Sample) -> FloatArray:
+def auc(sample: WeightedCases) -> FloatArray:
     """The chance that a positive case outscores a negative one. A tie earns half."""
     return sample.cases.ranking.auc(sample.weights)
 
 
-def average_precision(sample: Sample) -> FloatArray:
+def average_precision(sample: WeightedCases) -> FloatArray:
     """The sum, over distinct scores, of the gain in recall times the precision there."""
     return _average_precisions(sample)[0]
 
 
-def average_precision_interpolated(sample: Sample) -> FloatArray:
+def average_precision_interpolated(sample: WeightedCases) -> FloatArray:
     """The same sum with the best precision at that recall or any greater one."""
     return _average_precisions(sample)[1]
 
 
-def sensitivity(sample: Sample) -> FloatArray:
+def sensitivity(sample: WeightedCases) -> FloatArray:
     """TP / (TP + FN)."""
     table = confusion(sample)
     return ratio(table.tp, table.tp + table.fn)
 
 
-def specificity(sample: Sample) -> FloatArray:
+def specificity(sample: WeightedCases) -> FloatArray:
     """TN / (TN + FP)."""
     table = confusion(sample)
     return ratio(table.tn, table.tn + table.fp)
 
 
-def ppv(sample: Sample) -> FloatArray:
+def ppv(sample: WeightedCases) -> FloatArray:
     """TP / (TP + FP)."""
     table = confusion(sample)
     return ratio(table.tp, table.tp + table.fp)
 
 
-def npv(sample: Sample) -> FloatArray:
+def npv(sample: WeightedCases) -> FloatArray:
     """TN / (TN + FN)."""
     table = confusion(sample)
     return ratio(table.tn, table.tn + table.fn)
 
 
-def accuracy(sample: Sample) -> FloatArray:
+def accuracy(sample: WeightedCases) -> FloatArray:
     """(TP + TN) / n."""
     table = confusion(sample)
     return ratio(table.tp + table.tn, sum(table))
 
 
-def balanced_accuracy(sample: Sample) -> FloatArray:
+def balanced_accuracy(sample: WeightedCases) -> FloatArray:
     """The mean of sensitivity and specificity."""
     return (sensitivity(sample) + specificity(sample)) / 2
 
 
-def markedness(sample: Sample) -> FloatArray:
+def markedness(sample: WeightedCases) -> FloatArray:
     """PPV + NPV - 1."""
     return ppv(sample) + npv(sample) - 1
 
 
-def lr_pos(sample: Sample) -> FloatArray:
+def lr_pos(sample: WeightedCases) -> FloatArray:
     """Sensitivity / (1 - specificity)."""
     table = confusion(sample)
     return ratio(sensitivity(sample), ratio(table.fp, table.fp + table.tn))
 
 
-def lr_neg(sample: Sample) -> FloatArray:
+def lr_neg(sample: WeightedCases) -> FloatArray:
     """(1 - sensitivity) / specificity."""
     table = confusion(sample)
     return ratio(ratio(table.fn, table.fn + table.tp), specificity(sample))
@@ -223,69 +223,69 @@ def risk_after(likelihood_ratio: FloatArray | float, prevalence: float | None) -
     return ratio(prevalence, prevalence + ratio(1 - prevalence, likelihood_ratio))
 
 
-def ppv_at_prevalence(sample: Sample) -> FloatArray:
+def ppv_at_prevalence(sample: WeightedCases) -> FloatArray:
     """The PPV that this sensitivity and specificity give at the target prevalence."""
     return risk_after(lr_pos(sample), sample.cases.target_prevalence)
 
 
-def npv_at_prevalence(sample: Sample) -> FloatArray:
+def npv_at_prevalence(sample: WeightedCases) -> FloatArray:
     """The NPV that this sensitivity and specificity give at the target prevalence."""
     return 1 - risk_after(lr_neg(sample), sample.cases.target_prevalence)
 
 
-def f1(sample: Sample) -> FloatArray:
+def f1(sample: WeightedCases) -> FloatArray:
     """2 TP / (2 TP + FP + FN)."""
     table = confusion(sample)
     return ratio(2 * table.tp, 2 * table.tp + table.fp + table.fn)
 
 
-def mcc(sample: Sample) -> FloatArray:
+def mcc(sample: WeightedCases) -> FloatArray:
     """The correlation of the predicted class with the true one."""
     tn, fp, fn, tp = confusion(sample)
     return ratio(tp * tn - fp * fn, np.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)))
 
 
-def net_benefit(sample: Sample) -> FloatArray:
+def net_benefit(sample: WeightedCases) -> FloatArray:
     """TP/n - FP/n * t/(1 - t), at the threshold t."""
     table, threshold = confusion(sample), sample.cases.threshold
     assert threshold is not None
     return ratio(table.tp - table.fp * threshold / (1 - threshold), sum(table))
 
 
-def brier(sample: Sample) -> FloatArray:
+def brier(sample: WeightedCases) -> FloatArray:
     """The mean squared error of the probability."""
     return np.asarray(_mean_losses(sample)[1])
 
 
-def brier_scaled(sample: Sample) -> FloatArray:
+def brier_scaled(sample: WeightedCases) -> FloatArray:
     """1 - Brier / (p (1 - p)), where p is the observed prevalence."""
     prevalence = ratio(*_positives_and_total(sample))
     uncertainty = prevalence * (1 - prevalence)
     return np.where(uncertainty > 0, 1 - ratio(brier(sample), uncertainty), np.nan)
 
 
-def log_loss(sample: Sample) -> FloatArray:
+def log_loss(sample: WeightedCases) -> FloatArray:
     """The mean of minus the natural logarithm of the probability given to the true class."""
     infinite = sample.weights[sample.cases.certain_errors].any(axis=0)
     return np.where(infinite, np.inf, _mean_losses(sample)[2])
 
 
-def oe_ratio(sample: Sample) -> FloatArray:
+def oe_ratio(sample: WeightedCases) -> FloatArray:
     """Observed events over the sum of the probabilities."""
     return ratio(ratio(*_positives_and_total(sample)), _mean_losses(sample)[0])
 
 
-def calibration_intercept(sample: Sample) -> FloatArray:
+def calibration_intercept(sample: WeightedCases) -> FloatArray:
     """The shift in log odds that makes the mean risk right. Above 0, risks are too low."""
     return sample.cases.calibration.intercept(_calibration(sample))
 
 
-def calibration_slope(sample: Sample) -> FloatArray:
+def calibration_slope(sample: WeightedCases) -> FloatArray:
     """The logistic coefficient of the predicted log odds. Below 1, risks are too extreme."""
     return sample.cases.calibration.slope(_calibration(sample))
 
 
-def ece(sample: Sample) -> FloatArray:
+def ece(sample: WeightedCases) -> FloatArray:
     """The gap between observed and predicted rates, averaged over ten equal-width bins by size."""
     return binned_error(sample.weights, sample.cases.positive, sample.cases.score)
 

@@ -29,12 +29,14 @@ class Pairs:
 
         `importance` weights the events of each slot. Its last row serves all later slots.
         """
-        timeline, lanes = self._timeline, weights.shape[1]
-        importance = np.ones((1, lanes)) if importance is None else importance
-        concordant, comparable = np.zeros((2, lanes))
+        timeline, n_weightings = self._timeline, weights.shape[1]
+        importance = np.ones((1, n_weightings)) if importance is None else importance
+        concordant, comparable = np.zeros((2, n_weightings))
         # Counts are whole numbers, which float32 holds exactly in half the cache.
         exact = weights.dtype == np.uint8 and len(weights) < 2**22
-        tree = np.zeros((self._n_ranks + 1, lanes), dtype=np.float32 if exact else np.float64)
+        tree = np.zeros(
+            (self._n_ranks + 1, n_weightings), dtype=np.float32 if exact else np.float64
+        )
         _walk(
             weights,
             self._latest_first,
@@ -43,8 +45,8 @@ class Pairs:
             self._tied,
             importance,
             tree,
-            np.zeros(lanes, dtype=tree.dtype),
-            np.zeros(lanes, dtype=tree.dtype),
+            np.zeros(n_weightings, dtype=tree.dtype),
+            np.zeros(n_weightings, dtype=tree.dtype),
             concordant,
             comparable,
         )
@@ -88,7 +90,7 @@ def _walk(
     comparable: FloatArray,
 ) -> None:
     """Go back in time. The tree holds, by rank of risk, those who left at a later stage."""
-    lanes = weights.shape[1]
+    n_weightings = weights.shape[1]
     entered = 0
     for place in range(len(order)):
         row = order[place]
@@ -96,29 +98,29 @@ def _walk(
             continue
         while stage[order[entered]] > stage[row]:
             later = order[entered]
-            for lane in range(lanes):
-                carried[lane] = weights[later, lane]
-                outlasting[lane] += carried[lane]
+            for weighting in range(n_weightings):
+                carried[weighting] = weights[later, weighting]
+                outlasting[weighting] += carried[weighting]
             node = np.uint64(rank[later])
             while node < len(tree):
-                for lane in range(lanes):
-                    tree[node, lane] += carried[lane]
+                for weighting in range(n_weightings):
+                    tree[node, weighting] += carried[weighting]
                 node += node & (~node + _ONE)
             entered += 1
-        for lane in range(lanes):
-            carried[lane] = 0
+        for weighting in range(n_weightings):
+            carried[weighting] = 0
         queries = 2 if tied[row] else 1
         for query in range(queries):
             node = np.uint64(rank[row] - 1 + query)
             while node > 0:
-                for lane in range(lanes):
-                    carried[lane] += tree[node, lane]
+                for weighting in range(n_weightings):
+                    carried[weighting] += tree[node, weighting]
                 node &= node - _ONE
         slot, share = min(stage[row] // 2, len(importance) - 1), 1 / queries
-        for lane in range(lanes):
-            weight = importance[slot, lane] * weights[row, lane]
-            concordant[lane] += weight * share * carried[lane]
-            comparable[lane] += weight * outlasting[lane]
+        for weighting in range(n_weightings):
+            weight = importance[slot, weighting] * weights[row, weighting]
+            concordant[weighting] += weight * share * carried[weighting]
+            comparable[weighting] += weight * outlasting[weighting]
 
 
 @Kernel

@@ -45,9 +45,9 @@ class CoxFit:
 
     def _solve(self, weights: Weights, start: float) -> FloatArray:
         """Newton's method, bisecting when a step leaves the bracket around the root."""
-        lanes = weights.shape[1]
-        slope, result = np.full(lanes, start), np.full(lanes, np.nan)
-        low, high = np.full(lanes, -np.inf), np.full(lanes, np.inf)
+        n_weightings = weights.shape[1]
+        slope, result = np.full(n_weightings, start), np.full(n_weightings, np.nan)
+        low, high = np.full(n_weightings, -np.inf), np.full(n_weightings, np.inf)
         steepest = _LARGEST_EXPONENT / np.abs(self._x).max()  # Beyond it, hazards overflow.
         for count in range(_MOST_STEPS):
             score, information, events = self._derivatives(weights, slope)
@@ -86,36 +86,38 @@ def _differentiate(
     sums: FloatArray,
     derivatives: FloatArray,
 ) -> None:
-    """Fill in the score, the information and the weight of events. NaN lanes are skipped."""
+    """Fill in the score, the information and the weight of events. NaN weightings are skipped."""
     for place in range(len(order)):
         row, value = order[place], x[place]
         event = stage[place] % 2 == 0
         target = _TIED if event else _AT_RISK
-        for lane in range(len(slope)):
-            weight = weights[row, lane]
-            if weight == 0 or math.isnan(slope[lane]):
+        for weighting in range(len(slope)):
+            weight = weights[row, weighting]
+            if weight == 0 or math.isnan(slope[weighting]):
                 continue
-            hazard = math.exp(slope[lane] * value) * weight
-            sums[target, lane] += hazard
-            sums[target + 1, lane] += hazard * value
-            sums[target + 2, lane] += hazard * value * value
+            hazard = math.exp(slope[weighting] * value) * weight
+            sums[target, weighting] += hazard
+            sums[target + 1, weighting] += hazard * value
+            sums[target + 2, weighting] += hazard * value * value
             if event:
-                sums[_TIED_WEIGHT, lane] += weight
-                derivatives[0, lane] += value * weight
+                sums[_TIED_WEIGHT, weighting] += weight
+                derivatives[0, weighting] += value * weight
         if not event or (place + 1 < len(order) and stage[place + 1] == stage[place]):
             continue
-        for lane in range(len(slope)):
-            tied = left = sums[_TIED_WEIGHT, lane]
+        for weighting in range(len(slope)):
+            tied = left = sums[_TIED_WEIGHT, weighting]
             while left > 0:  # Efron: the tied events leave the risk set by equal parts.
                 part, share = min(left, 1.0), left / tied
-                scale = 1 / (sums[_AT_RISK, lane] + share * sums[_TIED, lane])
-                mean = (sums[_AT_RISK + 1, lane] + share * sums[_TIED + 1, lane]) * scale
-                square = (sums[_AT_RISK + 2, lane] + share * sums[_TIED + 2, lane]) * scale
-                derivatives[0, lane] -= part * mean
-                derivatives[1, lane] += part * (square - mean * mean)
+                scale = 1 / (sums[_AT_RISK, weighting] + share * sums[_TIED, weighting])
+                mean = (sums[_AT_RISK + 1, weighting] + share * sums[_TIED + 1, weighting]) * scale
+                square = (
+                    sums[_AT_RISK + 2, weighting] + share * sums[_TIED + 2, weighting]
+                ) * scale
+                derivatives[0, weighting] -= part * mean
+                derivatives[1, weighting] += part * (square - mean * mean)
                 left -= 1
-            derivatives[2, lane] += tied
-            sums[_TIED_WEIGHT, lane] = 0.0
+            derivatives[2, weighting] += tied
+            sums[_TIED_WEIGHT, weighting] = 0.0
             for power in range(3):
-                sums[_AT_RISK + power, lane] += sums[_TIED + power, lane]
-                sums[_TIED + power, lane] = 0.0
+                sums[_AT_RISK + power, weighting] += sums[_TIED + power, weighting]
+                sums[_TIED + power, weighting] = 0.0

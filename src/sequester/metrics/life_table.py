@@ -10,7 +10,7 @@ from sequester.metrics.weighted import Weights, group_totals
 
 
 class LifeTable(NamedTuple):
-    """What each lane shows by the horizon."""
+    """What each weighting shows by the horizon."""
 
     total: FloatArray
     beyond_horizon: FloatArray
@@ -57,15 +57,15 @@ def _multiply_out(
     leaving: FloatArray, remaining: FloatArray, survival: FloatArray, inverse: FloatArray
 ) -> None:
     """Go back in time, adding up those at risk; then forwards, multiplying censoring's factors."""
-    lanes = leaving.shape[1]
+    n_weightings = leaving.shape[1]
     for slot in range(len(inverse) - 2, -1, -1):
-        for lane in range(lanes):
-            later = remaining[lane]
-            after_events = later + leaving[2 * slot + 1, lane]
-            at_risk = after_events + leaving[2 * slot, lane]
-            inverse[slot + 1, lane] = after_events / later if later > 0 else 0.0
-            survival[lane] *= after_events / at_risk if at_risk > 0 else 1.0
-            remaining[lane] = at_risk
+        for weighting in range(n_weightings):
+            later = remaining[weighting]
+            after_events = later + leaving[2 * slot + 1, weighting]
+            at_risk = after_events + leaving[2 * slot, weighting]
+            inverse[slot + 1, weighting] = after_events / later if later > 0 else 0.0
+            survival[weighting] *= after_events / at_risk if at_risk > 0 else 1.0
+            remaining[weighting] = at_risk
     for slot in range(1, len(inverse)):
-        for lane in range(lanes):
-            inverse[slot, lane] *= inverse[slot - 1, lane]
+        for weighting in range(n_weightings):
+            inverse[slot, weighting] *= inverse[slot - 1, weighting]

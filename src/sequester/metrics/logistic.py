@@ -58,7 +58,7 @@ class CalibrationFit:
         return np.asarray(self._joint(sample)[1])
 
     def summarise(self, weights: Weights) -> Summary:
-        """Return what both fits need. One lane is fitted exactly, and from a cold start."""
+        """Return what both fits need. One weighting is fitted exactly, and from a cold start."""
         warm = weights.shape[1] > 1
         if warm and self._panels is not None:
             panel, shares, nodes = self._panels
@@ -124,10 +124,10 @@ class CalibrationFit:
 
 @Kernel
 def _find_first(weights: Weights, rows: IntArray, x: FloatArray, values: FloatArray) -> None:
-    for lane in range(weights.shape[1]):
+    for weighting in range(weights.shape[1]):
         for place in range(len(rows)):
-            if weights[rows[place], lane] > 0:
-                values[lane] = x[rows[place]]
+            if weights[rows[place], weighting] > 0:
+                values[weighting] = x[rows[place]]
                 break
 
 
@@ -142,21 +142,21 @@ _SAFE_STEP = 1.5
 def _maximise(
     masses: FloatArray, nodes: FloatArray, events: FloatArray, fit_slope: bool, fitted: FloatArray
 ) -> None:
-    """Newton's method with step halving, from the values in `fitted`. NaN lanes are skipped."""
+    """Newton's method with step halving, from `fitted`. NaN weightings are skipped."""
     reach = 0.0
     for node in range(len(nodes)):
         reach = max(reach, abs(nodes[node]))
-    for lane in range(masses.shape[1]):
-        intercept, slope = fitted[0, lane], fitted[1, lane]
-        fitted[0, lane] = fitted[1, lane] = np.nan
+    for weighting in range(masses.shape[1]):
+        intercept, slope = fitted[0, weighting], fitted[1, weighting]
+        fitted[0, weighting] = fitted[1, weighting] = np.nan
         if math.isnan(intercept):
             continue
         step_intercept = step_slope = 0.0
         for _ in range(_MOST_STEPS):
-            score_0, score_1 = events[0, lane], events[1, lane]
+            score_0, score_1 = events[0, weighting], events[1, weighting]
             curve_00 = curve_01 = curve_11 = np.float64(0.0)
             for node in range(len(nodes)):
-                mass, x = masses[node, lane], nodes[node]
+                mass, x = masses[node, weighting], nodes[node]
                 if mass == 0:
                     continue
                 linear = intercept + slope * x
@@ -182,5 +182,5 @@ def _maximise(
                 step_intercept = min(10.0, max(-10.0, score_0 / curve_00))
             intercept, slope = intercept + step_intercept, slope + step_slope
             if abs(step_intercept * score_0 + step_slope * score_1) <= _CONVERGED * curve_00:
-                fitted[0, lane], fitted[1, lane] = intercept, slope
+                fitted[0, weighting], fitted[1, weighting] = intercept, slope
                 break

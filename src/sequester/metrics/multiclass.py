@@ -22,7 +22,7 @@ class MulticlassCases:
     label: IntArray
     probability: FloatArray
     task: ClassVar[str] = "multiclass"
-    lanes: ClassVar[int] = 64
+    n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:
         return len(self.label)
@@ -73,7 +73,7 @@ class MulticlassCases:
         return BinaryCases(self.label == label, score, True, flagged=self.predicted == label)
 
 
-Sample = Weighted[MulticlassCases]
+WeightedCases = Weighted[MulticlassCases]
 
 
 class _Margins(NamedTuple):
@@ -83,45 +83,45 @@ class _Margins(NamedTuple):
 
 
 @shared
-def _margins(sample: Sample) -> _Margins:
+def _margins(sample: WeightedCases) -> _Margins:
     cases = sample.cases
     groups = (np.where(cases.correct, cases.label, -1), cases.label, cases.predicted)
     return _Margins(*(group_totals(sample.weights, group, cases.n_classes) for group in groups))
 
 
 @shared
-def _mean_losses(sample: Sample) -> FloatArray:
+def _mean_losses(sample: WeightedCases) -> FloatArray:
     cases = sample.cases
     sums = group_sums(sample.weights, cases.label, cases.n_classes, cases.losses)
     return ratio(sums.sum(axis=0), _margins(sample).true.sum(axis=0))
 
 
-def auc(sample: Sample) -> FloatArray:
+def auc(sample: WeightedCases) -> FloatArray:
     """The unweighted mean of each class's AUC against the rest."""
     areas = [ranking.auc(sample.weights) for ranking in sample.cases.rankings]
     return np.asarray(np.mean(areas, axis=0))
 
 
-def accuracy(sample: Sample) -> FloatArray:
+def accuracy(sample: WeightedCases) -> FloatArray:
     """The share of cases whose likeliest class is the true one."""
     margins = _margins(sample)
     return ratio(margins.correct.sum(axis=0), margins.true.sum(axis=0))
 
 
-def balanced_accuracy(sample: Sample) -> FloatArray:
+def balanced_accuracy(sample: WeightedCases) -> FloatArray:
     """The unweighted mean of each class's sensitivity."""
     margins = _margins(sample)
     return np.asarray(ratio(margins.correct, margins.true)[sample.cases.present].mean(axis=0))
 
 
-def f1(sample: Sample) -> FloatArray:
+def f1(sample: WeightedCases) -> FloatArray:
     """The unweighted mean of each class's F1."""
     margins = _margins(sample)
     scores = ratio(2 * margins.correct, margins.true + margins.predicted)
     return np.asarray(scores[sample.cases.present].mean(axis=0))
 
 
-def mcc(sample: Sample) -> FloatArray:
+def mcc(sample: WeightedCases) -> FloatArray:
     """The correlation of predicted and true classes, each coded as indicators."""
     correct, true, predicted = _margins(sample)
     total = true.sum(axis=0)
@@ -130,18 +130,18 @@ def mcc(sample: Sample) -> FloatArray:
     return ratio(covariance, np.sqrt(spreads[0] * spreads[1]))
 
 
-def brier(sample: Sample) -> FloatArray:
+def brier(sample: WeightedCases) -> FloatArray:
     """The mean squared error summed over classes, from 0 to 2."""
     return np.asarray(_mean_losses(sample)[0])
 
 
-def log_loss(sample: Sample) -> FloatArray:
+def log_loss(sample: WeightedCases) -> FloatArray:
     """The mean of minus the natural logarithm of the probability given to the true class."""
     infinite = sample.weights[sample.cases.given_to_truth == 0].any(axis=0)
     return np.where(infinite, np.inf, _mean_losses(sample)[1])
 
 
-def ece(sample: Sample) -> FloatArray:
+def ece(sample: WeightedCases) -> FloatArray:
     """The expected calibration error of the probability given to the predicted class."""
     cases = sample.cases
     return binned_error(sample.weights, cases.correct, cases.probability.max(axis=1))

@@ -104,13 +104,13 @@ def _count_wins(
     for place in range(len(order)):
         row = order[place]
         if positive[row]:
-            for lane in range(weights.shape[1]):
-                weight = weights[row, lane]
-                wins[lane] += weight * negatives[lane]
-                positives[lane] += weight
+            for weighting in range(weights.shape[1]):
+                weight = weights[row, weighting]
+                wins[weighting] += weight * negatives[weighting]
+                positives[weighting] += weight
         else:
-            for lane in range(weights.shape[1]):
-                negatives[lane] += weights[row, lane]
+            for weighting in range(weights.shape[1]):
+                negatives[weighting] += weights[row, weighting]
 
 
 _FOUND, _FLAGGED, _TIED_POSITIVE, _TIED_NEGATIVE, _BEST, _STEPS, _INTERPOLATED = range(7)
@@ -130,22 +130,22 @@ def _sum_precisions(
     for place in range(len(order)):
         row = order[place]
         if not in_step[place]:
-            for lane in range(weights.shape[1]):
-                state[_FLAGGED, lane] -= weights[row, lane]
+            for weighting in range(weights.shape[1]):
+                state[_FLAGGED, weighting] -= weights[row, weighting]
             continue
         tied = _TIED_POSITIVE if positive[row] else _TIED_NEGATIVE
-        for lane in range(weights.shape[1]):
-            state[tied, lane] += weights[row, lane]
+        for weighting in range(weights.shape[1]):
+            state[tied, weighting] += weights[row, weighting]
         if not closes_step[place]:
             continue
-        for lane in range(weights.shape[1]):
-            gain = state[_TIED_POSITIVE, lane]
-            precision = min(1.0, state[_FOUND, lane] / max(state[_FLAGGED, lane], _TINY))
-            best = max(state[_BEST, lane], precision)
-            state[_BEST, lane] = best
-            state[_STEPS, lane] += gain * precision
-            state[_INTERPOLATED, lane] += gain * best
-            state[_FOUND, lane] -= gain
-            state[_FLAGGED, lane] -= gain + state[_TIED_NEGATIVE, lane]
-            state[_TIED_POSITIVE, lane] = 0.0
-            state[_TIED_NEGATIVE, lane] = 0.0
+        for weighting in range(weights.shape[1]):
+            gain = state[_TIED_POSITIVE, weighting]
+            precision = min(1.0, state[_FOUND, weighting] / max(state[_FLAGGED, weighting], _TINY))
+            best = max(state[_BEST, weighting], precision)
+            state[_BEST, weighting] = best
+            state[_STEPS, weighting] += gain * precision
+            state[_INTERPOLATED, weighting] += gain * best
+            state[_FOUND, weighting] -= gain
+            state[_FLAGGED, weighting] -= gain + state[_TIED_NEGATIVE, weighting]
+            state[_TIED_POSITIVE, weighting] = 0.0
+            state[_TIED_NEGATIVE, weighting] = 0.0

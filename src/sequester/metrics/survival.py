@@ -2,7 +2,7 @@
 
 At the horizon, a case has had the event by then and a control is followed beyond it. Those
 censored sooner are made up for by weights from the Kaplan-Meier curve of censoring, which is
-estimated afresh in every lane.
+estimated afresh in every weighting.
 """
 
 from dataclasses import dataclass
@@ -34,7 +34,7 @@ class SurvivalCases:
     horizon: float | None = None
     threshold: float | None = None
     task: ClassVar[str] = "survival"
-    lanes: ClassVar[int] = 32
+    n_weightings: ClassVar[int] = 32
 
     def __len__(self) -> int:
         return len(self.time)
@@ -125,15 +125,15 @@ def _follows(probability: FloatArray, log_hazard: FloatArray) -> bool:
     return bool(least.max() <= most.min() + _ROUNDED_RISK)
 
 
-Sample = Weighted[SurvivalCases]
+WeightedCases = Weighted[SurvivalCases]
 
 
 @shared
-def life_table(sample: Sample) -> LifeTable:
+def life_table(sample: WeightedCases) -> LifeTable:
     return sample.cases.timeline.table(sample.weights)
 
 
-def uno_importance(sample: Sample) -> FloatArray:
+def uno_importance(sample: WeightedCases) -> FloatArray:
     """The squared censoring weight of each slot, and 0 after the horizon."""
     importance = life_table(sample).censoring_weights ** 2
     importance[-1] = 0
@@ -141,7 +141,7 @@ def uno_importance(sample: Sample) -> FloatArray:
 
 
 @shared
-def horizon_weights(sample: Sample) -> FloatArray:
+def horizon_weights(sample: WeightedCases) -> FloatArray:
     """The weights under which cases and controls stand for everyone."""
     cases, timeline = sample.cases, sample.cases.timeline
     slot = np.minimum(timeline.slot, timeline.after_horizon)
@@ -156,22 +156,22 @@ def _weighted_sum(weights: Weights, values: FloatArray) -> FloatArray:
     return np.asarray(group_sums(weights, everyone, 1, values.reshape(-1, 1))[0, 0])
 
 
-def c_index(sample: Sample) -> FloatArray:
+def c_index(sample: WeightedCases) -> FloatArray:
     """Harrell's C: the share of comparable pairs that are concordant, over all follow-up."""
     return ratio(*sample.cases.pairs.count(sample.weights))
 
 
-def uno_c(sample: Sample) -> FloatArray:
+def uno_c(sample: WeightedCases) -> FloatArray:
     """Uno's C: events up to the horizon, each weighted by its squared censoring weight."""
     return ratio(*sample.cases.pairs.count(sample.weights, uno_importance(sample)))
 
 
-def auc(sample: Sample) -> FloatArray:
+def auc(sample: WeightedCases) -> FloatArray:
     """The chance that a case by the horizon has a higher risk than a control."""
     return sample.cases.ranking.auc(horizon_weights(sample))
 
 
-def brier(sample: Sample) -> FloatArray:
+def brier(sample: WeightedCases) -> FloatArray:
     """The mean squared error of the probability of an event by the horizon."""
     cases, table = sample.cases, life_table(sample)
     assert cases.probability is not None
@@ -179,27 +179,27 @@ def brier(sample: Sample) -> FloatArray:
     return np.where(table.beyond_horizon > 0, ratio(errors, table.total), np.nan)
 
 
-def brier_scaled(sample: Sample) -> FloatArray:
+def brier_scaled(sample: WeightedCases) -> FloatArray:
     """1 - Brier / (r (1 - r)), where r is the Kaplan-Meier risk at the horizon."""
     risk = life_table(sample).risk
     uncertainty = risk * (1 - risk)
     return np.where(uncertainty > 0, 1 - ratio(brier(sample), uncertainty), np.nan)
 
 
-def oe_ratio(sample: Sample) -> FloatArray:
+def oe_ratio(sample: WeightedCases) -> FloatArray:
     """The Kaplan-Meier risk at the horizon over the mean predicted probability."""
     assert sample.cases.probability is not None
     expected = _weighted_sum(sample.weights, sample.cases.probability)
     return ratio(life_table(sample).risk * life_table(sample).total, expected)
 
 
-def net_benefit(sample: Sample) -> FloatArray:
+def net_benefit(sample: WeightedCases) -> FloatArray:
     """The net benefit at the threshold, from the Kaplan-Meier risk of those flagged."""
     assert sample.cases.threshold is not None
     return net_benefit_at(sample, sample.cases.threshold)
 
 
-def net_benefit_at(sample: Sample, threshold: float) -> FloatArray:
+def net_benefit_at(sample: WeightedCases, threshold: float) -> FloatArray:
     cases = sample.cases
     assert cases.probability is not None
     flagged = cases.timeline.table(sample.weights, at_or_above(cases.probability, threshold))
@@ -207,6 +207,6 @@ def net_benefit_at(sample: Sample, threshold: float) -> FloatArray:
     return ratio(flagged.total, life_table(sample).total) * gain
 
 
-def calibration_slope(sample: Sample) -> FloatArray:
+def calibration_slope(sample: WeightedCases) -> FloatArray:
     """The Cox coefficient of the predicted log hazard. Below 1, risks are too extreme."""
     return sample.cases.cox.slope(sample.weights)

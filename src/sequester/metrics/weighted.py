@@ -1,8 +1,8 @@
 """Cases under a block of weights: what every metric is a function of.
 
-Weights have one row a case and one column, or lane, a weighting. A column of ones gives the
-estimate, a column of counts a bootstrap replicate, and a column with a zero a jackknife value.
-Lanes lie side by side in memory, so one pass over the cases serves them all in vector registers.
+Weights have one row per case and one column per weighting. A column of ones gives the estimate,
+a column of counts a bootstrap replicate, and a column with a zero a jackknife value. Weightings
+lie side by side in memory, so one pass over the cases serves them all in vector registers.
 """
 
 import functools
@@ -23,7 +23,7 @@ class Cases(Protocol):
     """The labels and one model's predictions, none missing, with what can be sorted in advance."""
 
     task: ClassVar[str]
-    lanes: ClassVar[int]
+    n_weightings: ClassVar[int]
     """How many weightings of a large table to take in one pass."""
 
     def __len__(self) -> int: ...
@@ -39,7 +39,7 @@ Summary = TypeVar("Summary")
 
 @dataclass(frozen=True)
 class Weighted(Generic[CasesT]):
-    """Cases and a block of weights, of shape (cases, lanes)."""
+    """Cases and a block of weights, of shape (cases, weightings)."""
 
     cases: CasesT
     weights: Weights
@@ -47,7 +47,7 @@ class Weighted(Generic[CasesT]):
 
 
 def unweighted(cases: CasesT) -> Weighted[CasesT]:
-    """Return the cases as they were observed: one lane, in which each counts once."""
+    """Return the cases as they were observed: one weighting, in which each counts once."""
     return Weighted(cases, np.ones((len(cases), 1), dtype=np.uint8))
 
 
@@ -67,7 +67,7 @@ def shared(
 
 
 def group_totals(weights: Weights, group: IntArray, n_groups: int) -> FloatArray:
-    """Return the weight in each group, as (groups, lanes). Group -1 is left out.
+    """Return the weight in each group, as (groups, weightings). Group -1 is left out.
 
     >>> group_totals(np.array([[1.0], [2.0], [4.0]]), np.array([1, -1, 1]), 2).tolist()
     [[0.0], [5.0]]
@@ -78,7 +78,7 @@ def group_totals(weights: Weights, group: IntArray, n_groups: int) -> FloatArray
 
 
 def group_sums(weights: Weights, group: IntArray, n_groups: int, values: FloatArray) -> FloatArray:
-    """Return the weighted sum of each column of values, as (groups, columns, lanes)."""
+    """Return the weighted sum of each column of values, as (groups, columns, weightings)."""
     sums = np.zeros((n_groups, values.shape[1], weights.shape[1]))
     _add_values(weights, group, values, sums)
     return sums
@@ -89,8 +89,8 @@ def _add_weights(weights: Weights, group: IntArray, totals: FloatArray) -> None:
     for row in range(weights.shape[0]):
         target = group[row]
         if target >= 0:
-            for lane in range(weights.shape[1]):
-                totals[target, lane] += weights[row, lane]
+            for weighting in range(weights.shape[1]):
+                totals[target, weighting] += weights[row, weighting]
 
 
 @Kernel
@@ -101,5 +101,5 @@ def _add_values(weights: Weights, group: IntArray, values: FloatArray, sums: Flo
             continue
         for column in range(values.shape[1]):
             value = values[row, column]
-            for lane in range(weights.shape[1]):
-                sums[target, column, lane] += value * weights[row, lane]
+            for weighting in range(weights.shape[1]):
+                sums[target, column, weighting] += value * weights[row, weighting]

@@ -54,7 +54,7 @@ class Bullets:
 
 
 @dataclass(frozen=True)
-class Table:
+class ReportTable:
     """Each row's first cell heads it, and a row of one cell heads the rows below."""
 
     caption: str
@@ -110,11 +110,11 @@ class Figure:
     notes: Sequence[str] = ()
 
 
-Block = Heading | Paragraph | Bullets | Table | Forest | Figure
+Block = Heading | Paragraph | Bullets | ReportTable | Forest | Figure
 
 
 @dataclass(frozen=True)
-class Section:
+class ReportSection:
     """A numbered part of the report."""
 
     anchor: str

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sequester.files import Json
 from sequester.report import overview
-from sequester.report.blocks import Forest, Section, Table
+from sequester.report.blocks import Forest, ReportSection, ReportTable
 from sequester.report.findings.catalogue import Severity
 from sequester.report.findings.review import Topic, review
 from sequester.report.goals import GoalText, goal_texts
@@ -54,9 +54,9 @@ class Document:
     goals: list[GoalText]
     forest: Forest
     topics: list[Topic]
-    sections: list[Section]
-    results_in_brief: list[Table]
-    trail_in_brief: list[Table]
+    sections: list[ReportSection]
+    results_in_brief: list[ReportTable]
+    trail_in_brief: list[ReportTable]
     """The tables that the Markdown twin shows too."""
 
 
@@ -82,12 +82,12 @@ def document_of(summary: Json) -> Document:
     )
 
 
-def _sections(view: View) -> Iterator[Section]:
+def _sections(view: View) -> Iterator[ReportSection]:
     places = {"summary": "The summary"}
     number = _FIRST_NUMBER
     for anchor, title, blocks in _SECTIONS:
         if found := list(blocks(view)):
-            yield Section(anchor, number, title, found)
+            yield ReportSection(anchor, number, title, found)
             places[anchor] = f"Section {number}, {title}"
             number += 1
-    yield Section("checklist", number, "Checklist", list(checklist.blocks(view, places)))
+    yield ReportSection("checklist", number, "Checklist", list(checklist.blocks(view, places)))

@@ -1,4 +1,4 @@
-"""The first screen: the question, the verdict, and one result a set."""
+"""The first screen: the question, the verdict, and one result per set."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from sequester.analysis.privacy import FEWEST_IN_LEVEL
 from sequester.files import Json
+from sequester.limits import FEWEST_IN_LEVEL
 from sequester.metrics.registry import HEADLINE, metrics_for
 from sequester.report.blocks import Cell
 from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style

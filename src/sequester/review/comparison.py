@@ -9,8 +9,8 @@ from sequester.files import Json
 from sequester.intervals.independent import independent_difference
 from sequester.metrics.registry import HEADLINE, Metric, metrics_for
 from sequester.review.sides import Side
-from sequester.study.results.combining import Units
-from sequester.study.results.measures import assessed, settings_of
+from sequester.study.evaluation.measures import assessed, settings_of
+from sequester.study.models.combining import Units
 
 
 def compare_sides(base: Side, head: Side) -> Json | None:
@@ -46,7 +46,7 @@ def compare_sides(base: Side, head: Side) -> Json | None:
             "before": was,
             "after": now,
             "change": {key: changes[name][key] for key in ("estimate", "low", "high", "method")},
-            "word": word(known[name], was, now, changes[name]),
+            "word": classify_change(known[name], was, now, changes[name]),
             "leading": name in leading,
         }
     return {
@@ -81,7 +81,7 @@ def _is_same_truth(first: Truth, second: Truth) -> bool:
     return np.array_equal(first.y_true, second.y_true, equal_nan=True)
 
 
-def word(metric: Metric, before: float | None, after: float | None, change: Json) -> str:
+def classify_change(metric: Metric, before: float | None, after: float | None, change: Json) -> str:
     """Say `better` or `worse` only where the change's interval leaves out 0.
 
     A metric with an ideal value, such as the calibration slope, is better when it is nearer.

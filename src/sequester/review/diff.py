@@ -6,18 +6,18 @@ from pathlib import Path
 
 from sequester.errors import InputError, counted, listing
 from sequester.files import Json
+from sequester.plan.flat import flat_keys
+from sequester.plan.plan import Plan
 from sequester.review.comparison import compare_sides
 from sequester.review.revision import Revision, open_revision, resolve
 from sequester.review.sides import Side, read_side
-from sequester.study.folder import warn
-from sequester.study.plan.flat import flat_keys
-from sequester.study.plan.whole import Plan
-from sequester.trail.entry import in_order
-from sequester.trail.freeze import changed_keys
+from sequester.study.study import warn
 from sequester.trail.git import git_text
-from sequester.trail.history import History
-from sequester.trail.ledger import Ledger
-from sequester.trail.narrative import events
+from sequester.trail.ledger.entry import in_order
+from sequester.trail.ledger.ledger import Ledger
+from sequester.trail.records.freeze import changed_keys
+from sequester.trail.records.history import History
+from sequester.trail.records.log import events
 
 _FATES = {"A": "added", "D": "removed"}
 
@@ -53,7 +53,7 @@ def diff(folder: Path, base: str, head: str | None, *, may_rebuild: bool) -> Jso
 
 
 def _base(ledger: Ledger, commit: str, scratch: Path, history: History) -> Revision | None:
-    """A pull request may be the one that mends the plan, so a broken base is no error."""
+    """A pull request may be the one that fixes the plan, so a broken base is no error."""
     try:
         return open_revision(ledger, commit, scratch=scratch, history=history)
     except InputError as error:

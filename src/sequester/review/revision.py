@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NoReturn
 
 from sequester.errors import InputError
-from sequester.study.folder import Study, warn
-from sequester.trail.freeze import Freeze
+from sequester.study.study import Study, warn
 from sequester.trail.git import commit_of, run_git
-from sequester.trail.history import History
-from sequester.trail.ledger import Ledger
+from sequester.trail.ledger.ledger import Ledger
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
 
 
 class Revision(Study):

@@ -8,17 +8,17 @@ from dataclasses import dataclass
 
 from sequester.errors import InputError, RefusedError, SequesterError
 from sequester.files import Json
+from sequester.plan.plan import Plan
 from sequester.review.revision import Revision
+from sequester.study.labels.freezing import refuse_changes
+from sequester.study.labels.lineage import frozen_among, unrecorded_development
+from sequester.study.labels.partition import Partition, partition
+from sequester.study.labels.stage import write_sets
+from sequester.study.models.combining import Units
+from sequester.study.models.development import DevelopmentData
 from sequester.study.models.stage import run_training
 from sequester.study.models.store import StoredPredictions
-from sequester.study.plan.whole import Plan
-from sequester.study.results.combining import Units
-from sequester.study.results.development import DevelopmentData
-from sequester.study.results.outputs import read_report_file
-from sequester.study.sets.freezing import refuse_changes
-from sequester.study.sets.lineage import frozen_among, unrecorded_development
-from sequester.study.sets.partition import Partition, partition
-from sequester.study.sets.stage import write_sets
+from sequester.study.result_files import read_report_file
 from sequester.study.sets.store import Manifest
 
 

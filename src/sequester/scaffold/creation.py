@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from sequester.errors import InputError, RefusedError
+from sequester.plan.reading import parse_plan
 from sequester.scaffold import ignores
 from sequester.scaffold.changes import Changes, all_or_nothing
 from sequester.scaffold.destination import Destination
@@ -15,7 +16,6 @@ from sequester.scaffold.template import (
     template_files,
     workflow_file,
 )
-from sequester.study.plan.reading import parse_plan
 from sequester.study.tracking import dvc_add, ignored_by_git
 from sequester.trail.git import run_git, setting
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from sequester.errors import InputError, counted, listing, suggestion
 from sequester.files import Json
+from sequester.plan.plan import Plan
+from sequester.plan.reading import parse_plan
 from sequester.scaffold.features import Features, choose_features
 from sequester.scaffold.outcome import outcome_section
 from sequester.scaffold.plan_text import SCHEMA_LINE, plan_text
 from sequester.scaffold.predictions import supplied_model
 from sequester.scaffold.request import Request
-from sequester.scaffold.sources import Source, raw_files, read_sources
+from sequester.scaffold.sources import InputTable, raw_files, read_sources
 from sequester.scaffold.template import template_files
-from sequester.study.plan.reading import parse_plan
-from sequester.study.plan.whole import Plan
-from sequester.study.sets.holdout import draw_test_set, meets_rule
+from sequester.study.labels.holdout import draw_test_set, meets_rule
 from sequester.study.sets.sources import CaseTable, normalised_rows
 from sequester.tables import Table, column_key
 
@@ -116,7 +116,7 @@ def _missing_section(request: Request, tables: list[Table]) -> dict[str, list[st
     return {header: listed for header, listed in codes.items() if listed}
 
 
-def _data_section(request: Request, sources: dict[str, Source], model: _Model) -> Json:
+def _data_section(request: Request, sources: dict[str, InputTable], model: _Model) -> Json:
     names = {name: source.name for name, source in sources.items() if name != "test"}
     section = {
         "development": names.pop("development", None),
@@ -188,7 +188,7 @@ def _originals(request: Request, raw: dict[str, Path]) -> list[Path]:
 
 
 def _summary(
-    plan: Plan, sources: dict[str, Source], classes: list[str] | None, model: _Model
+    plan: Plan, sources: dict[str, InputTable], classes: list[str] | None, model: _Model
 ) -> list[str]:
     lines = [
         f"{name}: {counted(len(source.table.cells), 'row')} in data/raw/{source.name}"

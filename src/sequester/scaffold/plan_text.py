@@ -48,7 +48,7 @@ def inline(value: Any) -> str:
 
 
 def entry(key: str, value: Any, comment: str = "", *, depth: int = 1) -> str:
-    """Write a key with its value and comment. A long list or mapping gets one item a line."""
+    """Write a key with its value and comment. A long list or mapping gets one item per line."""
     indent = "  " * depth
     line, items = f"{indent}{inline(key)}: {inline(value)}", []
     if len(line) > _WIDTH and isinstance(value, list | dict):

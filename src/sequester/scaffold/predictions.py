@@ -10,7 +10,7 @@ from sequester.analysis.inputs import are_probabilities
 from sequester.errors import InputError, counted, listing
 from sequester.files import Json
 from sequester.scaffold.request import Request
-from sequester.scaffold.sources import Source, read_flagged
+from sequester.scaffold.sources import InputTable, read_flagged
 from sequester.tables import Table, column_key, numbers, probability_columns
 
 
@@ -28,7 +28,7 @@ class Supplied:
 
 
 def supplied_model(
-    request: Request, sources: dict[str, Source], classes: list[str] | None, *, draws_test: bool
+    request: Request, sources: dict[str, InputTable], classes: list[str] | None, *, draws_test: bool
 ) -> Supplied:
     """Take the predictions from their own table if there is one, or else from each set's."""
     origins = {name: (source.name, source.table) for name, source in sources.items()}
@@ -85,7 +85,7 @@ def _checked_columns(request: Request, table: Table, classes: list[str] | None) 
     return [column for column in named.values() if column is not None]
 
 
-def _notes_on_ids(request: Request, table: Table, sources: dict[str, Source]) -> list[str]:
+def _notes_on_ids(request: Request, table: Table, sources: dict[str, InputTable]) -> list[str]:
     id = column_key(request.id or "")
     predicted, notes, served = table.cells[id], [], []
     for name, source in sources.items():

@@ -8,7 +8,7 @@ from typing import Literal
 
 from sequester.errors import InputError, flag_for
 from sequester.files import Json
-from sequester.study.plan.data import RESERVED_NAMES
+from sequester.plan.data import RESERVED_NAMES
 from sequester.tables import ReadOptions, column_key
 
 Task = Literal["binary", "multiclass", "survival"]

@@ -9,7 +9,7 @@ from urllib.request import url2pathname
 
 from sequester import __version__
 from sequester.files import Json
-from sequester.study.plan.whole import Plan
+from sequester.plan.plan import Plan
 from sequester.trail.git import GitError, git_text
 
 _HEADING = """\

@@ -4,15 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from sequester.errors import InputError
+from sequester.plan.base import is_inner_path
 from sequester.scaffold.request import Request
-from sequester.study.plan.base import is_inner_path
 from sequester.study.sets.sources import path_in
 from sequester.tables import Table, group_labels, identifiers, read_table
 from sequester.trail.digests import file_digest
 
 
 @dataclass(frozen=True)
-class Source:
+class InputTable:
     """One set's table."""
 
     path: Path
@@ -21,9 +21,9 @@ class Source:
     table: Table
 
 
-def read_sources(request: Request) -> dict[str, Source]:
+def read_sources(request: Request) -> dict[str, InputTable]:
     """Read each set's table, and check the columns that every set needs."""
-    sources: dict[str, Source] = {}
+    sources: dict[str, InputTable] = {}
     for set_name, path in request.tables().items():
         table = read_flagged(path, request)
         for other, source in sources.items():
@@ -37,7 +37,7 @@ def read_sources(request: Request) -> dict[str, Source]:
             group_labels(table, column, setting="--subgroup", missing=request.missing_codes(column))
         is_taken = path.name.casefold() in [source.name.casefold() for source in sources.values()]
         name = f"{set_name}_{path.name}" if is_taken else path.name
-        sources[set_name] = Source(path, name, table)
+        sources[set_name] = InputTable(path, name, table)
     return sources
 
 
@@ -50,7 +50,7 @@ def read_flagged(path: Path, request: Request) -> Table:
     return table
 
 
-def raw_files(request: Request, sources: dict[str, Source]) -> dict[str, Path]:
+def raw_files(request: Request, sources: dict[str, InputTable]) -> dict[str, Path]:
     """Return all that goes to data/raw, by its path there: the tables and the files they name."""
     files = {source.name: source.path for source in sources.values()}
     for source in sources.values():
@@ -65,7 +65,7 @@ def raw_files(request: Request, sources: dict[str, Source]) -> dict[str, Path]:
     return files
 
 
-def _named_files(source: Source, column: str) -> dict[str, Path]:
+def _named_files(source: InputTable, column: str) -> dict[str, Path]:
     folder, files = source.path.parent, {}
     for position, cell in enumerate(source.table.column(column, setting="--files")):
         if not cell:

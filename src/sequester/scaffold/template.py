@@ -11,8 +11,8 @@ from pathlib import Path
 from sequester import __version__
 from sequester.errors import InputError
 from sequester.files import json_text
+from sequester.plan.plan import Plan
 from sequester.scaffold.plan_text import SCHEMA_PATH, inline
-from sequester.study.plan.whole import Plan
 
 RECORD_PATH = "stages/copies.json"
 

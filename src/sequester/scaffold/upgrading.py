@@ -10,7 +10,7 @@ from sequester.errors import RefusedError
 from sequester.files import write_atomically
 from sequester.scaffold.requirements import requirements_text
 from sequester.scaffold.template import RECORD_PATH, Record, pipeline_files, workflow_file
-from sequester.study.folder import Study
+from sequester.study.study import Study
 
 
 @dataclass(frozen=True)

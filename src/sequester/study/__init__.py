@@ -3,6 +3,6 @@
 The scripts in `stages/` call only what this module exports, and `report.write_report`.
 """
 
-from sequester.study.face import Stages, stage
+from sequester.study.stages import Stages, stage
 
 __all__ = ["Stages", "stage"]

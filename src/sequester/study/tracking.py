@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sequester.errors import RefusedError
-from sequester.study.folder import Study
-from sequester.study.models.recipes import user_files
+from sequester.study.models.input_digests import user_files
+from sequester.study.study import Study
 from sequester.trail.git import run_git
 
 

@@ -8,9 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from sequester.errors import InputError, SequesterError
+from sequester.plan.models import ModelPlan
+from sequester.plan.plan import ComputePlan
 from sequester.progress import progress_bar
-from sequester.study.plan.models import ModelPlan
-from sequester.study.plan.whole import ComputePlan
 
 if TYPE_CHECKING:
     from distributed import Client

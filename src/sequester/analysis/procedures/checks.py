@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.arguments import check_alignment
 from sequester.analysis.inputs import is_between
 from sequester.errors import InputError, counted
+from sequester.library.arguments import check_alignment
 from sequester.metrics.arrays import FloatArray
 
 _ROUNDING = 1e-12

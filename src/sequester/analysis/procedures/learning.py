@@ -18,7 +18,7 @@ _CLEAR_OF_CHANCE = 0.95
 
 
 @dataclass(frozen=True)
-class Estimate:
+class FittedValue:
     """A fitted value and its limits."""
 
     estimate: float
@@ -30,9 +30,9 @@ class Estimate:
 class PowerLaw:
     """error(m) = a m^(-b) + c, as fitted on `sizes`."""
 
-    a: Estimate
-    b: Estimate
-    c: Estimate
+    a: FittedValue
+    b: FittedValue
+    c: FittedValue
     sizes: tuple[float, ...]
 
     def error_at(self, sizes: ArrayLike) -> FloatArray:
@@ -50,7 +50,7 @@ class LearningCurve:
     low: tuple[float, ...]
     high: tuple[float, ...]
     fit: PowerLaw | None = None
-    needed: Estimate | None = None
+    needed: FittedValue | None = None
     """The training size that reaches the target; infinite where none does."""
     extrapolated: bool = False
     """Whether that size lies outside the sizes that were fitted."""
@@ -118,7 +118,7 @@ def _checked(sizes: ArrayLike, errors: ArrayLike) -> tuple[FloatArray, FloatArra
     if runs.shape[1] != len(amounts):
         raise InputError(
             f"errors has {runs.shape[1]} values a run for {counted(len(amounts), 'size')}; "
-            "give a row a run and a column a size."
+            "give a row per run and a column a size."
         )
     if runs.min() < 0:
         raise InputError(f"errors holds {runs.min()}; give errors of 0 or more, such as 1 - AUC.")
@@ -173,8 +173,8 @@ def _fit(sizes: FloatArray, curves: FloatArray) -> tuple[FloatArray, FloatArray,
     return scale[best] * sizes[0] ** exponents[best], exponents[best], c[best]
 
 
-def _estimate(values: FloatArray, tails: list[float]) -> Estimate:
+def _estimate(values: FloatArray, tails: list[float]) -> FittedValue:
     """The first value is the estimate and the rest are replicates, which may be infinite."""
     estimate = float(values[0])
     low, high = np.quantile(values[1:], tails, method="inverted_cdf").tolist()
-    return Estimate(estimate, min(low, estimate), max(high, estimate))
+    return FittedValue(estimate, min(low, estimate), max(high, estimate))

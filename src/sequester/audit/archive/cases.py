@@ -7,25 +7,25 @@ from sequester.audit.archive.spreadsheets import csv_file
 from sequester.audit.snapshot import Snapshot
 from sequester.errors import RefusedError
 from sequester.report import write_report
-from sequester.study.folder import Study
-from sequester.study.gate.present import Present
-from sequester.study.gate.vault import release
-from sequester.study.results.summary import run_summary
+from sequester.study.evaluation.summary import run_summary
+from sequester.study.gate.current_state import CurrentState
+from sequester.study.gate.look import release
 from sequester.study.sets.sources import identity_columns, outcome_columns
+from sequester.study.study import Study
 from sequester.tables import Table
-from sequester.trail.history import History
+from sequester.trail.records.history import History
 
 
 def disclose_cases(audited: Snapshot, *, archive_name: str) -> dict[str, bytes]:
     """Return a table for each set that the report shows, and put the disclosures in the report."""
     if not audited.shown_open():
         raise RefusedError("No held-out set is open, so --cases has none to add. Leave it out.")
-    if audited.present is None:
+    if audited.current is None:
         raise RefusedError("--cases needs the predictions. Run `dvc pull` or `dvc repro` first.")
     study = Study(audited.root)
-    present, reason = Present(study), f"Case-level values were exported to {archive_name}"
+    current, reason = CurrentState(study), f"Case-level values were exported to {archive_name}"
     files = {
-        _name(name): release(present, name, render=partial(_table, present, name), reason=reason)
+        _name(name): release(current, name, render=partial(_table, current, name), reason=reason)
         for name in audited.shown_open()
     }
     write_report(run_summary(study), study.reports)
@@ -42,9 +42,9 @@ def _name(name: str) -> str:
     return f"cases/{name}.csv"
 
 
-def _table(present: Present, name: str, labels: Table) -> bytes:
-    assert present.predictions is not None
-    plan, stored = present.study.plan, present.predictions.stored
+def _table(current: CurrentState, name: str, labels: Table) -> bytes:
+    assert current.predictions is not None
+    plan, stored = current.study.plan, current.predictions.stored
     features = stored.features(name)
     columns: list[tuple[str, list[object]]] = [
         (table.headers[key], table.cells[key].tolist())
@@ -52,7 +52,7 @@ def _table(present: Present, name: str, labels: Table) -> bytes:
         for key in keys
     ]
     for model in plan.evaluation.models:
-        values = present.predictions.values(model, name).reshape(len(labels.cells), -1)
+        values = current.predictions.values(model, name).reshape(len(labels.cells), -1)
         parts = stored.manifest.classes if plan.outcome.task == "multiclass" else None
         for part, column in zip(parts or ("score", "probability"), values.T, strict=False):
             cells: list[object] = [None if math.isnan(each) else each for each in column.tolist()]

@@ -32,9 +32,9 @@ from sequester.audit.validation import verify_validation
 from sequester.errors import RefusedError, listing
 from sequester.files import Json
 from sequester.trail.checks import Check
-from sequester.trail.entry import heads, short
-from sequester.trail.folders import entry_path, split_entry_path
-from sequester.trail.integrity import verify_entries, verify_parents
+from sequester.trail.ledger.entry import heads, short
+from sequester.trail.ledger.folders import entry_path, split_entry_path
+from sequester.trail.ledger.integrity import verify_entries, verify_parents
 
 Files = dict[str, bytes]
 

@@ -5,9 +5,9 @@ from importlib import resources
 from sequester.audit.archive.spreadsheets import csv_file
 from sequester.files import Json, json_text
 from sequester.trail.digests import digest_of
-from sequester.trail.entry import short
-from sequester.trail.history import History
-from sequester.trail.narrative import events
+from sequester.trail.ledger.entry import short
+from sequester.trail.records.history import History
+from sequester.trail.records.log import events
 
 FORMAT = 1
 ABOUT = "archive.json"

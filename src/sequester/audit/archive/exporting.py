@@ -19,8 +19,8 @@ from sequester.audit.verification import verify_study
 from sequester.errors import InputError, RefusedError
 from sequester.files import json_text, write_atomically
 from sequester.study.software import pins, versions
-from sequester.trail.entry import heads
-from sequester.trail.folders import entry_path
+from sequester.trail.ledger.entry import heads
+from sequester.trail.ledger.folders import entry_path
 
 
 @dataclass(frozen=True)

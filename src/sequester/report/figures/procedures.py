@@ -16,7 +16,7 @@ _LONGEST_NAME = 18
 
 
 def paired_runs(models: Json, comparison: Json, axes: Axes) -> None:
-    """Draw one dot a run, above the diagonal where the first model scored higher."""
+    """Draw one dot per run, above the diagonal where the first model scored higher."""
     names = comparison["against"], comparison["model"]
     scores = [models[name]["scores"] for name in names]
     known = [score for each in scores for score in each if score is not None] or [0, 1]

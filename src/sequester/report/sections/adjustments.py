@@ -13,8 +13,8 @@ from sequester.report.blocks import (
     Heading,
     Mark,
     Paragraph,
+    ReportTable,
     Row,
-    Table,
     batches,
 )
 from sequester.report.forests import forest_of, mark
@@ -65,7 +65,7 @@ def _reweighted(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:
             for row in part["moments"]
         ]
     head = ["Feature", "As observed", "Weighted", "Target"]
-    yield Table("The features before and after weighting", head, balance, layout="line")
+    yield ReportTable("The features before and after weighting", head, balance, layout="line")
 
 
 def _confounder(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:

@@ -16,7 +16,7 @@ from sequester.report.blocks import (
     Mark,
     Panel,
     Paragraph,
-    Table,
+    ReportTable,
 )
 from sequester.report.figures import procedures as draw
 from sequester.report.forests import mark
@@ -104,7 +104,7 @@ def _outperforming(name: str, chance: Json) -> Mark:
     return mark(Cell(name, record, tag=chance.get("verdict") or ""), chance, Scale("probability"))
 
 
-def _tests(results: Json, names: list[str], level: str) -> Table:
+def _tests(results: Json, names: list[str], level: str) -> ReportTable:
     scale, pairs = Scale(results["metric"], difference=True), results["comparisons"]
     head = ["", f"Difference ({level} interval)", "Corrected t", "With Holm's adjustment"]
     head += ["5x2cv t", "5x2cv F"] if "five_by_two" in pairs[0] else []
@@ -117,7 +117,9 @@ def _tests(results: Json, names: list[str], level: str) -> Table:
         row += [] if halves is None else [p_value(halves.get("p")), p_value(halves.get("f_p"))]
         rows.append(row)
         entries += [(name, part) for part in (pair["outperforming"], test, halves or {})]
-    return Table("Tests that allow for overlapping training sets", head, rows, caveats(entries))
+    return ReportTable(
+        "Tests that allow for overlapping training sets", head, rows, caveats(entries)
+    )
 
 
 def _variance(results: Json) -> Iterator[Block]:
@@ -171,7 +173,9 @@ def _learning(results: Json) -> Iterator[Block]:
     notes = caveats(
         (name, each.get(key, {})) for name, each in curves.items() for key in ("fit", "target")
     )
-    yield Table("Fits of error = a / size^b + c", ["", *"abc", "Subjects needed"], rows, notes)
+    yield ReportTable(
+        "Fits of error = a / size^b + c", ["", *"abc", "Subjects needed"], rows, notes
+    )
 
 
 def _size_needed(target: Json | None, scale: Scale) -> Cell:

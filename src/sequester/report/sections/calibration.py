@@ -12,8 +12,8 @@ from sequester.report.blocks import (
     Heading,
     Panel,
     Paragraph,
+    ReportTable,
     Row,
-    Table,
 )
 from sequester.report.figures.curves import grouping
 from sequester.report.numbers import decimal
@@ -31,7 +31,7 @@ def blocks(view: View) -> Iterator[Block]:
     yield from _grouping_loss([each for each in view.observed if each.diagnosis("grouping_loss")])
 
 
-def _parts(view: View, sets: list[SetView]) -> Table:
+def _parts(view: View, sets: list[SetView]) -> ReportTable:
     keys = _PARTS if view.task == "binary" else ()
     rows = []
     for each in sets:
@@ -49,7 +49,7 @@ def _parts(view: View, sets: list[SetView]) -> Table:
     caption = "Calibration error beside its value under perfect calibration"
     if keys:
         caption = "Brier score = miscalibration - discrimination + uncertainty"
-    return Table(caption, ["", *map(str.capitalize, keys), view.label("ece")], rows, notes)
+    return ReportTable(caption, ["", *map(str.capitalize, keys), view.label("ece")], rows, notes)
 
 
 def _beside_chance(value: float | None, entry: Json) -> Cell:
@@ -79,7 +79,7 @@ def _grouping_loss(sets: list[SetView]) -> Iterator[Block]:
         for each, loss in losses
     ]
     head = ["", "Lower bound", "Chance explains up to"]
-    yield Table("Grouping loss, on the scale of the Brier score", head, rows, withheld)
+    yield ReportTable("Grouping loss, on the scale of the Brier score", head, rows, withheld)
     panels = [
         Panel(each.title, partial(grouping, each.style.colour, loss["bins"]))
         for each, loss in losses

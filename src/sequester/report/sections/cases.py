@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sequester.errors import counted
 from sequester.files import Json
-from sequester.report.blocks import MOST_SETS, Block, Cell, Row, Table, batches
+from sequester.report.blocks import MOST_SETS, Block, Cell, ReportTable, Row, batches
 from sequester.report.numbers import measure, percent
 from sequester.report.sections.notes import gathered
 from sequester.report.view import SetView, View
@@ -20,7 +20,7 @@ def blocks(view: View) -> Iterator[Block]:
         yield _cohort_table(view, sets)
 
 
-def _flow(view: View) -> Table:
+def _flow(view: View) -> ReportTable:
     flow = view.summary["flow"]
     rows: list[Row] = []
     if development := flow["sets"].get("development"):
@@ -41,7 +41,7 @@ def _flow(view: View) -> Table:
         )
     last = {"binary": "With the outcome", "multiclass": "Classes", "survival": "Events"}[view.task]
     head = ["Set", "Rows", "Subjects", "No label", "No prediction", "Evaluated", last]
-    return Table("Flow of cases", head, rows, list(_flow_notes(view)), layout="line")
+    return ReportTable("Flow of cases", head, rows, list(_flow_notes(view)), layout="line")
 
 
 def _size(size: Json) -> list[str]:
@@ -71,7 +71,7 @@ def _flow_notes(view: View) -> Iterator[str]:
         yield f"Withheld from every set: {counted(withheld, 'row')} added since the freeze."
 
 
-def _cohort_table(view: View, sets: Sequence[SetView]) -> Table:
+def _cohort_table(view: View, sets: Sequence[SetView]) -> ReportTable:
     by_set = [
         {row["name"]: row for row in each.results["description"]["features"]} for each in sets
     ]
@@ -93,7 +93,7 @@ def _cohort_table(view: View, sets: Sequence[SetView]) -> Table:
         "Feature",
         *(each.label(f"n = {each.results['description']['n']:,}") for each in sets),
     ]
-    return Table("The cases in each set", head, rows, notes, layout="line")
+    return ReportTable("The cases in each set", head, rows, notes, layout="line")
 
 
 def _in_order_of_interest(view: View) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from sequester.report.blocks import Block, Cell, Paragraph, Row, Table
+from sequester.report.blocks import Block, Cell, Paragraph, ReportTable, Row
 from sequester.report.view import View
 
 _AUTHORS = "The authors must"
@@ -24,7 +24,9 @@ def blocks(view: View, places: Mapping[str, str]) -> Iterator[Block]:
         "TRIPOD: TRIPOD+AI (BMJ 2024). PIECES: Kleppe et al. (Nat Rev Cancer 2021). "
         "VanC: Van Calster et al. (arXiv:2412.10288)."
     ]
-    yield Table("Reporting checklist", ["Asked for", "Answered in"], rows, notes, layout="words")
+    yield ReportTable(
+        "Reporting checklist", ["Asked for", "Answered in"], rows, notes, layout="words"
+    )
 
 
 def _items(view: View) -> Iterator[tuple[str, str, str, str]]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from sequester.analysis.privacy import FEWEST_IN_LEVEL
 from sequester.errors import counted
 from sequester.files import Json
-from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, Row, Table
+from sequester.limits import FEWEST_IN_LEVEL
+from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, ReportTable, Row
 from sequester.report.forests import forest_of, mark, set_marks
 from sequester.report.numbers import Scale, p_value, percent
 from sequester.report.sections.cases import outcomes
@@ -42,7 +42,7 @@ def comparator(view: View) -> Iterator[Block]:
         yield _tests(tested)
 
 
-def _paired_table(view: View, sets: list[SetView]) -> Table:
+def _paired_table(view: View, sets: list[SetView]) -> ReportTable:
     names = [name for name in view.headline if any(name in s.results["difference"] for s in sets)]
     rows: list[Row] = []
     for each in sets:
@@ -67,10 +67,10 @@ def _paired_table(view: View, sets: list[SetView]) -> Table:
         if (metric := each.results["against"]["metrics"].get(name, {})).get("estimate") is None
     )
     caption = f"The comparator and the differences, with {view.level} intervals"
-    return Table(caption, ["", *map(view.label, names)], rows, notes)
+    return ReportTable(caption, ["", *map(view.label, names)], rows, notes)
 
 
-def _tests(sets: list[SetView]) -> Table:
+def _tests(sets: list[SetView]) -> ReportTable:
     names = [name for name in _TESTS if any(name in each.results["tests"] for each in sets)]
     rows = [
         [each.label(), *(_test(each.results["tests"].get(name)) for name in names)] for each in sets
@@ -85,7 +85,7 @@ def _tests(sets: list[SetView]) -> Table:
             "The counts are cases that only the model, and only the comparator, got right."
         )
     head = ["", *(_TESTS[name] for name in names)]
-    return Table(
+    return ReportTable(
         "Paired tests, two-sided and not adjusted for multiplicity",
         head,
         rows,
@@ -116,7 +116,7 @@ def subgroups(view: View) -> Iterator[Block]:
         yield _subgroup_table(view, column)
 
 
-def _subgroup_table(view: View, column: str) -> Table:
+def _subgroup_table(view: View, column: str) -> ReportTable:
     by_set = [(each, each.levels(column)) for each in view.observed]
     present = {
         name for _, levels in by_set for level in levels.values() for name in level["metrics"]
@@ -145,7 +145,7 @@ def _subgroup_table(view: View, column: str) -> Table:
         if (small := len(each.results.get("subgroups", {}).get(column, ())) - len(levels))
     ]
     caption = f"Results by {column}, with {view.level} intervals"
-    return Table(caption, head, rows, [*notes, *metric_caveats(entries)])
+    return ReportTable(caption, head, rows, [*notes, *metric_caveats(entries)])
 
 
 def pooling(view: View) -> Iterator[Block]:
@@ -171,7 +171,7 @@ def pooling(view: View) -> Iterator[Block]:
     )
     head = ["", "Cohorts", "Pooled", "Prediction interval", "I²", "τ²", "Cochran's Q"]
     caption = f"The {len(pooled.results['cohorts'])} cohorts pooled, with {view.level} intervals"
-    yield Table(f"{caption} ({pooled.tag})" if pooled.tag else caption, head, rows, notes)
+    yield ReportTable(f"{caption} ({pooled.tag})" if pooled.tag else caption, head, rows, notes)
 
 
 def _pooled_forest(view: View, pooled: SetView, name: str) -> Forest:

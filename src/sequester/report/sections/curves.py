@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from sequester.report.blocks import Block, Figure, Panel, Row, Table, batches
+from sequester.report.blocks import Block, Figure, Panel, ReportTable, Row, batches
 from sequester.report.figures import curves as draw
 from sequester.report.numbers import measure
 from sequester.report.view import SetView, View
@@ -116,7 +116,7 @@ def _panels(view: View, each: SetView) -> Iterator[tuple[str, Panel]]:
         yield "decision", Panel("Decision curve", partial(draw.decision, colour, points))
 
 
-def _at_risk(each: SetView) -> Table:
+def _at_risk(each: SetView) -> ReportTable:
     points = each.curves["kaplan_meier"]
     grid = sorted({point["time"] for point in points})
     times = grid[:: -(-len(grid) // TIMES_AT_RISK)]
@@ -126,4 +126,4 @@ def _at_risk(each: SetView) -> Table:
         for group in sorted({point["group"] for point in points})
     ]
     head = ["Time", *map(measure, times)]
-    return Table(f"Numbers at risk in {each.title}", head, rows, layout="matrix")
+    return ReportTable(f"Numbers at risk in {each.title}", head, rows, layout="matrix")

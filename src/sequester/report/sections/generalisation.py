@@ -3,7 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from sequester.files import Json
-from sequester.report.blocks import MOST_SETS, Block, Cell, Heading, Paragraph, Row, Table, batches
+from sequester.report.blocks import (
+    MOST_SETS,
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    ReportTable,
+    Row,
+    batches,
+)
 from sequester.report.forests import forest_of, mark
 from sequester.report.numbers import Scale, decimal, joined, measure
 from sequester.report.palette import DEVELOPMENT
@@ -52,7 +61,7 @@ def _rung_label(view: View, rung: Json) -> Cell:
     return view.sets[rung["name"]].label(f"n = {rung['n']:,}")
 
 
-def _drops(view: View, rungs: list[Json]) -> Table:
+def _drops(view: View, rungs: list[Json]) -> ReportTable:
     names = [name for name in view.headline if any(name in rung["drop"] for rung in rungs)]
     rows = [
         [
@@ -66,7 +75,7 @@ def _drops(view: View, rungs: list[Json]) -> Table:
         *caveats((rung["name"], rung["drop"].get(name, {})) for rung in rungs for name in names),
     ]
     caption = f"The drop at each step, with {view.level} intervals"
-    return Table(caption, ["", *map(view.label, names)], rows, notes)
+    return ReportTable(caption, ["", *map(view.label, names)], rows, notes)
 
 
 def _drop(name: str, drop: Json | None) -> Cell:
@@ -90,7 +99,7 @@ def _shift(view: View) -> Iterator[Block]:
         yield _feature_table(batch)
 
 
-def _shift_table(view: View, sets: list[SetView]) -> Table:
+def _shift_table(view: View, sets: list[SetView]) -> ReportTable:
     titles = {
         "prevalence": "Risk by the horizon" if view.task == "survival" else "Prevalence",
         "score": "Mean score",
@@ -113,7 +122,7 @@ def _shift_table(view: View, sets: list[SetView]) -> Table:
     ]
     if "score" in keys:
         notes.append("Development scores are those of the final model on its own training rows.")
-    return Table(f"Changes from development, with {view.level} intervals", head, rows, notes)
+    return ReportTable(f"Changes from development, with {view.level} intervals", head, rows, notes)
 
 
 def _change(name: str, change: Json | None) -> list[Cell]:
@@ -123,7 +132,7 @@ def _change(name: str, change: Json | None) -> list[Cell]:
     return [Cell(here, f"from {before}"), Scale(name, difference=True).cell(change["change"])]
 
 
-def _class_shares(view: View, sets: list[SetView]) -> Iterator[Table]:
+def _class_shares(view: View, sets: list[SetView]) -> Iterator[ReportTable]:
     scale = Scale("prevalence", difference=True)
     for batch in batches(sets, MOST_SETS):
         shares = [each.diagnosis("shift")["classes"] for each in batch]
@@ -136,10 +145,10 @@ def _class_shares(view: View, sets: list[SetView]) -> Iterator[Table]:
             for name, first in shares[0].items()
         ]
         head: Row = ["Class", "Development", *(each.label() for each in batch)]
-        yield Table(f"Change in each class's share, with {view.level} intervals", head, rows)
+        yield ReportTable(f"Change in each class's share, with {view.level} intervals", head, rows)
 
 
-def _feature_table(sets: Sequence[SetView]) -> Table:
+def _feature_table(sets: Sequence[SetView]) -> ReportTable:
     by_set = [{row["name"]: row for row in each.diagnosis("shift")["features"]} for each in sets]
     sizes: dict[str, float] = {}
     for features in by_set:
@@ -159,7 +168,7 @@ def _feature_table(sets: Sequence[SetView]) -> Table:
         notes.append(f"The {len(names)} largest of {total:,} are shown; some are large by chance.")
     notes += gathered((name, own.get(name, {}).get("reason")) for name in names for own in by_set)
     head: Row = ["Feature", *(each.label() for each in sets)]
-    return Table("Standardised differences by feature", head, rows, notes)
+    return ReportTable("Standardised differences by feature", head, rows, notes)
 
 
 def _difference(row: Json | None) -> Cell:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sequester.errors import counted
 from sequester.files import Json
-from sequester.report.blocks import Block, Cell, Row, Table
+from sequester.report.blocks import Block, Cell, ReportTable, Row
 from sequester.report.numbers import Scale
 from sequester.report.sections.notes import caveats, warnings_of
 from sequester.report.view import SetView, View
@@ -18,7 +18,7 @@ def blocks(view: View) -> Iterator[Block]:
             yield _spread(view, each.results["splits"])
 
 
-def _table(view: View, each: SetView) -> Table:
+def _table(view: View, each: SetView) -> ReportTable:
     metrics, differences = each.results["metrics"], each.results.get("difference")
     rows: list[Row] = []
     for name in (name for name in view.metrics if name in metrics):
@@ -39,7 +39,7 @@ def _table(view: View, each: SetView) -> Table:
         if difference.get("reason") != metrics.get(name, {}).get("reason")
     )
     caption = f"All metrics in {each.title}, n = {each.results['n']:,}"
-    return Table(caption, head, rows, notes, layout="line")
+    return ReportTable(caption, head, rows, notes, layout="line")
 
 
 def _method(metric: Json) -> Cell:
@@ -49,7 +49,7 @@ def _method(metric: Json) -> Cell:
     return Cell("", "" if method == "none" else method)
 
 
-def _spread(view: View, splits: Json) -> Table:
+def _spread(view: View, splits: Json) -> ReportTable:
     rows = []
     for name in (name for name in view.headline if name in splits["metrics"]):
         spread, scale = splits["metrics"][name], Scale(name)
@@ -58,4 +58,4 @@ def _spread(view: View, splits: Json) -> Table:
         rows.append([view.label(name), *values, deviation, f"{spread['undefined_splits']:,}"])
     head = ["Metric", "Mean", "Lowest", "Highest", "SD", "Splits undefined"]
     note = "Splits share training rows, so their spread is no standard error."
-    return Table(f"Validation over its {splits['n_splits']:,} splits", head, rows, [note])
+    return ReportTable(f"Validation over its {splits['n_splits']:,} splits", head, rows, [note])

@@ -4,7 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sequester.files import Json
-from sequester.report.blocks import MOST_SETS, Block, Cell, Heading, Paragraph, Row, Table, batches
+from sequester.report.blocks import (
+    MOST_SETS,
+    Block,
+    Cell,
+    Heading,
+    Paragraph,
+    ReportTable,
+    Row,
+    batches,
+)
 from sequester.report.numbers import Scale, decimal
 from sequester.report.sections.notes import metric_caveats
 from sequester.report.view import SetView, View
@@ -27,7 +36,7 @@ def blocks(view: View) -> Iterator[Block]:
         yield _confusions(each)
 
 
-def in_brief(view: View) -> Iterator[Table]:
+def in_brief(view: View) -> Iterator[ReportTable]:
     """Show each open set, with whatever must stand beside it."""
     if not view.open:
         return
@@ -51,7 +60,7 @@ def in_brief(view: View) -> Iterator[Table]:
 
 def metric_table(
     view: View, title: str, rows: Labelled, names: Sequence[str], notes: Sequence[str] = ()
-) -> Table:
+) -> ReportTable:
     """Lay out labelled results as rows, and those of the metrics that any has as columns."""
     names = [name for name in names if any(name in results["metrics"] for _, results in rows)]
     entries = [
@@ -59,7 +68,7 @@ def metric_table(
         for label, results in rows
         for name in names
     ]
-    return Table(
+    return ReportTable(
         f"{title}, with {view.level} intervals",
         ["", *map(view.label, names)],
         [
@@ -70,7 +79,7 @@ def metric_table(
     )
 
 
-def _reused_and_new(view: View) -> Iterator[Table]:
+def _reused_and_new(view: View) -> Iterator[ReportTable]:
     rows = [
         (each.label(f"{part} cases, n = {results['n']:,}"), results)
         for each in view.looked
@@ -82,7 +91,7 @@ def _reused_and_new(view: View) -> Iterator[Table]:
         yield metric_table(view, "New and reused cases apart", rows, view.headline, [note])
 
 
-def _worst_case(view: View) -> Iterator[Table]:
+def _worst_case(view: View) -> Iterator[ReportTable]:
     rows = []
     for each in view.observed:
         if worst := each.results.get("worst_case"):
@@ -119,14 +128,16 @@ def _two_by_two(view: View) -> Iterator[Block]:
                 ],
             ]
         head = ["", "With the outcome", "Without it", "Share that is right"]
-        yield Table(f"Two-by-two tables, with {view.level} intervals", head, rows, layout="line")
+        yield ReportTable(
+            f"Two-by-two tables, with {view.level} intervals", head, rows, layout="line"
+        )
 
 
 def _named(name: str, cell: Cell) -> Cell:
     return Cell(f"{name} {cell.text}", cell.remark)
 
 
-def _by_class(view: View, each: SetView) -> Table:
+def _by_class(view: View, each: SetView) -> ReportTable:
     found = each.results.get("classes", {})
     rows = [
         (Cell(name, f"n = {found[name]['n']:,}"), found[name])
@@ -141,7 +152,7 @@ def _by_class(view: View, each: SetView) -> Table:
     )
 
 
-def _confusions(each: SetView) -> Table:
+def _confusions(each: SetView) -> ReportTable:
     classes, matrix = (each.results["confusion"][key] for key in ("classes", "matrix"))
     if len(classes) <= MOST_IN_MATRIX:
         is_short = max(map(len, classes)) * len(classes) <= 60
@@ -151,7 +162,7 @@ def _confusions(each: SetView) -> Table:
             for key, name, counts in zip(keys, classes, matrix, strict=True)
         ]
         caption = f"True class (rows) against predicted class (columns) in {each.title}"
-        return Table(caption, ["", *keys], rows, layout="matrix")
+        return ReportTable(caption, ["", *keys], rows, layout="matrix")
     mistakes = [
         (count, true, predicted, sum(counts))
         for true, counts in zip(classes, matrix, strict=True)
@@ -165,4 +176,4 @@ def _confusions(each: SetView) -> Table:
     ]
     head = ["True class", "Predicted class", "Cases"]
     notes = ["The whole confusion matrix is in results.json."]
-    return Table(f"The commonest mistakes in {each.title}", head, rows, notes, layout="words")
+    return ReportTable(f"The commonest mistakes in {each.title}", head, rows, notes, layout="words")

@@ -4,7 +4,17 @@ from collections.abc import Iterator
 
 from sequester.errors import listing
 from sequester.files import Json
-from sequester.report.blocks import Block, Bullets, Cell, Forest, Heading, Mark, Row, Table, batches
+from sequester.report.blocks import (
+    Block,
+    Bullets,
+    Cell,
+    Forest,
+    Heading,
+    Mark,
+    ReportTable,
+    Row,
+    batches,
+)
 from sequester.report.forests import mark
 from sequester.report.numbers import Scale, decimal, p_value
 from sequester.report.sections.notes import caveats, gathered
@@ -42,10 +52,10 @@ def blocks(results: Json) -> Iterator[Block]:
             for pair in pairs
         ]
         head = ["", "Wins at no fewer sites than", "Sites named by Holm's procedure"]
-        yield Table("Replicability", head, rows, layout="words")
+        yield ReportTable("Replicability", head, rows, layout="words")
 
 
-def _rank_table(results: Json, models: Json) -> Table:
+def _rank_table(results: Json, models: Json) -> ReportTable:
     sites, scale = results["sites"], Scale(results["metric"])
     rows: list[Row] = []
     for place, (name, size) in enumerate(zip(sites["names"], sites["n"], strict=True)):
@@ -58,7 +68,7 @@ def _rank_table(results: Json, models: Json) -> Table:
         ]
         rows.append([Cell(name, f"n = {size:,}"), *cells])
     rows.append(["Mean rank", *(decimal(model["mean_rank"], 2) for model in models.values())])
-    return Table(f"{results['label']} at the site that was left out", ["", *models], rows)
+    return ReportTable(f"{results['label']} at the site that was left out", ["", *models], rows)
 
 
 def _rank(rank: float | None) -> str:

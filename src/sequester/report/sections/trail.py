@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from sequester.files import Json
-from sequester.report.blocks import Block, Bullets, Cell, Heading, Paragraph, Row, Table
+from sequester.report.blocks import Block, Bullets, Cell, Heading, Paragraph, ReportTable, Row
 from sequester.report.goals import claim
 from sequester.report.numbers import Scale, moment
 from sequester.report.view import View
@@ -35,7 +35,7 @@ def blocks(view: View) -> Iterator[Block]:
     yield from _signatures(events)
 
 
-def in_brief(view: View) -> Iterator[Table]:
+def in_brief(view: View) -> Iterator[ReportTable]:
     """List the looks, and whatever needed a reason."""
     if looks := view.summary["looks"]:
         yield _looks(view, looks)
@@ -46,10 +46,10 @@ def in_brief(view: View) -> Iterator[Table]:
     ]
     if rows:
         head = ["Time (UTC)", "Set", "What happened", "Reason given"]
-        yield Table("Deviations and disclosures", head, rows, layout="words")
+        yield ReportTable("Deviations and disclosures", head, rows, layout="words")
 
 
-def _looks(view: View, looks: list[Json]) -> Table:
+def _looks(view: View, looks: list[Json]) -> ReportTable:
     rows: list[Row] = []
     for look in looks:
         style = view.sets[look["set"]].style if look["set"] in view.sets else None
@@ -63,7 +63,7 @@ def _looks(view: View, looks: list[Json]) -> Table:
             ]
         )
     head = ["Registration", "Registered (UTC)", "Looked (UTC)", "Standing", "Recorded result"]
-    return Table("Every registration and its look", head, rows, layout="words")
+    return ReportTable("Every registration and its look", head, rows, layout="words")
 
 
 def _fate(view: View, look: Json) -> str:
@@ -91,7 +91,7 @@ def _when(event: Json) -> Cell:
     return Cell(moment(event["time"]), event["id"][:SHORT_ID])
 
 
-def _history(events: list[Json]) -> Table:
+def _history(events: list[Json]) -> ReportTable:
     actors = list(dict.fromkeys(event["actor"] for event in events))
     rows = [
         [
@@ -109,14 +109,14 @@ def _history(events: list[Json]) -> Table:
         "Replays that agree, signatures and timestamps are left out; `sequester log` lists them.",
     ]
     head = ["Time (UTC)", "Set", "Event", "By", "Entry", "Commit"]
-    return Table("The ledger, oldest first", head, rows, notes, layout="words")
+    return ReportTable("The ledger, oldest first", head, rows, notes, layout="words")
 
 
 def _departure(standing: str | None) -> str:
     return "" if standing in (None, "pre-specified") else str(standing)
 
 
-def _digests(view: View) -> Iterator[Table]:
+def _digests(view: View) -> Iterator[ReportTable]:
     sets: dict[tuple[str, str], dict[str, None]] = {}
     for each in view.held_out:
         for named in _digests_of(view.summary["freezes"].get(each.name), view.look_of(each)):
@@ -128,7 +128,7 @@ def _digests(view: View) -> Iterator[Table]:
             f"Digests are the first {SHORT_DIGEST} digits of SHA-256; the ledger holds them whole."
         )
         head = ["What", "For", "Digest or version"]
-        yield Table("Digests and versions", head, rows, [note], layout="words")
+        yield ReportTable("Digests and versions", head, rows, [note], layout="words")
 
 
 def _digests_of(freeze: Json | None, look: Json | None) -> Iterator[tuple[str, str]]:
@@ -160,4 +160,4 @@ def _signatures(events: list[Json]) -> Iterator[Block]:
         "and with what meaning, run `sequester verify` and `sequester log`. On paper:"
     )
     rows = [[meaning, "", "", ""] for meaning in ("Author", "Review", "Approval")]
-    yield Table("", ["Meaning", "Name", "Date", "Signature"], rows, layout="form")
+    yield ReportTable("", ["Meaning", "Name", "Date", "Signature"], rows, layout="form")

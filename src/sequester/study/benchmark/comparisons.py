@@ -16,7 +16,7 @@ from sequester.study.benchmark.runner import LEVEL, Runner
 
 
 def paired_fits(runner: Runner) -> list[list[Fit]]:
-    """Return a row a run and a column a model. A row shares its split."""
+    """Return a row per run and a column per model. A row shares its split."""
     return [
         [replace(runner.fit(name, run, test=test), every_trial=True) for name in runner.plan.models]
         for run, test in enumerate(runner.tests)

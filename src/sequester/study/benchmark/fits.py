@@ -14,16 +14,16 @@ import numpy as np
 
 from sequester import __version__
 from sequester.files import remove_others, write_atomically
+from sequester.plan.flat import flat_keys, under
 from sequester.study.models.commands import Commands
 from sequester.study.models.estimators import Estimator
 from sequester.study.models.learners import learner_for
 from sequester.study.models.output import Values
-from sequester.study.models.samples import Sample, Samples
+from sequester.study.models.samples import ModelInput, ModelInputs
 from sequester.study.models.search import Search, with_search
-from sequester.study.plan.flat import flat_keys, under
-from sequester.study.sets.stored import StoredSets
+from sequester.study.sets.store import StoredSets
 from sequester.trail.digests import digest_of, file_digest
-from sequester.trail.rows import Mask
+from sequester.trail.records.rows import Mask
 
 Fitted = dict[str, Values]
 """`values`, the predictions. With every trial, also `inner` scores and `trials`' predictions."""
@@ -48,7 +48,7 @@ class Procedure:
     """A model's learner and rows: all that a worker needs."""
 
     learner: Estimator | Commands
-    sample: Sample
+    sample: ModelInput
 
     def run(self, fit: Fit) -> Fitted:
         """Fit and predict. A search sees the training rows alone."""
@@ -73,8 +73,8 @@ class Procedure:
         return {"values": every[trials.best], "inner": np.array(trials.scores), "trials": every}
 
 
-def _run_commands(learner: Commands, fit: Fit, train: Sample, test: Sample) -> Values:
-    """Keep the predictions and not the weights, of which there would be one copy a run."""
+def _run_commands(learner: Commands, fit: Fit, train: ModelInput, test: ModelInput) -> Values:
+    """Keep the predictions and not the weights, of which there would be one copy per run."""
     options = [shlex.join([option, str(value)]) for option, value in fit.params.items()]
     command = " ".join([str(learner.model.fit).rstrip(), *options])
     with tempfile.TemporaryDirectory() as scratch:
@@ -85,7 +85,7 @@ def _run_commands(learner: Commands, fit: Fit, train: Sample, test: Sample) -> V
 
 def procedure_for(stored: StoredSets, name: str) -> Procedure:
     """Return a model with the labelled development rows."""
-    development = Samples(stored, name).development
+    development = ModelInputs(stored, name).development
     assert development is not None
     return Procedure(learner_for(stored, name, folder=stored.study.fitted), development.labelled())
 
@@ -97,7 +97,7 @@ class KeptFits:
         top = stored.study.root / ".sequester" / "fits"
         write_atomically(top / ".gitignore", "*\n")
         self._searches = procedure.learner.model.search is not None
-        self._folder = top / procedure.learner.name / _recipe(stored, procedure)[:32]
+        self._folder = top / procedure.learner.name / _input_digest(stored, procedure)[:32]
         remove_others(self._folder.parent, keep=[self._folder.name])
 
     def path(self, fit: Fit) -> Path:
@@ -124,7 +124,7 @@ def keep_fit(path: Path, fitted: Fitted) -> None:
     write_atomically(path, buffer.getvalue())
 
 
-def _recipe(stored: StoredSets, procedure: Procedure) -> str:
+def _input_digest(stored: StoredSets, procedure: Procedure) -> str:
     """Digest all that a fit depends on, but for its rows and seeds."""
     study, learner = stored.study, procedure.learner
     sections = ("data.id", "data.subject", "data.missing", "data.files", "outcome")

@@ -10,9 +10,9 @@ from sequester.analysis.procedures.learning import LearningCurve, learning_curve
 from sequester.errors import InputError, listing
 from sequester.files import Json
 from sequester.metrics.arrays import FloatArray
+from sequester.plan.benchmark import LearningCurvePlan
 from sequester.study.benchmark.fits import Fit
 from sequester.study.benchmark.runner import LEVEL, Runner
-from sequester.study.plan.benchmark import LearningCurvePlan
 
 _DEFAULT_STEPS = 6
 _FEWEST_OF_A_CLASS = 8

@@ -6,12 +6,12 @@ from typing import Any
 
 from sequester.analysis.procedures.sweep import choose_strongest
 from sequester.files import Json
+from sequester.plan.benchmark import SweepPlan
 from sequester.study.benchmark.comparisons import paired_runs
 from sequester.study.benchmark.learning import learning_curves
 from sequester.study.benchmark.runner import LEVEL, Runner
 from sequester.study.benchmark.sites import sites
 from sequester.study.benchmark.variation import search_budgets, variance
-from sequester.study.plan.benchmark import SweepPlan
 
 
 def benchmark_results(runner: Runner) -> Json:

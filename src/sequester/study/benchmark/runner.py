@@ -19,10 +19,10 @@ from sequester.study.benchmark.fits import (
 )
 from sequester.study.models.output import Values
 from sequester.study.models.scoring import Score, Scorer
-from sequester.study.sets.stored import StoredSets
+from sequester.study.sets.store import StoredSets
 from sequester.study.workers import as_finished, compute_for
 from sequester.trail.digests import digest_of
-from sequester.trail.rows import Mask
+from sequester.trail.records.rows import Mask
 
 LEVEL = 0.95
 

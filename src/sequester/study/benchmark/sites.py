@@ -17,7 +17,7 @@ from sequester.study.benchmark.runner import LEVEL, Runner
 from sequester.study.sets.sources import missing_codes
 from sequester.tables import group_labels
 from sequester.tables.labels import NO_GROUP
-from sequester.trail.rows import Mask
+from sequester.trail.records.rows import Mask
 
 _FEWEST_SUBJECTS = 20
 _FEWEST_OF_A_CLASS = 4
@@ -101,7 +101,7 @@ def _require_two(column: str, usable: list[str], skipped: dict[str, str]) -> Non
 
 
 def _site_fits(runner: Runner, site: str, rows: Mask, has_site: Mask) -> list[list[Fit]]:
-    """Return a row a run: every model trained at the site, then every model trained elsewhere."""
+    """Return a row per run: every model trained at the site, then every model trained elsewhere."""
     positions, subject = np.flatnonzero(rows), runner.subjects.of_row
     subjects = runner.sample.take(positions).by_subject()
     # A subject who was seen at this site and at another must not train for it.

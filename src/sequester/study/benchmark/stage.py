@@ -2,7 +2,7 @@
 
 from sequester.errors import counted
 from sequester.files import Json, json_text, remove_others, write_atomically
-from sequester.study.folder import Study, warn
+from sequester.study.study import Study, warn
 
 
 def run_benchmark(study: Study) -> None:
@@ -15,7 +15,7 @@ def run_benchmark(study: Study) -> None:
 
     from sequester.study.benchmark.results import benchmark_results
     from sequester.study.benchmark.runner import Runner
-    from sequester.study.sets.stored import StoredSets
+    from sequester.study.sets.store import StoredSets
 
     # Results of an earlier plan must not outlive a run that fails.
     path.unlink(missing_ok=True)

@@ -7,10 +7,10 @@ import numpy as np
 from sequester.analysis.procedures.budget import search_curve
 from sequester.analysis.procedures.variance import variance_by_source
 from sequester.files import Json
+from sequester.plan.search import SearchPlan
 from sequester.study.benchmark.comparisons import paired_fits
 from sequester.study.benchmark.fits import Fit
 from sequester.study.benchmark.runner import LEVEL, Runner
-from sequester.study.plan.search import SearchPlan
 
 
 def variance(runner: Runner) -> Json:

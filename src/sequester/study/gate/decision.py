@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 
 from sequester.errors import counted
-from sequester.study.gate.present import Present
-from sequester.trail.freeze import Freeze
-from sequester.trail.history import History
-from sequester.trail.looks import Look
-from sequester.trail.registration import Pins
+from sequester.study.gate.current_state import CurrentState
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
+from sequester.trail.records.looks import Look
+from sequester.trail.records.registration import Pins
 
 
 @dataclass(frozen=True)
@@ -27,16 +27,16 @@ class Sealed:
     reason: str
 
 
-def decide(present: Present, history: History, name: str) -> Open | Sealed:
+def decide(current: CurrentState, history: History, name: str) -> Open | Sealed:
     """Find the registration that matches the present plan, among all that the set has had."""
-    freeze = present.freeze(history, name)
+    freeze = current.freeze(history, name)
     if freeze is None:
         return Sealed(None, "It is not frozen yet; run `dvc repro`.")
     earlier = history.looks_of(name)
     if not earlier:
         advice = f"When the plan is final, run `sequester register {name}`."
         return Sealed(freeze, f"It is not registered. {advice}")
-    pins = present.pins(freeze)
+    pins = current.pins(freeze)
     look = history.matching(name, pins)
     if look is None:
         return Sealed(freeze, _mismatch(name, earlier[-1], pins))

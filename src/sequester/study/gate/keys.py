@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from sequester.files import Json
-from sequester.study.plan.evaluation import DEFAULT_THRESHOLD, ThresholdRule
-from sequester.study.plan.flat import flat_keys, under
-from sequester.study.plan.whole import Plan
+from sequester.plan.evaluation import DEFAULT_THRESHOLD, ThresholdRule
+from sequester.plan.flat import flat_keys, under
+from sequester.plan.plan import Plan
 from sequester.tables import column_key
 
 

@@ -5,9 +5,9 @@ import numpy as np
 from sequester.analysis.inputs import Prediction, are_probabilities
 from sequester.errors import InputError
 from sequester.metrics.registry import metrics_for
-from sequester.study.folder import warn
-from sequester.study.plan.whole import Plan
-from sequester.study.results.scored import Scored
+from sequester.plan.plan import Plan
+from sequester.study.models.scored import Scored
+from sequester.study.study import warn
 
 
 def check_readiness(plan: Plan, name: str, scored: Scored) -> None:
@@ -24,7 +24,7 @@ def check_readiness(plan: Plan, name: str, scored: Scored) -> None:
             if lack := _lack(plan, needs, prediction):
                 raise InputError(
                     f"Goal {position} is about {criterion.metric}, which needs {lack}. "
-                    "Mend that or the goal, then register."
+                    "Fix that or the goal, then register."
                 )
 
 

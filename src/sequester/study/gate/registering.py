@@ -4,20 +4,20 @@ from collections.abc import Iterable
 
 from sequester.errors import InputError, RefusedError, counted, suggestion
 from sequester.files import Json
-from sequester.study.folder import Study, warn
+from sequester.plan.plan import Plan
 from sequester.study.gate.amendment import amended_look
+from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, decide, limit_reached
-from sequester.study.gate.present import Present
-from sequester.study.gate.prospects import warn_of_poor_prospects
+from sequester.study.gate.power_warning import warn_of_low_power
 from sequester.study.gate.readiness import check_readiness
+from sequester.study.labels.freezing import refuse_changes
+from sequester.study.labels.partition import partition
 from sequester.study.models.store import model_digests
-from sequester.study.plan.whole import Plan
-from sequester.study.sets.freezing import refuse_changes
-from sequester.study.sets.partition import partition
 from sequester.study.software import versions
-from sequester.trail.freeze import Freeze
-from sequester.trail.history import History
-from sequester.trail.standing import standings
+from sequester.study.study import Study, warn
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
+from sequester.trail.records.standing import standings
 
 
 def named_sets(plan: Plan, names: Iterable[str], *, also: Iterable[str] = ()) -> list[str]:
@@ -35,13 +35,13 @@ def named_sets(plan: Plan, names: Iterable[str], *, also: Iterable[str] = ()) ->
 
 def register(study: Study, names: list[str], *, reason: str | None) -> dict[str, Json]:
     """Register all of the sets or none. Return each one's registration and standing."""
-    present = Present(study)
+    current = CurrentState(study)
     with study.ledger.locked():
         history = study.history()
-        _require_fresh_predictions(present, history)
-        decisions = {name: decide(present, history, name) for name in names}
+        _require_fresh_predictions(current, history)
+        decisions = {name: decide(current, history, name) for name in names}
         due = [each.freeze for each in decisions.values() if not isinstance(each, Open)]
-        bodies = [_registration(present, history, freeze, reason) for freeze in due]
+        bodies = [_registration(current, history, freeze, reason) for freeze in due]
         ids = {
             name: each.look.registration.id
             for name, each in decisions.items()
@@ -50,7 +50,7 @@ def register(study: Study, names: list[str], *, reason: str | None) -> dict[str,
         for body in bodies:
             ids[body["set"]] = study.ledger.append("registration", body).id
         history = study.refresh_state()
-    warn_of_poor_prospects(study, {body["set"]: history.freezes[body["freeze"]] for body in bodies})
+    warn_of_low_power(study, {body["set"]: history.freezes[body["freeze"]] for body in bodies})
     standing = standings(history)
     return {
         name: {
@@ -62,29 +62,29 @@ def register(study: Study, names: list[str], *, reason: str | None) -> dict[str,
     }
 
 
-def _require_fresh_predictions(present: Present, history: History) -> None:
+def _require_fresh_predictions(current: CurrentState, history: History) -> None:
     """Check the raw data too, since DVC may not have run since it changed."""
-    sets = partition(present.study, history)
+    sets = partition(current.study, history)
     refuse_changes(sets)
-    if present.predictions is None or not sets.is_stored_as(present.predictions.stored.manifest):
+    if current.predictions is None or not sets.is_stored_as(current.predictions.stored.manifest):
         raise RefusedError(
             "There are no predictions from the present plan and data; run `dvc repro` first."
         )
 
 
 def _registration(
-    present: Present, history: History, freeze: Freeze | None, reason: str | None
+    current: CurrentState, history: History, freeze: Freeze | None, reason: str | None
 ) -> Json:
-    study = present.study
-    pins = None if freeze is None else present.pins(freeze)
+    study = current.study
+    pins = None if freeze is None else current.pins(freeze)
     if freeze is None or pins is None or pins.outputs is None:
         raise RefusedError("The ledger lacks this set's freeze; run `dvc repro -f split` first.")
     # Gathering the inputs finds a wrong column now, before it could waste the look.
-    check_readiness(study.plan, freeze.set, present.scored(freeze, pins.outputs.thresholds))
+    check_readiness(study.plan, freeze.set, current.scored(freeze, pins.outputs.thresholds))
     _check_earlier_use(study, history, freeze, reason)
     earlier = history.looks_of(freeze.set)
     changes = list(earlier[-1].registration.pins.changes(pins).values()) if earlier else []
-    original = amended_look(present, history, freeze, pins)
+    original = amended_look(current, history, freeze, pins)
     digests = model_digests(study)
     return {
         "set": freeze.set,
@@ -137,10 +137,10 @@ def _raised_limit(study: Study, history: History, freeze: Freeze) -> list[str]:
 
 def disclose(study: Study, names: list[str], *, reason: str, earlier: bool) -> None:
     """Record that held-out labels or results were seen outside the pipeline."""
-    present = Present(study)
+    current = CurrentState(study)
     with study.ledger.locked():
         history = study.history()
-        freezes = [present.freeze(history, name) for name in names]
+        freezes = [current.freeze(history, name) for name in names]
         if None in freezes:
             raise RefusedError(f"{names[freezes.index(None)]} is not frozen yet; run `dvc repro`.")
         for freeze in filter(None, freezes):

@@ -1,19 +1,19 @@
 """Where each held-out set stands."""
 
 from sequester.files import Json
-from sequester.study.folder import Study
+from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Sealed, decide
-from sequester.study.gate.present import Present
-from sequester.trail.standing import standings
+from sequester.study.study import Study
+from sequester.trail.records.standing import standings
 
 
 def status(study: Study) -> dict[str, Json]:
     """Describe each held-out set. `looks` is the count for its most used case."""
-    present, history = Present(study), study.history()
+    current, history = CurrentState(study), study.history()
     standing = standings(history)
     sets = {}
     for name in study.plan.held_out:
-        decision = decide(present, history, name)
+        decision = decide(current, history, name)
         freeze = decision.freeze
         sets[name] = {
             "state": "sealed" if isinstance(decision, Sealed) else "open",

@@ -17,7 +17,7 @@ import pandas as pd
 from sequester.analysis.inputs import Multiclass, Survival
 from sequester.errors import InputError
 from sequester.study.models.output import Output, Runnable
-from sequester.study.models.samples import Sample
+from sequester.study.models.samples import ModelInput
 from sequester.study.models.supplied import PredictionTable
 from sequester.study.sets.sources import file_columns
 from sequester.tables import column_key, read_table
@@ -30,19 +30,19 @@ class Commands(Runnable):
     """A pair of commands, of which `fit` is optional."""
 
     def fit(
-        self, sample: Sample, *, seed: int, params: Mapping[str, Any] | None = None
+        self, sample: ModelInput, *, seed: int, params: Mapping[str, Any] | None = None
     ) -> "FittedCommands":
         """Run `fit`, unless a fit with the same command, files and training data is kept."""
         assert self.model.fit is not None and not params
         training = self.as_csv(sample.labelled())
         portable = training.replace(str(self.root), "")
-        recipe = {
+        inputs = {
             "command": self.model.fit.replace("{seed}", str(seed)),
             "code": self.code,
             "training": hashlib.sha256(portable.encode()).hexdigest(),
             "files": _digests_of_files(self, sample),
         }
-        folder = self.folder / digest_of(recipe)[:16]
+        folder = self.folder / digest_of(inputs)[:16]
         if not (folder / _FINISHED).exists():
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
@@ -57,7 +57,7 @@ class Commands(Runnable):
         """Return the predictor of a model that has no `fit`."""
         return FittedCommands(self, None, self.plan.split.seed)
 
-    def as_csv(self, sample: Sample, *, with_outcome: bool = True) -> str:
+    def as_csv(self, sample: ModelInput, *, with_outcome: bool = True) -> str:
         """Lay out the id, the subject, the features and, for training, the outcome."""
         data, truth = self.plan.data, sample.truth
         columns: dict[str, Any] = {data.id: sample.ids}
@@ -82,7 +82,7 @@ class Commands(Runnable):
         if status != 0:
             raise InputError(
                 f"models.{self.name}.{key} ended with exit code {status}: {template}\n"
-                "Its own output is above; mend that and run `dvc repro` again."
+                "Its own output is above; fix that and run `dvc repro` again."
             )
 
 
@@ -94,7 +94,7 @@ class FittedCommands:
     folder: Path | None
     seed: int
 
-    def predict(self, sample: Sample) -> Output:
+    def predict(self, sample: ModelInput) -> Output:
         """Run `predict` on a table that has no outcome, and join what it writes by id."""
         learner = self.learner
         with tempfile.TemporaryDirectory() as scratch:
@@ -125,7 +125,7 @@ def _short(number: Any) -> str:
     return repr(float(number)).removesuffix(".0")
 
 
-def _digests_of_files(learner: Commands, sample: Sample) -> list[str]:
+def _digests_of_files(learner: Commands, sample: ModelInput) -> list[str]:
     """Digest the files that the training table points to: their paths alone say too little."""
     keys = file_columns(learner.plan)
     return [

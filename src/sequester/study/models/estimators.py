@@ -18,7 +18,7 @@ from sequester.errors import InputError, SequesterError, suggestion
 from sequester.files import write_atomically
 from sequester.study.models.importing import find_factory
 from sequester.study.models.output import Output, Runnable, Values
-from sequester.study.models.samples import Sample
+from sequester.study.models.samples import ModelInput
 
 _MOST_LEVELS = 200
 
@@ -27,7 +27,7 @@ class Estimator(Runnable):
     """An estimator that the plan names by import path."""
 
     def fit(
-        self, sample: Sample, *, seed: int, params: Mapping[str, Any] | None = None
+        self, sample: ModelInput, *, seed: int, params: Mapping[str, Any] | None = None
     ) -> "FittedEstimator":
         """Fit on the labelled rows. Any `random_state` that is not set gets the seed."""
         sample = sample.labelled()
@@ -91,7 +91,7 @@ class FittedEstimator:
     learner: Estimator
     estimator: Any
 
-    def predict(self, sample: Sample) -> Output:
+    def predict(self, sample: ModelInput) -> Output:
         """Return probabilities where the estimator has them, and otherwise its scores."""
         by_task = {
             "binary": self._scores,

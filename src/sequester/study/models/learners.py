@@ -6,18 +6,18 @@ from typing import Any, Protocol
 
 from sequester.study.models.commands import Commands
 from sequester.study.models.estimators import Estimator
+from sequester.study.models.input_digests import user_files
 from sequester.study.models.output import Output
-from sequester.study.models.recipes import user_files
-from sequester.study.models.samples import Sample
-from sequester.study.sets.stored import StoredSets
+from sequester.study.models.samples import ModelInput
+from sequester.study.sets.store import StoredSets
 from sequester.trail.digests import digest_of
 
 
 class Predictor(Protocol):
     """A model that is ready to predict."""
 
-    def predict(self, sample: Sample) -> Output:
-        """Return one prediction a row, NaN where there is none."""
+    def predict(self, sample: ModelInput) -> Output:
+        """Return one prediction per row, NaN where there is none."""
 
     def save(self, folder: Path) -> str | None:
         """Keep the model in its folder of `data/models`, and return its digest if it has one."""
@@ -27,7 +27,7 @@ class Learner(Protocol):
     """A training procedure. It can be pickled, so that any worker can run it."""
 
     def fit(
-        self, sample: Sample, *, seed: int, params: Mapping[str, Any] | None = None
+        self, sample: ModelInput, *, seed: int, params: Mapping[str, Any] | None = None
     ) -> Predictor:
         """Fit on the labelled rows. `params` are laid over the plan's."""
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from sequester.study.plan.models import ModelPlan
-from sequester.study.plan.whole import Plan
+from sequester.plan.models import ModelPlan
+from sequester.plan.plan import Plan
 
 Values = NDArray[np.float64]
 

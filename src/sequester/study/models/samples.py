@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from sequester.analysis.inputs import Truth
 from sequester.errors import InputError
-from sequester.study.plan.whole import Plan
+from sequester.plan.plan import Plan
 from sequester.study.sets.outcomes import strata
 from sequester.study.sets.sources import (
     file_columns,
@@ -21,13 +21,13 @@ from sequester.study.sets.sources import (
     path_in,
 )
 from sequester.study.sets.splits import Positions, Subjects
-from sequester.study.sets.stored import StoredSets
+from sequester.study.sets.store import StoredSets
 from sequester.tables import Table, column_key, feature
-from sequester.trail.rows import short_digests
+from sequester.trail.records.rows import short_digests
 
 
 @dataclass(frozen=True)
-class Sample:
+class ModelInput:
     """Rows to fit on or to predict."""
 
     set: str
@@ -40,13 +40,13 @@ class Sample:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def take(self, rows: Positions) -> "Sample":
+    def take(self, rows: Positions) -> "ModelInput":
         """Return the rows at these positions."""
         features = self.features.iloc[rows].reset_index(drop=True)
         truth = None if self.truth is None else self.truth.take(rows)
-        return Sample(self.set, self.ids[rows], self.subjects[rows], features, truth)
+        return ModelInput(self.set, self.ids[rows], self.subjects[rows], features, truth)
 
-    def labelled(self) -> "Sample":
+    def labelled(self) -> "ModelInput":
         """Return the rows that have an outcome, which are the ones that can train."""
         assert self.truth is not None
         return self.take(np.flatnonzero(self.truth.labelled))
@@ -79,7 +79,7 @@ def feature_names(stored: StoredSets, model: str) -> list[str]:
     return listed
 
 
-class Samples:
+class ModelInputs:
     """One model's view of each set."""
 
     def __init__(self, stored: StoredSets, model: str) -> None:
@@ -89,12 +89,12 @@ class Samples:
         self._is_numeric: dict[str, bool] = {}
         self.development = self.of("development") if stored.has_development else None
 
-    def of(self, name: str) -> Sample:
+    def of(self, name: str) -> ModelInput:
         """Return a set's rows. The first set that is read settles which columns are numbers."""
         stored = self._stored
         table, ids = stored.features(name), stored.ids(name).to_numpy(dtype=object)
         columns = {column: self._column(table, column).to_numpy() for column in self._names}
-        return Sample(
+        return ModelInput(
             set=name,
             ids=ids,
             subjects=stored.subjects(name).to_numpy(dtype=object),

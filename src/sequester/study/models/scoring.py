@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from sequester.analysis.inputs import Prediction, Settings, Truth, are_probabilities
 from sequester.errors import InputError
 from sequester.metrics.registry import Metric
+from sequester.plan.data import OutcomePlan
+from sequester.plan.evaluation import DEFAULT_THRESHOLD
+from sequester.plan.search import Scoring
 from sequester.study.models.output import Values
-from sequester.study.plan.data import OutcomePlan
-from sequester.study.plan.evaluation import DEFAULT_THRESHOLD
-from sequester.study.plan.search import Scoring
 
 
 @dataclass(frozen=True)

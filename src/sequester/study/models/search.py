@@ -10,12 +10,12 @@ import numpy as np
 
 from sequester.errors import InputError
 from sequester.files import json_text, write_atomically
+from sequester.plan.models import ModelPlan
+from sequester.plan.search import Range, SearchPlan
 from sequester.study.models.learners import Learner, Predictor
 from sequester.study.models.output import Output, Runnable
-from sequester.study.models.samples import Sample
+from sequester.study.models.samples import ModelInput
 from sequester.study.models.scoring import Score, Scorer
-from sequester.study.plan.models import ModelPlan
-from sequester.study.plan.search import Range, SearchPlan
 from sequester.trail.digests import digest_of
 
 
@@ -36,14 +36,16 @@ class Search:
     plan: SearchPlan
     scorer: Scorer
 
-    def fit(self, sample: Sample, *, seed: int, params: Mapping[str, Any] | None = None) -> "Tuned":
+    def fit(
+        self, sample: ModelInput, *, seed: int, params: Mapping[str, Any] | None = None
+    ) -> "Tuned":
         """Search, then fit the best trial on all of the rows."""
         trials = self.run_trials(sample, seed=seed, search_seed=seed, params=params or {})
         best = self.learner.fit(sample, seed=seed, params=trials.params[trials.best])
         return Tuned(best, trials, self.scorer.metric.name)
 
     def run_trials(
-        self, sample: Sample, *, seed: int, search_seed: int, params: Mapping[str, Any]
+        self, sample: ModelInput, *, seed: int, search_seed: int, params: Mapping[str, Any]
     ) -> Trials:
         """Score every trial on the same folds, which keep a subject's rows together."""
         sample = sample.labelled()
@@ -65,7 +67,9 @@ class Search:
         choose = np.nanargmax if self.scorer.higher_is_better else np.nanargmin
         return Trials(drawn, scores, int(choose(scores)))
 
-    def _score(self, train: Sample, test: Sample, seed: int, params: Mapping[str, Any]) -> Score:
+    def _score(
+        self, train: ModelInput, test: ModelInput, seed: int, params: Mapping[str, Any]
+    ) -> Score:
         assert test.truth is not None
         predictor = self.learner.fit(train, seed=seed, params=params)
         return self.scorer.score(test.truth, predictor.predict(test).values)
@@ -91,7 +95,7 @@ class Tuned:
     trials: Trials
     metric: str
 
-    def predict(self, sample: Sample) -> Output:
+    def predict(self, sample: ModelInput) -> Output:
         """Predict with the best trial's fit."""
         return self.predictor.predict(sample)
 

@@ -8,18 +8,18 @@ import numpy as np
 from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError, counted, listing
 from sequester.files import json_text, remove_others, write_atomically
-from sequester.study.folder import Study, warn
-from sequester.study.models.cautions import feature_warnings
 from sequester.study.models.commands import Commands, FittedCommands
+from sequester.study.models.input_digests import input_digest, table_digests
 from sequester.study.models.learners import Learner, Predictor, learner_for
 from sequester.study.models.output import Output
-from sequester.study.models.recipes import recipe, table_digests
-from sequester.study.models.samples import Sample, Samples
+from sequester.study.models.samples import ModelInput, ModelInputs
 from sequester.study.models.search import with_search
-from sequester.study.models.store import DIGESTS, write_predictions, write_recipes
+from sequester.study.models.store import DIGESTS, write_input_digests, write_predictions
 from sequester.study.models.supplied import supplied_outputs
+from sequester.study.models.warnings import feature_warnings
 from sequester.study.sets.splits import Split, validation_splits
-from sequester.study.sets.stored import StoredSets
+from sequester.study.sets.store import StoredSets
+from sequester.study.study import Study, warn
 from sequester.study.workers import compute_for, run_all
 from sequester.trail.digests import digest_of
 
@@ -37,7 +37,7 @@ def run_training(study: Study, *, only: list[str] | None = None) -> None:
     """Write the models' predictions for the validation splits and for every set."""
     stored, names = StoredSets(study), only or list(study.plan.models)
     # Hashed before the work, so that a file edited meanwhile makes the predictions stale.
-    recipes = {name: recipe(study, name) for name in names}
+    inputs = {name: input_digest(study, name) for name in names}
     remove_others(study.predictions, keep=())
     digests, notes = {}, {}
     for name in names:
@@ -46,13 +46,13 @@ def run_training(study: Study, *, only: list[str] | None = None) -> None:
             warn(note)
     remove_others(study.fitted, keep=[DIGESTS, *names])
     write_atomically(study.fitted / DIGESTS, json_text(digests))
-    write_recipes(stored, recipes, notes)
+    write_input_digests(stored, inputs, notes)
     print(f"Predicted with {listing(names, most=10)}.")
 
 
 def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[str]]:
     study, model = stored.study, stored.plan.models[name]
-    reader = Samples(stored, name)
+    reader = ModelInputs(stored, name)
     samples = [] if reader.development is None else [reader.development]
     samples += [reader.of(set_name) for set_name in study.plan.held_out]
     if model.kind == "table":
@@ -77,7 +77,7 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
     return made.digest, list(dict.fromkeys(notes))
 
 
-def _refuse_unless_development(name: str, sample: Sample, notes: list[str]) -> None:
+def _refuse_unless_development(name: str, sample: ModelInput, notes: list[str]) -> None:
     if sample.set != "development":
         raise InputError(
             f"The model {name} has no prediction for any case of {sample.set}, whose ids look "
@@ -86,7 +86,7 @@ def _refuse_unless_development(name: str, sample: Sample, notes: list[str]) -> N
         )
 
 
-def _run(stored: StoredSets, name: str, samples: list[Sample]) -> _Made:
+def _run(stored: StoredSets, name: str, samples: list[ModelInput]) -> _Made:
     study, folder = stored.study, stored.study.fitted / name
     learner = learner_for(stored, name, folder=folder)
     if isinstance(learner, Commands) and learner.model.fit is None:
@@ -116,7 +116,9 @@ def _run(stored: StoredSets, name: str, samples: list[Sample]) -> _Made:
     return _Made(outputs, final.save(folder), tuple(notes))
 
 
-def _validate(learner: Learner, development: Sample, seed: int, split: Split) -> tuple[Output, str]:
+def _validate(
+    learner: Learner, development: ModelInput, seed: int, split: Split
+) -> tuple[Output, str]:
     predictor = learner.fit(development.take(split.train), seed=seed)
     return predictor.predict(development.take(split.validation)), _kept_as(predictor)
 

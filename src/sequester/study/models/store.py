@@ -11,14 +11,13 @@ from numpy.typing import NDArray
 
 from sequester.errors import InputError
 from sequester.files import Json, json_text, write_atomically
-from sequester.study.folder import Study
+from sequester.study.models.input_digests import input_digest
 from sequester.study.models.output import Values
-from sequester.study.models.recipes import recipe
 from sequester.study.sets.splits import Positions
-from sequester.study.sets.store import read_parquet, write_parquet
-from sequester.study.sets.stored import StoredSets
+from sequester.study.sets.store import StoredSets, read_parquet, write_parquet
+from sequester.study.study import Study
 
-RECIPES = "recipes.json"
+INPUT_DIGESTS = "recipes.json"
 DIGESTS = "digests.json"
 
 
@@ -39,10 +38,12 @@ def write_predictions(path: Path, ids: NDArray[Any], values: Values, **more: NDA
     write_parquet(path, pd.DataFrame({"id": ids, **more, **columns}))
 
 
-def write_recipes(stored: StoredSets, recipes: dict[str, str], notes: dict[str, list[str]]) -> None:
+def write_input_digests(
+    stored: StoredSets, inputs: dict[str, str], notes: dict[str, list[str]]
+) -> None:
     """Mark the predictions as complete, and say what they were made from."""
-    record = {"sets": stored.digest, "recipes": recipes, "notes": notes}
-    write_atomically(stored.study.predictions / RECIPES, json_text(record))
+    record = {"sets": stored.digest, "recipes": inputs, "notes": notes}
+    write_atomically(stored.study.predictions / INPUT_DIGESTS, json_text(record))
 
 
 def model_digests(study: Study) -> dict[str, str | None]:
@@ -64,11 +65,11 @@ class StoredPredictions:
         """Open the predictions, unless they are missing or were made from something else."""
         try:
             stored = StoredSets(study)
-            record = json.loads((study.predictions / RECIPES).read_bytes())
+            record = json.loads((study.predictions / INPUT_DIGESTS).read_bytes())
         except (InputError, FileNotFoundError, ValueError):
             return None
         is_current = record["sets"] == stored.digest and all(
-            record["recipes"].get(name) == recipe(study, name)
+            record["recipes"].get(name) == input_digest(study, name)
             for name in study.plan.evaluation.models
         )
         return cls(stored, record) if is_current else None

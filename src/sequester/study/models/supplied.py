@@ -8,11 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sequester.errors import InputError, counted, listing
+from sequester.plan.plan import Plan
 from sequester.study.models.output import Output, Values
-from sequester.study.models.samples import Sample
-from sequester.study.plan.whole import Plan
+from sequester.study.models.samples import ModelInput
 from sequester.study.sets.sources import read_user_table
-from sequester.study.sets.stored import StoredSets
+from sequester.study.sets.store import StoredSets
 from sequester.tables import Table, identifiers, numbers, probability_columns
 
 
@@ -24,7 +24,7 @@ class PredictionTable:
         self._ids = pd.Index(identifiers(table, plan.data.id, setting="data.id", unique=True))
         self._values = _values(table, model, plan, classes)
 
-    def join(self, sample: Sample) -> Values:
+    def join(self, sample: ModelInput) -> Values:
         """Return the predictions in the sample's order, with NaN for an id that is missing."""
         positions = self._ids.get_indexer(pd.Index(sample.ids, dtype=self._ids.dtype))
         blank = np.full((1, *self._values.shape[1:]), np.nan)
@@ -61,7 +61,7 @@ def _values(table: Table, name: str, plan: Plan, classes: list[str] | None) -> V
 
 
 def supplied_outputs(
-    stored: StoredSets, name: str, samples: list[Sample]
+    stored: StoredSets, name: str, samples: list[ModelInput]
 ) -> Iterator[tuple[str, Output]]:
     """Join a model's tables to each set that they serve."""
     study, model = stored.study, stored.plan.models[name]
@@ -81,7 +81,7 @@ def supplied_outputs(
 
 
 def _refuse_ambiguous_ids(
-    name: str, file: str, samples: list[Sample], outputs: dict[str, Values]
+    name: str, file: str, samples: list[ModelInput], outputs: dict[str, Values]
 ) -> None:
     """Unrelated cohorts may share ids, and then one table cannot say whose a prediction is."""
     scored = [
@@ -94,6 +94,6 @@ def _refuse_ambiguous_ids(
         example = ", ".join(f"{sample.set}: {sample.set}.csv" for sample in samples[-2:])
         raise InputError(
             f"{file} has {counted(len(shared), 'id')} that more than one set uses "
-            f"({listing(shared, most=3)}). Give one table a set, as in "
+            f"({listing(shared, most=3)}). Give one table per set, as in "
             f"models.{name}.predictions: {{{example}}}."
         )

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from sequester.analysis.inputs import Binary, Multiclass, Survival, Truth
 from sequester.errors import InputError
-from sequester.study.plan.whole import Plan
+from sequester.plan.plan import Plan
 from sequester.study.sets.sources import missing_codes
 from sequester.tables import Table, binary_labels, canonical, class_labels, numbers
 

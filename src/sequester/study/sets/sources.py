@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 
 from sequester.errors import AbsentFileError, InputError, suggestion
-from sequester.study.folder import Study
-from sequester.study.plan.base import is_inner_path
-from sequester.study.plan.data import DataPlan
-from sequester.study.plan.whole import Plan
+from sequester.plan.base import is_inner_path
+from sequester.plan.data import DataPlan
+from sequester.plan.plan import Plan
+from sequester.study.study import Study
 from sequester.tables import ReadOptions, Table, canonical, column_key, identifiers, read_table
 from sequester.tables.table import UNNAMED_PREFIX
 from sequester.trail.digests import file_digest
-from sequester.trail.rows import Mask, Rows
+from sequester.trail.records.rows import Mask, NormalisedRows
 
 DIGEST_PREFIX = "sha256:"
 """Starts the name of the column that holds the digests of a column of paths."""
@@ -25,7 +25,7 @@ class CaseTable:
     """The same rows twice: as typed, and normalised for digests."""
 
     table: Table
-    rows: Rows
+    rows: NormalisedRows
 
     def take(self, chosen: Mask) -> "CaseTable":
         """Return the chosen rows."""
@@ -85,7 +85,9 @@ def path_in(folder: Path, path: str) -> Path:
     return folder / path.replace("\\", "/")
 
 
-def normalised_rows(table: Table, plan: Plan, columns: Iterable[str] | None = None) -> Rows:
+def normalised_rows(
+    table: Table, plan: Plan, columns: Iterable[str] | None = None
+) -> NormalisedRows:
     """Normalise a table, or some of its columns, as the freeze sees it.
 
     Ids stay as typed, and a file's digest stands in for its path. A column with no header is
@@ -102,7 +104,7 @@ def normalised_rows(table: Table, plan: Plan, columns: Iterable[str] | None = No
             cells[name] = table.cells[DIGEST_PREFIX + name]
         elif name in outcome_columns(plan) or not name.startswith((DIGEST_PREFIX, UNNAMED_PREFIX)):
             cells[name] = canonical(table.cells[name])
-    return Rows.of(pd.DataFrame(cells), id=id, subject=subject)
+    return NormalisedRows.of(pd.DataFrame(cells), id=id, subject=subject)
 
 
 def identity_columns(plan: Plan) -> list[str]:

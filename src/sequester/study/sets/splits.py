@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sequester.errors import InputError
-from sequester.study.plan.data import ValidationPlan
-from sequester.trail.rows import Digests, Mask, scrambled, short_digests
+from sequester.plan.data import ValidationPlan
+from sequester.trail.records.rows import Digests, Mask, short_digests, splitmix64
 
 Positions = NDArray[np.intp]
 
@@ -39,7 +39,7 @@ class Subjects:
 
     def hashes(self, draw: str) -> Digests:
         """Return a pseudo-random number for each subject, fixed by the draw's name."""
-        return scrambled(self.digests ^ short_digests([draw])[0])
+        return splitmix64(self.digests ^ short_digests([draw])[0])
 
     def ranks(self, draw: str) -> Positions:
         """Rank the subjects so that every run of ranks holds each stratum in proportion."""

@@ -6,18 +6,22 @@ Both hold cells as typed, in the order of their ids. Missing codes and types app
 import io
 import json
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from sequester.analysis.inputs import Truth
 from sequester.errors import InputError
 from sequester.files import Json, json_text, write_atomically
-from sequester.study.folder import Study
-from sequester.study.plan.flat import flat_keys, under
-from sequester.study.plan.whole import Plan
-from sequester.trail.digests import digest_of
+from sequester.plan.flat import flat_keys, under
+from sequester.plan.plan import Plan
+from sequester.study.sets.outcomes import read_truth
+from sequester.study.study import Study
+from sequester.tables import Table, column_key
+from sequester.trail.digests import digest_of, file_digest
 
 _MANIFEST = "sets.json"
 
@@ -39,7 +43,7 @@ class Manifest:
         return dict(self.sets[name]["columns"])
 
 
-def split_recipe(plan: Plan) -> str:
+def split_keys_digest(plan: Plan) -> str:
     """Digest the plan's keys that decide the split stage's files."""
     return digest_of(under(flat_keys(plan), "data", "outcome", "split.test", "split.seed"))
 
@@ -60,7 +64,7 @@ def current_manifest(study: Study) -> Manifest | None:
         manifest = Manifest(**json.loads((study.features / _MANIFEST).read_bytes()))
     except (FileNotFoundError, ValueError, TypeError):
         return None
-    return manifest if manifest.plan == split_recipe(study.plan) else None
+    return manifest if manifest.plan == split_keys_digest(study.plan) else None
 
 
 def write_parquet(path: Path, frame: pd.DataFrame) -> None:
@@ -84,3 +88,58 @@ def read_parquet(path: Path) -> pd.DataFrame:
         types_mapper={pa.string(): text, pa.large_string(): text}.get
     )
     return frame
+
+
+class StoredSets:
+    """The sets as stored. Held-out labels are not here: they go through the vault."""
+
+    def __init__(self, study: Study) -> None:
+        manifest = current_manifest(study)
+        if manifest is None:
+            raise InputError("The sets are missing or out of date; run `dvc repro`.")
+        self.study = study
+        self.plan = study.plan
+        self.manifest: Manifest = manifest
+        self._features: dict[str, Table] = {}
+
+    @property
+    def has_development(self) -> bool:
+        """Whether the study has development data."""
+        return "development" in self.manifest.sets
+
+    def features(self, name: str) -> Table:
+        """Return a set's columns, all but the outcome."""
+        if name not in self._features:
+            cells = read_parquet(self.study.features / f"{name}.parquet")
+            self._features[name] = self.as_table(name, cells)
+        return self._features[name]
+
+    def ids(self, name: str) -> "pd.Series[str]":
+        """Return a set's ids, in the order that every stored file has."""
+        return self.features(name).cells[column_key(self.plan.data.id)]
+
+    def subjects(self, name: str) -> "pd.Series[str]":
+        """Return the subject of each row, which is its id unless the plan names a column."""
+        return self.features(name).cells[column_key(self.plan.data.subject or self.plan.data.id)]
+
+    @cached_property
+    def development_truth(self) -> Truth:
+        """The only labels that need no record."""
+        cells = read_parquet(self.study.labels / "development" / "development.parquet")
+        return read_truth(self.as_table("development", cells), self.plan, self.manifest.classes)
+
+    @cached_property
+    def digest(self) -> str:
+        """Identify the files that training reads, by their bytes."""
+        folders = (self.study.features, self.study.labels / "development")
+        paths = [path for folder in folders for path in sorted(folder.glob("[!.]*"))]
+        return digest_of([[path.name, file_digest(path)] for path in paths])
+
+    def as_table(self, name: str, cells: pd.DataFrame) -> Table:
+        """Wrap stored cells in a `Table` whose messages name the raw file and the case's id."""
+        data = self.plan.data
+        files = {"test": self.plan.split.test_file, **data.external}
+        cells.index = pd.Index("with id " + cells[column_key(data.id)]).rename(None)
+        typed = self.manifest.sets[name]["headers"]
+        headers = {key: typed[key] for key in typed if key in cells}
+        return Table(str(files.get(name) or data.development), cells, headers)

@@ -1,0 +1,1 @@
+"""How far predicted probabilities are from observed risks."""

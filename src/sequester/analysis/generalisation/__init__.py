@@ -1,0 +1,1 @@
+"""How and why performance changes from one population to another."""

@@ -1,0 +1,1 @@
+"""The public functions that evaluate predictions held in arrays."""

@@ -1,0 +1,226 @@
+"""Evaluate predictions held in arrays. Nothing is read or recorded."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import nullcontext
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sequester.analysis.assessment import assess
+from sequester.analysis.inputs import Binary, Prediction, Settings, Survival, Truth
+from sequester.errors import InputError
+from sequester.library import arguments
+from sequester.library.arguments import Seed, numbers
+from sequester.library.results import Comparison, Evaluation
+from sequester.progress import progress_bar
+
+Groupings = Mapping[str, ArrayLike]
+Resample = Literal["auto", "class"]
+
+_LONG_WORK = 200_000_000
+
+
+def evaluate(
+    y_true: ArrayLike,
+    y_score: ArrayLike,
+    *,
+    positive: object = None,
+    threshold: float | None = None,
+    against: ArrayLike | None = None,
+    against_threshold: float | None = None,
+    subject: ArrayLike | None = None,
+    subgroups: Groupings | None = None,
+    target_prevalence: float | None = None,
+    metrics: Sequence[str] | None = None,
+    interval: str = "auto",
+    resample: Resample = "auto",
+    n_resamples: int = 2000,
+    level: float = 0.95,
+    rng: Seed = 0,
+) -> Evaluation:
+    """How well does a score separate two classes, and how sure is that?
+
+    A higher score means more likely positive, and `score >= threshold` predicts positive. Tied
+    scores earn half. Labels other than 0/1 or True/False need `positive`. A case whose label or
+    score is NaN or None is counted, left out, and included in `worst_case`. A metric that the
+    cases do not define is NaN with a `reason`. Formulas are in docs/statistics.md.
+
+    Args:
+        threshold: Needed for sensitivity and the other metrics of a decision.
+        against: A comparator's scores for the same cases; see `compare`.
+        against_threshold: The comparator's threshold, if it is not `threshold`.
+        subject: Who each row belongs to. Whole subjects are resampled if any repeats.
+        subgroups: A value per row for each named grouping, such as `{"sex": sex}`.
+        target_prevalence: Adds `ppv_at_prevalence` and `npv_at_prevalence`.
+        metrics: The names wanted; by default, all that apply.
+        interval: auto, percentile, normal, bca, wilson, clopper_pearson, wald, bayesian, delong
+            or none. A metric that the method does not suit gets auto, and names what was used.
+        resample: "class" holds class sizes fixed, for a case-control design.
+        rng: A seed or a NumPy generator; None draws a new seed.
+
+    >>> result = evaluate([0, 0, 0, 1, 1, 1], [0.1, 0.2, 0.6, 0.5, 0.8, 0.9], metrics=["auc"])
+    >>> round(result["auc"].estimate, 3), result["auc"].high <= 1
+    (0.889, True)
+    """
+    arguments.check_alignment(y_true, y_score, against, subject, *_columns(subgroups))
+    truth = Binary(arguments.binary_labels(y_true, positive))
+    model, comparator = Prediction(numbers(y_score, "y_score"), threshold), None
+    if against is not None:
+        own = threshold if against_threshold is None else against_threshold
+        comparator = Prediction(numbers(against, "against"), own)
+    seed = arguments.seed_from(rng)
+    settings = Settings(
+        interval, n_resamples, level, seed, resample, _names(metrics), target_prevalence
+    )
+    return _run(truth, model, comparator, subject, subgroups, settings)
+
+
+def compare(
+    y_true: ArrayLike, y_score: ArrayLike, against: ArrayLike, **options: Any
+) -> Comparison:
+    """Is one score better than another on the same cases?
+
+    Returns `y_score` minus `against` for every metric, with paired intervals, and DeLong's,
+    Bandos's and McNemar's tests. It takes the options of `evaluate`. For other tasks, pass
+    `against` to `evaluate_multiclass` or `evaluate_survival` and read `.comparison`.
+
+    >>> y = [0, 0, 0, 0, 1, 1, 1, 1]
+    >>> result = compare(y, range(8), [2, 7, 4, 6, 1, 8, 3, 5], metrics=["auc"])
+    >>> result["auc"].estimate, result.tests["bandos"]["p"] * 256
+    (0.5625, 10.0)
+    """
+    comparison = evaluate(y_true, y_score, against=against, **options).comparison
+    if comparison is None:
+        raise InputError("against is None; give the comparator's scores.")
+    return comparison
+
+
+def evaluate_multiclass(
+    y_true: ArrayLike,
+    y_proba: ArrayLike | Mapping[Any, ArrayLike],
+    *,
+    classes: Sequence[object] | None = None,
+    against: ArrayLike | Mapping[Any, ArrayLike] | None = None,
+    subject: ArrayLike | None = None,
+    subgroups: Groupings | None = None,
+    metrics: Sequence[str] | None = None,
+    interval: str = "auto",
+    resample: Resample = "auto",
+    n_resamples: int = 2000,
+    level: float = 0.95,
+    rng: Seed = 0,
+) -> Evaluation:
+    """How good are probabilities for several classes, and how sure is that?
+
+    The columns of a data frame or a mapping are matched to the labels by name. Those of an array
+    stand for `classes` in order, or for 0, 1, 2 and so on. Each row must sum to 1 within 0.02.
+    The likeliest class is the predicted one, and the first if several tie. Means over classes
+    leave out a class that no case has. The other options are those of `evaluate`.
+
+    >>> probabilities = {"cat": [0.7, 0.4, 0.2], "dog": [0.3, 0.6, 0.8]}
+    >>> result = evaluate_multiclass(["cat", "cat", "dog"], probabilities, interval="none")
+    >>> result["balanced_accuracy"].estimate, result.classes["cat"]["sensitivity"].estimate
+    (0.75, 0.5)
+    """
+    arguments.check_alignment(y_true, y_proba, against, subject, *_columns(subgroups))
+    values, names = arguments.class_probabilities(y_proba, classes, "y_proba")
+    comparator = None
+    if against is not None:
+        comparator = Prediction(arguments.class_probabilities(against, names, "against")[0])
+    seed = arguments.seed_from(rng)
+    settings = Settings(interval, n_resamples, level, seed, resample, _names(metrics))
+    truth = arguments.class_labels(y_true, names)
+    return _run(truth, Prediction(values), comparator, subject, subgroups, settings)
+
+
+def evaluate_survival(
+    time: ArrayLike,
+    event: ArrayLike,
+    risk: ArrayLike,
+    *,
+    horizon: float | None = None,
+    probability: ArrayLike | None = None,
+    threshold: float | None = None,
+    against: ArrayLike | None = None,
+    against_probability: ArrayLike | None = None,
+    subject: ArrayLike | None = None,
+    subgroups: Groupings | None = None,
+    metrics: Sequence[str] | None = None,
+    interval: str = "auto",
+    n_resamples: int = 2000,
+    level: float = 0.95,
+    rng: Seed = 0,
+) -> Evaluation:
+    """How well does a risk score predict right-censored times, and how sure is that?
+
+    `event` is 1 for an event and 0 for censoring, and a higher risk means an earlier event. An
+    event is compared with every case that has a later time or is censored at the same time;
+    equal risks earn half. `probability` is the predicted chance of an event by `horizon`, which
+    the Brier score, observed/expected and net benefit at `threshold` need. Without it, risks
+    that all lie from 0 to 1 serve. The other options are those of `evaluate`.
+
+    >>> result = evaluate_survival([2, 4, 6, 8], [1, 1, 1, 0], [9, 5, 7, 1], interval="none")
+    >>> round(result["c_index"].estimate, 3)
+    0.833
+    """
+    columns = (time, event, risk, probability, against, against_probability, subject)
+    arguments.check_alignment(*columns, *_columns(subgroups))
+    if horizon is None and not (probability is None and against_probability is None):
+        raise InputError("A probability is of an event by some time; give that time as horizon.")
+    truth = Survival(numbers(time, "time"), arguments.binary_labels(event, None, "event"), horizon)
+    comparator = None
+    if against is not None or against_probability is not None:
+        ranked_by = against_probability if against is None else against
+        comparator = _risks(ranked_by, against_probability, threshold, "against")
+    seed = arguments.seed_from(rng)
+    settings = Settings(interval, n_resamples, level, seed, metrics=_names(metrics))
+    model = _risks(risk, probability, threshold, "risk")
+    return _run(truth, model, comparator, subject, subgroups, settings)
+
+
+def _risks(risk: Any, probability: Any, threshold: float | None, name: str) -> Prediction:
+    scores = numbers(risk, name)
+    if probability is None:
+        return Prediction(scores, threshold)
+    chances = numbers(probability, "probability")
+    if len(chances) != len(scores):
+        raise InputError(f"{name} has {len(scores):,} rows, but its probability {len(chances):,}.")
+    return Prediction(np.column_stack([scores, chances]), threshold)
+
+
+def _names(metrics: Sequence[str] | None) -> tuple[str, ...] | None:
+    if metrics is None:
+        return None
+    return (metrics,) if isinstance(metrics, str) else tuple(metrics)
+
+
+def _columns(subgroups: Groupings | None) -> list[ArrayLike]:
+    if subgroups is None:
+        return []
+    if not hasattr(subgroups, "items") or getattr(subgroups, "ndim", 2) != 2:
+        raise InputError('subgroups must name each grouping, as in {"sex": values}.')
+    return [values for _, values in subgroups.items()]
+
+
+def _run(
+    truth: Truth,
+    model: Prediction,
+    against: Prediction | None,
+    subject: ArrayLike | None,
+    subgroups: Groupings | None,
+    settings: Settings,
+) -> Evaluation:
+    groupings = {} if subgroups is None else {str(name): rows for name, rows in subgroups.items()}
+    long = len(truth) * settings.n_resamples > _LONG_WORK and settings.method != "none"
+    with progress_bar("Resampling") if long else nullcontext() as progress:
+        result = assess(
+            truth,
+            model,
+            against=against,
+            subject=subject,
+            subgroups=groupings,
+            settings=settings,
+            progress=progress,
+        )
+    return Evaluation(result)

@@ -1,0 +1,197 @@
+"""The plan's `data`, `outcome` and `split` sections."""
+
+import datetime
+from typing import Annotated, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from sequester.limits import MAX_CLASSES, MAX_SPLITS
+from sequester.plan.base import (
+    Count,
+    Name,
+    Number,
+    PlanError,
+    RawFile,
+    Section,
+    Seed,
+    Share,
+    Text,
+    scalar_or_mapping,
+)
+
+RESERVED_NAMES = ("train", "validation", "test", "external", "development")
+
+
+class ReadPlan(Section):
+    """How to read a table, where the file does not settle it."""
+
+    encoding: str | None = None
+    delimiter: str | None = None
+    decimal: Literal[".", ","] | None = None
+    header_row: Annotated[Count, Field(ge=1)] | None = None
+    sheet: Text | None = None
+    dates: Literal["day_first", "month_first"] | None = None
+
+
+class DataPlan(Section):
+    """The tables, and the columns that identify a case."""
+
+    development: RawFile | None = None
+    """The table to train and validate on. Optional when every model is supplied."""
+    external: dict[Name, RawFile] = {}
+    """External cohorts, each a name and a table."""
+    id: Text
+    """The column that gives each row a pseudonymous id of its own."""
+    subject: Text | None = None
+    """The column that names the person, when one person gives several rows."""
+    missing: dict[Text, list[Text]] = {}
+    """By column, the codes that mean missing, beyond the usual ones."""
+    categorical: list[Text] = []
+    """Columns whose numbers are codes, not quantities."""
+    files: list[Text] = []
+    """Columns of paths under data/raw. The files' bytes are part of the case."""
+    shared_ids: Literal["auto", "same", "unrelated"] = "auto"
+    """Whether an id that occurs in two files is one person."""
+    identical_rows: Literal["refuse", "warn"] = "refuse"
+    """What to do when two sets share more identical rows than chance explains."""
+    read: ReadPlan = ReadPlan()
+    """Reading settings for every table."""
+    read_by_file: dict[str, ReadPlan] = {}
+    """Reading settings for single tables, by file name."""
+
+    @model_validator(mode="after")
+    def _check_cohort_names(self) -> Self:
+        taken = set(RESERVED_NAMES)
+        for name in self.external:
+            if name.casefold() in taken:
+                message = "is the name of another set; give the cohort a name of its own."
+                raise PlanError(message, key=f"external.{name}")
+            taken.add(name.casefold())
+        return self
+
+
+class OutcomePlan(Section):
+    """What is predicted."""
+
+    task: Literal["binary", "multiclass", "survival"] = "binary"
+    column: Text | None = None
+    """The label's column, for a binary or multiclass task."""
+    positive: Text | None = None
+    """The label, or event code, that counts as positive. Optional for 0/1 and yes/no."""
+    classes: Annotated[list[Text], Field(min_length=2, max_length=MAX_CLASSES)] | None = None
+    """The classes of a multiclass task. By default, those in the development table."""
+    time: Text | None = None
+    """The column of follow-up times, for a survival task."""
+    event: Text | None = None
+    """The column that tells an event from a censoring."""
+    horizon: Annotated[Number, Field(gt=0)] | None = None
+    """The time at which risks are judged, in the unit of `time`."""
+
+    @model_validator(mode="after")
+    def _check_keys_of_task(self) -> Self:
+        unused = {
+            "binary": ("classes", "time", "event", "horizon"),
+            "multiclass": ("positive", "time", "event", "horizon"),
+            "survival": ("column", "classes"),
+        }
+        self.refuse_keys(*unused[self.task], because=f"when outcome.task is {self.task}")
+        for key in ("time", "event") if self.task == "survival" else ("column",):
+            if getattr(self, key) is None:
+                raise PlanError(f"is missing; a {self.task} task needs that column.", key=key)
+        return self
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns that hold the outcome."""
+        return [name for name in (self.column, self.time, self.event) if name is not None]
+
+
+class HoldOutRule(Section):
+    """A test set that is not drawn at random: a file, sites, a period, or free of a confounder."""
+
+    file: RawFile | None = None
+    """A table that is the test set."""
+    column: Text | None = None
+    """The column that `values` or `from` applies to."""
+    values: Annotated[list[Text], Field(min_length=1)] | None = None
+    """Rows with one of these values are the test set."""
+    start: Annotated[str | None, Field(alias="from")] = None
+    """Rows on or after this date, quoted, are the test set."""
+    whole_subjects: bool = False
+    """Hold out all rows of a subject who has rows on both sides, rather than stop."""
+    isolate: Text | None = None
+    """A confounder's column. The test set is drawn so that it says nothing about the outcome."""
+    size: Share | None = None
+    """The share of subjects in a confound-isolating test set."""
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        given = self.given("file", "column", "values", "start", "isolate", "size")
+        if given not in (["file"], ["column", "values"], ["column", "start"], ["isolate", "size"]):
+            raise PlanError(
+                "must be a share such as 0.3, or one of {file: ...}, {column: ..., values: [...]}, "
+                '{column: ..., from: "2024-01-01"} and {isolate: ..., size: 0.3}.'
+            )
+        if self.column is None:
+            self.refuse_keys("whole_subjects", because="without split.test.column")
+        if self.start is not None:
+            try:
+                datetime.date.fromisoformat(self.start)
+            except ValueError:
+                message = f'is {self.start!r}; write the date as "2024-01-31".'
+                raise PlanError(message, key="from") from None
+        return self
+
+
+class ValidationPlan(Section):
+    """How development data is divided to estimate performance."""
+
+    method: Literal["kfold", "holdout", "repeated", "bootstrap"] = "kfold"
+    folds: Annotated[Count, Field(ge=2, le=MAX_SPLITS)] = 5
+    """The number of folds, for `kfold`."""
+    size: Share = 0.25
+    """The share of subjects that validates, for `holdout` and `repeated`."""
+    repeats: Annotated[Count, Field(ge=1, le=MAX_SPLITS)] | None = None
+    """How often to redraw: by default 20 times for `repeated` and `bootstrap`, once for `kfold`."""
+
+    @model_validator(mode="after")
+    def _check_keys_of_method(self) -> Self:
+        unused = {
+            "kfold": ("size",),
+            "holdout": ("folds", "repeats"),
+            "repeated": ("folds",),
+            "bootstrap": ("folds", "size"),
+        }
+        self.refuse_keys(*unused[self.method], because=f"when the method is {self.method}")
+        if self.method == "kfold" and self.folds * self.rounds > MAX_SPLITS:
+            raise PlanError(f"asks for more than {MAX_SPLITS:,} splits; lower folds or repeats.")
+        return self
+
+    @property
+    def rounds(self) -> int:
+        """How often the division is drawn."""
+        return self.repeats or (20 if self.method in ("repeated", "bootstrap") else 1)
+
+
+class SplitPlan(Section):
+    """Which cases are held out, and how the rest validate."""
+
+    seed: Seed = 0
+    """Fixes the test split, the validation splits and the seeds of estimators."""
+    test: Annotated[
+        Annotated[Number, Field(ge=0, lt=1), Tag("<scalar>")]
+        | Annotated[HoldOutRule, Tag("<mapping>")],
+        Discriminator(scalar_or_mapping),
+    ]
+    """The share of subjects to hold out, 0 for none, or a rule."""
+    validation: ValidationPlan = ValidationPlan()
+
+    @property
+    def rule(self) -> HoldOutRule | None:
+        """The rule that picks the test set, unless it is a plain share."""
+        return self.test if isinstance(self.test, HoldOutRule) else None
+
+    @property
+    def test_file(self) -> str | None:
+        """The table that is the test set, if there is one."""
+        return self.rule.file if self.rule else None

@@ -1,0 +1,169 @@
+"""The plan's `evaluation` and `intervals` sections."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
+
+from sequester.errors import suggestion
+from sequester.intervals.methods import INTERVAL_METHODS
+from sequester.limits import MAX_RESAMPLES
+from sequester.plan.base import (
+    Count,
+    Name,
+    Number,
+    PlanError,
+    Section,
+    Seed,
+    Share,
+    Text,
+    scalar_or_mapping,
+)
+
+DEFAULT_THRESHOLD = 0.5
+
+Rate = Annotated[Number, Field(gt=0, le=1)]
+
+
+class ThresholdRule(Section):
+    """A threshold that is fitted on validation data."""
+
+    maximise: str | None = None
+    """The metric to make as large as possible, such as balanced_accuracy."""
+    sensitivity: Rate | None = None
+    """Take the highest threshold that reaches this sensitivity."""
+    specificity: Rate | None = None
+    """Take the lowest threshold that reaches this specificity."""
+
+    @model_validator(mode="after")
+    def _check_one_rule(self) -> Self:
+        if len(self.given("maximise", "sensitivity", "specificity")) != 1:
+            raise PlanError("needs a number, or one of maximise, sensitivity and specificity.")
+        return self
+
+
+class Criterion(Section):
+    """A bound that a metric's confidence limit must clear. Both bounds test equivalence."""
+
+    set: Name
+    metric: str
+    difference: bool = False
+    """Judge the model minus the comparator."""
+    above: Number | None = None
+    """The lower confidence limit must exceed this."""
+    below: Number | None = None
+    """The upper confidence limit must be less than this."""
+
+    @model_validator(mode="after")
+    def _check_bounds(self) -> Self:
+        if self.above is None and self.below is None:
+            raise PlanError("needs `above` or `below`, the bound that the limit must clear.")
+        if self.above is not None and self.below is not None and self.above >= self.below:
+            raise PlanError("can never be met; set `above` lower than `below`.")
+        return self
+
+
+class JointGoal(Section):
+    """Co-primary criteria, which must all be met."""
+
+    all: Annotated[list[Criterion], Field(min_length=1)]
+
+
+def _goal_form(value: Any) -> str:
+    is_joint = isinstance(value, JointGoal) or (isinstance(value, dict) and "all" in value)
+    return "<joint>" if is_joint else "<single>"
+
+
+Goal = Annotated[
+    Annotated[Criterion, Tag("<single>")] | Annotated[JointGoal, Tag("<joint>")],
+    Discriminator(_goal_form),
+]
+
+
+class TargetMoments(Section):
+    """One feature's distribution in the target population."""
+
+    mean: Number | None = None
+    sd: Annotated[Number, Field(gt=0)] | None = None
+    shares: dict[Text, Share] | None = None
+    """For a categorical feature, the share of each level."""
+
+    @model_validator(mode="after")
+    def _check_form(self) -> Self:
+        if self.given("mean", "sd", "shares") not in (["mean"], ["mean", "sd"], ["shares"]):
+            raise PlanError("needs {mean: ...}, {mean: ..., sd: ...} or {shares: {level: ...}}.")
+        if self.shares and sum(self.shares.values()) > 1 + 1e-9:
+            raise PlanError("add up to more than 1; give shares, not percentages.", key="shares")
+        return self
+
+
+class EvaluationPlan(Section):
+    """What is judged, and against which goals."""
+
+    model: Name
+    """The model to evaluate, by its name under `models`."""
+    against: Name | None = None
+    """A comparator, paired on the same cases."""
+    threshold: (
+        Annotated[
+            Annotated[Number, Tag("<scalar>")] | Annotated[ThresholdRule, Tag("<mapping>")],
+            Discriminator(scalar_or_mapping),
+        ]
+        | None
+    ) = None
+    """Scores at or above it are positive. For binary probabilities the default is 0.5."""
+    against_threshold: Number | None = None
+    """The comparator's threshold, when its scores are on another scale."""
+    goals: list[Goal] = []
+    """Judged in this order. The first is primary; after the first miss the rest are descriptive."""
+    subgroups: list[Text] = []
+    """Columns whose levels are evaluated apart."""
+    combine: Literal["mean", "median", "max"] | None = None
+    """Combine a subject's rows to one prediction. By default each row is evaluated."""
+    target_prevalence: Share | None = None
+    """Also give PPV and NPV at this prevalence."""
+    target_population: dict[Text, TargetMoments] = {}
+    """Also give performance reweighted to these moments, by column."""
+    confounder: Text | None = None
+    """Also give performance within the levels of this column."""
+    max_looks: Annotated[Count, Field(ge=1)] = 3
+    """How many looks each held-out case may have."""
+
+    @property
+    def models(self) -> list[str]:
+        """The model and, if there is one, the comparator."""
+        return [self.model] if self.against is None else [self.model, self.against]
+
+    @property
+    def criteria(self) -> list[tuple[int, Criterion]]:
+        """Every criterion, with its goal's position from 1."""
+        return [
+            (position, criterion)
+            for position, goal in enumerate(self.goals, start=1)
+            for criterion in (goal.all if isinstance(goal, JointGoal) else [goal])
+        ]
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """The columns that the evaluation reads, each with the key that names it."""
+        named = dict.fromkeys(self.target_population, "evaluation.target_population")
+        named |= dict.fromkeys(self.subgroups, "evaluation.subgroups")
+        return named | ({self.confounder: "evaluation.confounder"} if self.confounder else {})
+
+
+class IntervalsPlan(Section):
+    """How uncertainty is estimated."""
+
+    method: Annotated[str, Field(json_schema_extra={"enum": list(INTERVAL_METHODS)})] = "auto"
+    n_resamples: Annotated[Count, Field(ge=100, le=MAX_RESAMPLES)] = 2000
+    level: Annotated[Number, Field(ge=0.5, lt=1)] = 0.95
+    seed: Seed = 0
+    resample: Literal["auto", "class"] = "auto"
+    """Resample rows or whole subjects; `class` keeps the class sizes of a case-control design."""
+
+    @field_validator("method")
+    @classmethod
+    def _check_method(cls, method: str) -> str:
+        choices = [name for name in INTERVAL_METHODS if name != "none"]
+        if method not in choices:
+            raise PlanError(f"is {method!r}, which is no method. {suggestion(method, choices)}")
+        return method

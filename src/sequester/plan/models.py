@@ -1,0 +1,88 @@
+"""The plan's `models` section."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from sequester.plan.base import ModelFile, Name, PlanError, Section, Text, scalar_or_mapping
+from sequester.plan.search import SearchPlan
+
+_OUTPUT_KEYS = ("score", "probability", "probabilities")
+
+
+class ModelPlan(Section):
+    """One model: an estimator, a pair of commands, or a table of predictions."""
+
+    estimator: str | None = None
+    """The import path of a scikit-learn-compatible class, or of a factory in models/."""
+    params: dict[str, Any] = {}
+    """Keyword arguments for the estimator or factory."""
+    search: SearchPlan | None = None
+    """A random search over some of those, inside each training split."""
+    preprocess: bool = True
+    """Impute, scale and one-hot code the features inside each training split."""
+    features: Annotated[list[Text], Field(min_length=1)] | None = None
+    """The columns that the model sees. By default, all but the id, subject and outcome."""
+    fit: str | None = None
+    """A command that reads the table {train} and writes to the path {model}."""
+    predict: str | None = None
+    """A command that reads the table {features} and writes predictions to {out}."""
+    files: list[ModelFile] | None = None
+    """The files and folders in models/ that this model uses. By default, all of them."""
+    predictions: (
+        Annotated[
+            Annotated[ModelFile, Tag("<scalar>")]
+            | Annotated[dict[Name, ModelFile], Tag("<mapping>")],
+            Discriminator(scalar_or_mapping),
+        ]
+        | None
+    ) = None
+    """A table in models/, joined by id; or one table per set."""
+    score: Text = "score"
+    """The predictions' column of scores; higher means positive, or riskier."""
+    probability: Text | None = None
+    """For survival, the predictions' column with the risk of an event by the horizon."""
+    probabilities: Text = "p_"
+    """For multiclass, the prefix of the predictions' columns, as in p_<class>."""
+
+    @model_validator(mode="after")
+    def _check_keys_of_kind(self) -> Self:
+        if len(self.given("estimator", "predict", "predictions")) != 1:
+            raise PlanError("needs exactly one of estimator, predictions and predict.")
+        unused = {
+            "estimator": ("fit", *_OUTPUT_KEYS),
+            "command": ("params", "search", "preprocess"),
+            "table": ("params", "search", "preprocess", "fit", "files"),
+        }
+        self.refuse_keys(*unused[self.kind], because=f"for a model of this kind ({self.kind})")
+        self._require_placeholders("fit", self.fit, "{train}", "{model}")
+        self._require_placeholders("predict", self.predict, "{features}", "{out}")
+        if self.predict and self.fit is None and "{model}" in self.predict:
+            message = "uses {model}, which only `fit` writes; name your weights' path instead."
+            raise PlanError(message, key="predict")
+        return self
+
+    @staticmethod
+    def _require_placeholders(key: str, command: str | None, *placeholders: str) -> None:
+        for placeholder in placeholders:
+            if command is not None and placeholder not in command:
+                raise PlanError(f"does not use {placeholder}; add it to the command.", key=key)
+
+    @property
+    def kind(self) -> Literal["estimator", "command", "table"]:
+        """Where the predictions come from."""
+        if self.estimator is not None:
+            return "estimator"
+        return "command" if self.predict is not None else "table"
+
+    @property
+    def is_trained(self) -> bool:
+        """Whether the pipeline fits this model on the development data."""
+        return self.estimator is not None or self.fit is not None
+
+    @property
+    def tables(self) -> list[str]:
+        """The files of supplied predictions."""
+        if isinstance(self.predictions, dict):
+            return list(dict.fromkeys(self.predictions.values()))
+        return [self.predictions] if self.predictions else []

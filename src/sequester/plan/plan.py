@@ -1,0 +1,143 @@
+"""The whole plan, and the rules that hold between its sections."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from sequester.errors import suggestion
+from sequester.metrics.registry import metrics_for
+from sequester.plan.base import Count, Name, PlanError, Section, Text
+from sequester.plan.benchmark import BenchmarkPlan
+from sequester.plan.data import DataPlan, OutcomePlan, SplitPlan
+from sequester.plan.evaluation import Criterion, EvaluationPlan, IntervalsPlan, ThresholdRule
+from sequester.plan.models import ModelPlan
+
+ROLES = ("validation", "test", "external")
+
+
+class StudyPlan(Section):
+    """What the report says about the study. No registration pins it."""
+
+    title: Text = "Untitled study"
+    question: Text | None = None
+    """The question that the study answers. By default it is worded from the plan."""
+
+
+class ComputePlan(Section):
+    """Where the work runs. No registration pins it, and the results do not depend on it."""
+
+    scheduler: str | None = None
+    """A Dask scheduler's address. By default the work runs on local cores."""
+    jobs: Annotated[Count, Field(ge=1)] | None = None
+    """How many local cores to use. By default, all."""
+
+
+class Plan(Section):
+    """A Sequester study's `params.yaml`."""
+
+    format: Literal[1]
+    software: str
+    """The file or folder that pins the software. Every stage depends on it."""
+    study: StudyPlan
+    data: DataPlan
+    outcome: OutcomePlan
+    split: SplitPlan
+    models: Annotated[dict[Name, ModelPlan], Field(min_length=1)]
+    evaluation: EvaluationPlan
+    intervals: IntervalsPlan
+    benchmark: BenchmarkPlan
+    compute: ComputePlan = ComputePlan()
+
+    @property
+    def held_out(self) -> dict[str, str]:
+        """Each held-out set's name, with its role."""
+        test = {"test": "test"} if self.split.test != 0 else {}
+        return test | dict.fromkeys(self.data.external, "external")
+
+    def sets_of(self, role: str) -> list[str]:
+        """Return the held-out sets that have a role."""
+        return [name for name, its_role in self.held_out.items() if its_role == role]
+
+    @model_validator(mode="after")
+    def _check_across_sections(self) -> Self:
+        self._check_development_data()
+        self._check_models()
+        self._check_evaluation()
+        self.benchmark.check_against(self.models, self.outcome)
+        for position, criterion in self.evaluation.criteria:
+            self._check_criterion(criterion, key=f"evaluation.goals.{position}")
+        return self
+
+    def _check_development_data(self) -> None:
+        if self.data.development is not None:
+            return
+        needs = [f"models.{name}" for name, model in self.models.items() if model.is_trained]
+        if self.split.test != 0 and self.split.test_file is None:
+            needs.append("split.test")
+        if isinstance(self.evaluation.threshold, ThresholdRule):
+            needs.append("evaluation.threshold")
+        if needs or not self.held_out:
+            reason = f"{needs[0]} needs it" if needs else "the plan names no other table"
+            raise PlanError(f"is missing, and {reason}; name a table.", key="data.development")
+
+    def _check_models(self) -> None:
+        if len({name.casefold() for name in self.models}) < len(self.models):
+            raise PlanError("has names that differ only in case; rename one.", key="models")
+        known = ["development", *self.held_out]
+        for name, model in self.models.items():
+            for set_name in model.predictions if isinstance(model.predictions, dict) else ():
+                if set_name not in known:
+                    key = f"models.{name}.predictions.{set_name}"
+                    raise PlanError(f"is no set. {suggestion(set_name, known)}", key=key)
+        for key, name in zip(("model", "against"), self.evaluation.models, strict=False):
+            if name not in self.models:
+                message = f"is {name!r}, which is not under models. {suggestion(name, self.models)}"
+                raise PlanError(message, key=f"evaluation.{key}")
+
+    def _check_evaluation(self) -> None:
+        evaluation, task = self.evaluation, self.outcome.task
+        mistakes = {
+            "against": (
+                evaluation.against == evaluation.model,
+                "is the model itself; name another model, or remove it.",
+            ),
+            "against_threshold": (
+                evaluation.against is None or task == "multiclass",
+                "needs a comparator that has a threshold; remove it.",
+            ),
+            "combine": (
+                self.data.subject is None,
+                "needs data.subject, the column that says whose rows belong together.",
+            ),
+            "threshold": (
+                task == "multiclass"
+                or (task == "survival" and isinstance(evaluation.threshold, ThresholdRule)),
+                f"does not apply in this form to a {task} task; remove it.",
+            ),
+            "target_prevalence": (task != "binary", "applies to binary tasks only; remove it."),
+        }
+        for key in evaluation.given(*mistakes):
+            is_wrong, message = mistakes[key]
+            if is_wrong:
+                raise PlanError(message, key=f"evaluation.{key}")
+
+    def _check_criterion(self, criterion: Criterion, *, key: str) -> None:
+        sets = ["validation", *self.held_out, *(["external"] if self.data.external else [])]
+        if criterion.set not in sets:
+            advice = suggestion(criterion.set, sets)
+            raise PlanError(f"is {criterion.set!r}, which is no set. {advice}", key=f"{key}.set")
+        metrics = metrics_for(self.outcome.task)
+        if criterion.metric not in metrics:
+            advice = suggestion(criterion.metric, metrics)
+            message = f"is {criterion.metric!r}, which is no {self.outcome.task} metric. {advice}"
+            raise PlanError(message, key=f"{key}.metric")
+        low, high = metrics[criterion.metric].bounds
+        low, high = (low - high, high - low) if criterion.difference else (low, high)
+        for side, bound in (("above", criterion.above), ("below", criterion.below)):
+            if bound is not None and not low <= bound <= high:
+                message = (
+                    f"is {bound:g}, but the value lies from {low:g} to {high:g}; use that scale."
+                )
+                raise PlanError(message, key=f"{key}.{side}")
+        if criterion.difference and self.evaluation.against is None:
+            raise PlanError("needs a comparator; set evaluation.against.", key=f"{key}.difference")

@@ -1,0 +1,67 @@
+"""From `params.yaml` to a checked plan, or to one message that says what to fix."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from sequester.errors import InputError
+from sequester.limits import MAX_PLAN_BYTES
+from sequester.plan.base import PlanError
+from sequester.plan.plan import Plan
+from sequester.plan.yaml12 import load_yaml
+
+_MOST_MISTAKES_SHOWN = 5
+
+
+def read_plan_text(path: Path) -> str:
+    """Return the text of a plan."""
+    try:
+        if path.stat().st_size > MAX_PLAN_BYTES:
+            raise InputError(
+                f"{path.name} is larger than {MAX_PLAN_BYTES:,} bytes; move data to data/raw."
+            )
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise InputError(f"There is no {path.name} here; run this in a study's folder.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8.") from None
+
+
+def parse_plan(text: str, *, source: str = "params.yaml") -> Plan:
+    """Check a plan's text."""
+    document = load_yaml(text, source=source)
+    if not isinstance(document, dict):
+        raise InputError(f"{source} must be a mapping with keys such as data, outcome and models.")
+    if isinstance(document.get("format"), int) and document["format"] > 1:
+        raise InputError(
+            f"{source} has format {document['format']}, and this version reads format 1; "
+            "upgrade Sequester."
+        )
+    try:
+        return Plan.model_validate(document)
+    except ValidationError as error:
+        mistakes = [_explain(detail) for detail in error.errors()[:_MOST_MISTAKES_SHOWN]]
+        separator = " " if len(mistakes) == 1 else "\n  "
+        raise InputError(separator.join([f"In {source}:", *mistakes])) from None
+
+
+def _explain(detail: ErrorDetails) -> str:
+    """Word one mistake. List items count from 1, and the tags of unions are left out."""
+    parts = [
+        str(part + 1) if isinstance(part, int) and "[key]" not in detail["loc"] else str(part)
+        for part in detail["loc"]
+        if not str(part).startswith(("<", "[key]"))
+    ]
+    cause = detail.get("ctx", {}).get("error")
+    if isinstance(cause, PlanError):
+        return f"{'.'.join(filter(None, [*parts, cause.key]))} {cause}"
+    key = ".".join(parts)
+    if detail["type"] == "missing":
+        may_be_empty = key in ("study", "intervals", "benchmark")
+        return f"{key} is missing; add {f'`{key}: {{}}`' if may_be_empty else 'it'}."
+    given = "empty" if detail["input"] is None else f"{detail['input']!r:.80}"
+    if detail["type"] in ("model_type", "dict_type"):
+        return f"{key} is {given}; it should be a mapping, as in {{key: value}}."
+    rule = detail["msg"].replace("Input should", "it should").removeprefix("Value error, ")
+    return f"{key} is {given}; {rule[0].lower()}{rule[1:].rstrip('.')}."

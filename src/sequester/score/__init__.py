@@ -1,0 +1,1 @@
+"""`sequester score`: metrics for a table that belongs to no study."""

@@ -1,0 +1,74 @@
+"""Judging goals on confidence limits, in their listed order."""
+
+from collections.abc import Mapping
+
+from sequester.files import Json
+from sequester.plan.evaluation import Criterion
+from sequester.plan.plan import Plan
+
+
+def judge_set(plan: Plan, name: str, results: Json) -> list[Json]:
+    """Judge the criteria that concern one set."""
+    return [
+        _judged(position, criterion, results)
+        for position, criterion in plan.evaluation.criteria
+        if criterion.set == name
+    ]
+
+
+def _judged(position: int, criterion: Criterion, results: Json) -> Json:
+    metrics = results.get("difference" if criterion.difference else "metrics", {})
+    metric = metrics.get(criterion.metric, {"reason": "The metric does not apply to this set."})
+    low, high = metric.get("low"), metric.get("high")
+    clears_above = criterion.above is None or (low is not None and low > criterion.above)
+    clears_below = criterion.below is None or (high is not None and high < criterion.below)
+    return {
+        "goal": position,
+        **criterion.model_dump(),
+        **{key: metric.get(key) for key in ("estimate", "low", "high", "method", "reason")},
+        # An interval of no width shows a lack of information, never certainty.
+        "met": clears_above and clears_below and low != high,
+    }
+
+
+def verdicts(plan: Plan, sets: Mapping[str, Json]) -> list[Json]:
+    """Give each goal its outcome and its weight.
+
+    Testing in a fixed order controls multiplicity only while every earlier goal was met as
+    planned. So a goal is `descriptive` after a miss or a post hoc result, and `waiting` while
+    an earlier one is sealed. A goal on validation data is always descriptive, and gates nothing.
+    """
+    judged, gate = [], "primary"
+    for position in range(1, len(plan.evaluation.goals) + 1):
+        criteria = [
+            _with_result(position, criterion, sets.get(criterion.set, {}))
+            for its_position, criterion in plan.evaluation.criteria
+            if its_position == position
+        ]
+        marks = [criterion["met"] for criterion in criteria]
+        outcome = "missed" if False in marks else "pending" if None in marks else "met"
+        is_post_hoc = any(criterion["standing"] == "post hoc" for criterion in criteria)
+        on_validation = any(criterion["set"] == "validation" for criterion in criteria)
+        weight = "descriptive" if on_validation else gate
+        judged.append(
+            {
+                "goal": position,
+                "outcome": outcome,
+                "weight": weight,
+                "post_hoc": is_post_hoc,
+                "criteria": criteria,
+            }
+        )
+        if weight == "descriptive":
+            continue
+        if outcome == "missed" or is_post_hoc:
+            gate = "descriptive"
+        else:
+            gate = "waiting" if outcome == "pending" or gate == "waiting" else "secondary"
+    return judged
+
+
+def _with_result(position: int, criterion: Criterion, results: Json) -> Json:
+    if results.get("state") != "open":
+        return {"goal": position, **criterion.model_dump(), "met": None, "standing": None}
+    return _judged(position, criterion, results) | {"standing": results.get("standing")}

@@ -1,0 +1,101 @@
+"""Results on held-out sets, each made inside a recorded look, and their pooling."""
+
+from functools import partial
+
+from sequester.analysis.generalisation.description import describe
+from sequester.errors import counted
+from sequester.files import Json
+from sequester.limits import FEWEST_IN_LEVEL
+from sequester.plan.plan import Plan
+from sequester.study.evaluation.goals import judge_set
+from sequester.study.evaluation.measures import add_warning, by_earlier_use, estimates, full_results
+from sequester.study.gate.current_state import CurrentState
+from sequester.study.gate.look import Opened, look_at
+from sequester.study.models.combining import units
+from sequester.study.study import Study
+from sequester.trail.records.history import History
+from sequester.trail.records.replay import agreement
+from sequester.trail.records.standing import Standing, weakest
+
+
+def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, Json]:
+    """Return a stage's results for each set of a role, or why the set is sealed."""
+    current = CurrentState(study)
+    sets = {
+        name: look_at(current, name, stage=stage, compute=partial(_compute, current, name, stage))
+        for name in study.plan.sets_of(role)
+    }
+    if sets and role == "external" and stage == "bootstrap_ci":
+        sets["external"] = _pooled(study, sets)
+    return sets
+
+
+def replayed(current: CurrentState, name: str, *, stage: str) -> Json:
+    """Evaluate a set again under its registration. This is never a first look."""
+    compute = partial(_compute, current, name, stage)
+    return look_at(current, name, stage=stage, compute=compute, replay_only=True)
+
+
+def _compute(current: CurrentState, name: str, stage: str, opened: Opened) -> Json:
+    plan = current.study.plan
+    cases = units(opened.truth, opened.scored, plan.evaluation.combine)
+    if stage == "evaluate":
+        return estimates(cases, plan, name=name)
+    development = None
+    if current.development.models:
+        development = current.development.resubstitution(list(opened.scored.features.columns))
+    results = full_results(cases, plan, name=name, development=development)
+    _withhold_small_subgroups(results)
+    return results | {
+        "description": describe(cases.scored.features),
+        "reuse": by_earlier_use(cases, plan, opened.earlier_use, name=name),
+    }
+
+
+def _withhold_small_subgroups(results: Json) -> None:
+    """A result for so few cases would all but put their rows in the ledger, for good."""
+    for column, levels in results.get("subgroups", {}).items():
+        small = [name for name, level in levels.items() if level["n"] < FEWEST_IN_LEVEL]
+        for name in small:
+            del levels[name]
+        if small:
+            message = (
+                f"{counted(len(small), 'subgroup')} of {column} with fewer than "
+                f"{FEWEST_IN_LEVEL} cases went unreported, to keep single cases private."
+            )
+            add_warning(results, "small_subgroups_withheld", message)
+
+
+def _pooled(study: Study, cohorts: dict[str, Json]) -> Json:
+    """Pool the cohorts only when all are open, so that nobody can pick among them."""
+    if sealed := [name for name, results in cohorts.items() if results["state"] != "open"]:
+        return {"state": "sealed", "reason": f"Pooling waits for {', '.join(sealed)}."}
+
+    results = pooled_results(study.plan, cohorts)
+    sources = {name: each["record"] for name, each in cohorts.items()}
+    with study.ledger.locked():
+        history = study.history()
+        same = [
+            entry
+            for entry in history.of_kind("pooled")
+            if entry.body["cohorts"] == sources
+            and agreement(entry.body["results"], results) != "diverged"
+        ]
+        body = {"set": "external", "cohorts": sources, "results": results}
+        record = same[0] if same else study.ledger.append("pooled", body)
+    standing = pooled_standing(history, {name: each["standing"] for name, each in cohorts.items()})
+    return {"state": "open", "standing": standing, "record": record.id, **record.body["results"]}
+
+
+def pooled_results(plan: Plan, cohorts: dict[str, Json]) -> Json:
+    """Pool the cohorts' results. This needs no labels."""
+    from sequester.analysis.generalisation.cohorts import pool_cohorts
+
+    results = pool_cohorts(cohorts, task=plan.outcome.task, level=plan.intervals.level)
+    return results | {"goals": judge_set(plan, "external", results)}
+
+
+def pooled_standing(history: History, cohorts: dict[str, Standing]) -> Standing:
+    """Return the cohorts' weakest standing; leaving out one that was looked at is post hoc."""
+    looked_at = {look.registration.set for look in history.looks if look.is_spent}
+    return "post hoc" if looked_at - {"test", *cohorts} else weakest(cohorts.values())

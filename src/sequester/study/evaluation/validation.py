@@ -1,0 +1,61 @@
+"""Results on development data. They need no record, so they can be made as often as wanted."""
+
+import statistics
+from dataclasses import replace
+
+from sequester.analysis.generalisation.description import describe
+from sequester.files import Json
+from sequester.plan.evaluation import ThresholdRule
+from sequester.plan.plan import Plan
+from sequester.study.evaluation.measures import (
+    add_warning,
+    assessed,
+    estimates,
+    full_results,
+    headline_settings,
+    settings_of,
+)
+from sequester.study.models.development import DevelopmentData
+from sequester.study.models.store import StoredPredictions
+
+
+def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, Json]:
+    """Return a stage's results for `validation` and, for a model trained here, `train`."""
+    plan, development = predictions.stored.plan, DevelopmentData(predictions)
+    if not development.models:
+        return {}
+    cases = development.validation()
+    if stage == "evaluate":
+        return {"validation": {"state": "open", **estimates(cases, plan, name="validation")}}
+
+    results = full_results(cases, plan, name="validation", development=None)
+    # Under a holdout only some rows validate, but the cohort table is of all that train.
+    results["description"] = describe(development.resubstitution().scored.features)
+    if isinstance(plan.evaluation.threshold, ThresholdRule):
+        message = "The threshold was fitted on these cases, so metrics that use it are optimistic."
+        add_warning(results, "threshold_fitted_here", message)
+    sets = {"validation": {"state": "open", **results}}
+    if plan.models[plan.evaluation.model].is_trained:
+        sets["validation"]["splits"] = spread_over_splits(development, plan)
+        trained_on = assessed(development.resubstitution(), headline_settings(plan), name="train")
+        note = "Resubstitution: the model on its own training rows. No estimate of performance."
+        sets["train"] = {"state": "open", "note": note, **trained_on}
+    return sets
+
+
+def spread_over_splits(development: DevelopmentData, plan: Plan) -> Json:
+    """Summarise each metric over the splits in which it is defined."""
+    settings = replace(settings_of(plan), method="none")
+    by_split = [assessed(cases, settings, name="a split") for cases in development.splits()]
+    spread = {}
+    for name in by_split[0]["metrics"]:
+        found = [results["metrics"].get(name, {}).get("estimate") for results in by_split]
+        values = [value for value in found if value is not None]
+        spread[name] = {
+            "mean": statistics.fmean(values) if values else None,
+            "sd": statistics.stdev(values) if len(values) > 1 else None,
+            "min": min(values, default=None),
+            "max": max(values, default=None),
+            "undefined_splits": len(found) - len(values),
+        }
+    return {"method": plan.split.validation.method, "n_splits": len(by_split), "metrics": spread}

@@ -1,0 +1,102 @@
+"""What a registration made now would pin, for one held-out set."""
+
+from functools import cached_property
+
+from sequester.analysis.inputs import Prediction
+from sequester.study.gate.keys import pinned_keys
+from sequester.study.models.development import DevelopmentData
+from sequester.study.models.input_digests import user_files
+from sequester.study.models.samples import feature_names
+from sequester.study.models.scored import Scored, described_columns, score_set
+from sequester.study.models.store import StoredPredictions
+from sequester.study.sets.sources import identity_columns, outcome_columns
+from sequester.study.sets.store import current_manifest
+from sequester.study.study import Study
+from sequester.tables import column_key
+from sequester.trail.digests import digest_of
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
+from sequester.trail.records.registration import Outputs, Pins
+from sequester.trail.records.sketch import Sketch
+
+
+class CurrentState:
+    """The plan, the user's code and the predictions as they are now."""
+
+    def __init__(self, study: Study) -> None:
+        self.study = study
+
+    @cached_property
+    def predictions(self) -> StoredPredictions | None:
+        """None until the pipeline has made them from the present plan."""
+        return StoredPredictions.current(self.study)
+
+    @cached_property
+    def development(self) -> DevelopmentData:
+        """The development data, once there are predictions."""
+        assert self.predictions is not None
+        return DevelopmentData(self.predictions)
+
+    def freeze(self, history: History, name: str) -> Freeze | None:
+        """Return the freeze in force that the stored set matches, or else the newest."""
+        freezes = [each for each in self.study.freezes_in_force(history, name) if each.n]
+        matching = [freeze for freeze in freezes if self._is_stored(freeze)]
+        return next(iter(matching or freezes), None)
+
+    def pins(self, freeze: Freeze) -> Pins:
+        """Pin what bears on a set's result, and nothing else."""
+        study = self.study
+        code: dict[str, str] = {}
+        for model in study.plan.evaluation.models:
+            code |= user_files(study, model)
+        used = self.used_columns(freeze)
+        outputs = None
+        if self.predictions is not None and self._is_stored(freeze):
+            outputs = self._outputs(self.predictions, freeze.set, used)
+        return Pins(pinned_keys(study.plan, freeze.set), code, freeze.digest(used), outputs)
+
+    def scored(self, freeze: Freeze, thresholds: dict[str, float]) -> Scored:
+        """Gather a set's inputs, other than its labels."""
+        assert self.predictions is not None
+        predictions = [
+            Prediction(self.predictions.values(model, freeze.set), thresholds.get(model))
+            for model in self.study.plan.evaluation.models
+        ]
+        return score_set(self.predictions.stored, freeze.set, predictions, self._described(freeze))
+
+    def used_columns(self, freeze: Freeze) -> list[str]:
+        """Return the keys of the columns that a set's result depends on."""
+        plan = self.study.plan
+        names = [*identity_columns(plan), *outcome_columns(plan), *plan.evaluation.columns]
+        for name in plan.evaluation.models:
+            if self.predictions is not None and plan.models[name].kind != "table":
+                names += feature_names(self.predictions.stored, name)
+            names += plan.models[name].features or []
+        if self.predictions is not None:
+            names += self._described(freeze)
+        return sorted({column_key(name) for name in names})
+
+    def _described(self, freeze: Freeze) -> list[str]:
+        """Columns that were added after the freeze stay out, so that they change no result."""
+        assert self.predictions is not None
+        return described_columns(self.predictions.stored, list(freeze.entry.body["columns"]))
+
+    def _is_stored(self, freeze: Freeze) -> bool:
+        manifest = current_manifest(self.study)
+        if manifest is None or freeze.set not in manifest.sets:
+            return False
+        stored = manifest.columns(freeze.set).items()
+        return bool(freeze.entry.body["columns"].items() <= stored <= freeze.columns.items())
+
+    def _outputs(self, predictions: StoredPredictions, name: str, used: list[str]) -> Outputs:
+        training = None
+        if self.development.models or any(
+            self.study.plan.models[model].is_trained for model in self.study.plan.evaluation.models
+        ):
+            columns = predictions.stored.manifest.columns("development")
+            training = digest_of({key: columns.get(key) for key in used})
+        sketches = {
+            model: Sketch.of(predictions.values(model, name))
+            for model in self.study.plan.evaluation.models
+        }
+        return Outputs(training, self.development.thresholds, sketches)

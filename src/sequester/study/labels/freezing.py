@@ -1,0 +1,158 @@
+"""Recording freezes, and refusing a change to a frozen set."""
+
+import itertools
+
+import pandas as pd
+
+from sequester.errors import InputError, RefusedError, counted
+from sequester.plan.plan import Plan
+from sequester.study.labels.holdout import isolation_achieved
+from sequester.study.labels.lineage import cohort_of, frozen_among, unrecorded_development
+from sequester.study.labels.partition import HeldOut, Partition, partition
+from sequester.study.sets.leakage.checks import check_leakage
+from sequester.study.sets.sources import DIGEST_PREFIX, CaseTable
+from sequester.study.sets.store import discard_manifest
+from sequester.study.study import Study
+from sequester.tables import NORMALISATION, Table, column_key
+from sequester.trail.records.cases import CaseDigests
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
+from sequester.trail.records.rows import NormalisedRows
+
+
+def refuse_changes(sets: Partition) -> None:
+    """Stop if any frozen set differs from its freeze."""
+    changed = {name: each.changes for name, each in sets.held_out.items() if each.changes}
+    if not changed:
+        return
+    lines = [
+        f"The frozen set {name} has changed: {'; '.join(changes)}."
+        for name, changes in changed.items()
+    ]
+    commands = " and ".join(f'`sequester freeze {name} --reason "..."`' for name in changed)
+    advice = f"Undo the change, or record it with {commands}. Earlier results are kept."
+    raise RefusedError("\n".join([*lines, advice]))
+
+
+def refuse_leakage(sets: Partition, plan: Plan) -> list[str]:
+    """Check every pair of sets for shared cases, and return what only calls for a warning."""
+    warnings = []
+    for (first, ours), (second, theirs) in itertools.combinations(sets.tables.items(), 2):
+        is_test = (first, second) == ("development", "test")
+        warnings += check_leakage(
+            _with_digests(ours),
+            _with_digests(theirs),
+            names=(first, second),
+            id=plan.data.id,
+            subject=plan.data.subject,
+            outcome=plan.outcome.columns,
+            file_columns=plan.data.files,
+            relation=("test_file" if plan.split.test_file else "split") if is_test else "cohort",
+            shared_ids=plan.data.shared_ids,
+            allow_copies=plan.data.identical_rows == "warn",
+        )
+    return warnings
+
+
+def _with_digests(cases: CaseTable) -> Table:
+    cells = cases.table.cells
+    digests = [name for name in cells.columns if name.startswith(DIGEST_PREFIX)]
+    in_place = {name.removeprefix(DIGEST_PREFIX): cells[name] for name in digests}
+    return Table(
+        cases.table.source, cells.drop(columns=digests).assign(**in_place), cases.table.headers
+    )
+
+
+def record_new(study: Study, history: History, sets: Partition) -> None:
+    """Record new held-out sets, new columns of frozen ones, and new development cases."""
+    development = unrecorded_development(history, sets)
+    if development is not None:
+        _refuse_dropped_sets(study, history, development)
+    for name, held_out in sets.held_out.items():
+        if held_out.freeze is None:
+            _record_freeze(study, history, sets, name, reason=None)
+        elif held_out.cases is not None:
+            present = held_out.cases.rows.column_digests
+            added = {key: present[key] for key in present if key not in held_out.freeze.columns}
+            if added:
+                body = {"set": name, "extends": held_out.freeze.entry.id, "columns": added}
+                study.ledger.append("freeze", body)
+                print(f"{name}: added {counted(len(added), 'new column')} to the freeze.")
+    if development is not None:
+        cases = CaseDigests.of(development, cohort="development", earlier=history.cases.values())
+        study.ledger.append("development", {"n": len(cases), "cases": cases.to_json()})
+
+
+def dropped_sets(study: Study, history: History) -> dict[str, Freeze]:
+    """Return the sets that are still frozen, although the plan no longer names them."""
+    names = {freeze.set for freeze in history.freezes.values()} - study.plan.held_out.keys()
+    newest = {name: study.freezes_in_force(history, name)[0] for name in sorted(names)}
+    return {name: freeze for name, freeze in newest.items() if freeze.n}
+
+
+def _refuse_dropped_sets(study: Study, history: History, development: NormalisedRows) -> None:
+    dropped = dropped_sets(study, history).values()
+    if (freeze := frozen_among(development, dropped, study.plan, history)) is not None:
+        raise RefusedError(
+            f"The development data holds cases of the frozen set {freeze.set}, which the plan no "
+            "longer names. Validating on them would be an unrecorded look. Remove them, or give "
+            f'the set up with `sequester freeze {freeze.set} --reason "..."`.'
+        )
+
+
+def refreeze(study: Study, names: list[str], *, reason: str, redraw: bool) -> list[str]:
+    """Freeze those of the named sets that are new or have changed, and return their names."""
+    if redraw and (names != ["test"] or study.plan.split.test_file or study.plan.split.test == 0):
+        raise InputError("--redraw applies only to a test set drawn from the development table.")
+    with study.ledger.locked():
+        history = study.history()
+        sets = partition(study, history, redraw=redraw)
+        for name, freeze in dropped_sets(study, history).items():
+            if name in names and name not in sets.held_out:
+                sets.held_out[name] = HeldOut(None, freeze.rule, freeze, ["it left the plan"])
+        due = [
+            name
+            for name, held_out in sets.held_out.items()
+            if name in names and (held_out.changes or held_out.freeze is None)
+        ]
+        if due:
+            refuse_leakage(sets, study.plan)
+            discard_manifest(study)
+        for name in due:
+            _record_freeze(study, history, sets, name, reason=reason)
+        study.refresh_state()
+    return due
+
+
+def _record_freeze(
+    study: Study, history: History, sets: Partition, name: str, *, reason: str | None
+) -> None:
+    held_out = sets.held_out[name]
+    rows = _no_rows(study.plan) if held_out.cases is None else held_out.cases.rows
+    cohort = cohort_of(name, rows, sets, study.plan, history)
+    remarks = []
+    if name == "test" and sets.development is not None and held_out.cases is not None:
+        remarks = isolation_achieved(sets.development, held_out.cases, study.plan)
+    body = {
+        "set": name,
+        "n": len(rows),
+        "rule": held_out.rule,
+        "normalisation": NORMALISATION,
+        "columns": rows.column_digests,
+        "cases": CaseDigests.of(rows, cohort=cohort, earlier=history.cases.values()).to_json(),
+        "replaces": [freeze.entry.id for freeze in study.freezes_in_force(history, name)],
+        "changes": held_out.changes + remarks,
+        "reason": reason,
+    }
+    study.ledger.append("freeze", body)
+    if held_out.cases is None and held_out.freeze is not None:
+        # Its labels are about to be used freely, so no later look at them is pre-specified.
+        disclosure = {"set": name, "freeze": held_out.freeze.entry.id, "earlier": False}
+        study.ledger.append("disclosure", disclosure | {"reason": f"Given up: {reason}"})
+    done = f"froze {counted(len(rows), 'case')}" if len(rows) else "given up"
+    print(f"{name}: {'; '.join([done, *remarks])}.")
+
+
+def _no_rows(plan: Plan) -> NormalisedRows:
+    id = column_key(plan.data.id)
+    return NormalisedRows.of(pd.DataFrame({id: pd.Series([], dtype="string")}), id=id, subject=None)

@@ -1,0 +1,94 @@
+"""Recognising today's rows as cases that the ledger already knows."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from sequester.errors import counted
+from sequester.plan.plan import Plan
+from sequester.study.labels.partition import Partition
+from sequester.study.study import warn
+from sequester.trail.records.case_linkage import link_cases
+from sequester.trail.records.cases import CaseDigests
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
+from sequester.trail.records.rows import NormalisedRows, isin
+
+
+def cohort_of(
+    name: str, rows: NormalisedRows, sets: Partition, plan: Plan, history: History
+) -> str:
+    """Name the source within which a held-out set's ids mean one person each."""
+    if plan.data.shared_ids == "same" or (name == "test" and plan.split.test_file is None):
+        return "development"
+    before = sets.held_out[name].freeze
+    if before is not None and _shared_ids(rows, before.cases):
+        return before.cases.cohort
+    for freeze in reversed(history.freezes.values()):
+        if freeze.set not in plan.held_out and _is_renamed(freeze, rows, plan):
+            warn(
+                f"{name} shares {counted(_shared_ids(rows, freeze.cases), 'id')} with the earlier "
+                f"set {freeze.set}, and nothing shows that they are other people, so they count "
+                "as the same cases."
+            )
+            return freeze.cases.cohort
+    development = sets.development
+    if name == "test" and development is not None:
+        return name if isin(rows.subjects, development.rows.subjects).any() else "development"
+    return name
+
+
+def _shared_ids(rows: NormalisedRows, cases: CaseDigests) -> int:
+    return int((isin(rows.ids, cases.ids) | isin(rows.subjects, cases.subjects)).sum())
+
+
+def _is_renamed(freeze: Freeze, rows: NormalisedRows, plan: Plan) -> bool:
+    """Take a dropped set's ids for the same people, unless the content can say otherwise.
+
+    It cannot when the rows held too little to tell apart, or a column has since been removed.
+    """
+    if 2 * _shared_ids(rows, freeze.cases) <= min(len(rows), freeze.n):
+        return False
+    varying = [name for name, share in rows.agreement.items() if share < 1]
+    if any(freeze.columns.get(name) == rows.column_digests[name] for name in varying):
+        return True
+    can_compare = any(rows.has(columns) for columns in freeze.cases.contents)
+    return not can_compare and plan.data.shared_ids != "unrelated"
+
+
+def unrecorded_development(history: History, sets: Partition) -> NormalisedRows | None:
+    """Return the development rows that no entry shows as such, if there are any."""
+    if sets.development is None:
+        return None
+    rows = sets.development.rows
+    is_new = np.ones(len(rows), dtype=bool)
+    contents = {}
+    for entry in history.of_kind("development"):
+        earlier = history.cases[entry.id]
+        is_known = isin(rows.ids, earlier.ids) & isin(rows.subjects, earlier.subjects)
+        for columns in filter(rows.has, earlier.contents):
+            if columns not in contents:
+                contents[columns] = rows.contents(columns)
+            is_known &= isin(contents[columns], earlier.contents[columns].digests)
+        is_new &= ~is_known
+    if not is_new.any():
+        return None
+    return rows if is_new.all() else rows.take(is_new)
+
+
+def frozen_among(
+    development: NormalisedRows, freezes: Iterable[Freeze], plan: Plan, history: History
+) -> Freeze | None:
+    """Return the first of the freezes that has cases among these development rows."""
+    candidates = [freeze for freeze in freezes if freeze.n]
+    if not candidates:
+        return None
+    cases = CaseDigests.of(development, cohort="development", earlier=history.cases.values())
+    people, _ = link_cases({**history.cases, "today": cases})
+    for freeze in candidates:
+        is_dropped = freeze.set not in plan.held_out
+        if np.isin(people["today"], people[freeze.entry.id]).any() or (
+            is_dropped and _is_renamed(freeze, development, plan)
+        ):
+            return freeze
+    return None

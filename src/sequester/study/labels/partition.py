@@ -1,0 +1,148 @@
+"""Dividing the raw tables into sets, and comparing each held-out set with its freeze."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from sequester.errors import InputError, suggestion
+from sequester.files import Json
+from sequester.plan.flat import flat_keys
+from sequester.plan.plan import Plan
+from sequester.study.labels.holdout import draw_test_set, meets_rule, recorded_members
+from sequester.study.sets.outcomes import find_classes, read_truth, refuse_mixed_codings
+from sequester.study.sets.sources import CaseTable, read_cases
+from sequester.study.sets.store import Manifest
+from sequester.study.study import Study
+from sequester.tables import column_key
+from sequester.trail.records.freeze import Freeze, changed_keys
+from sequester.trail.records.history import History
+from sequester.trail.records.rows import isin
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """A held-out set as the raw data now gives it."""
+
+    cases: CaseTable | None
+    """None for a set that was frozen and that the plan now gives up."""
+    rule: Json
+    freeze: Freeze | None
+    changes: list[str]
+    """How the set differs from its freeze."""
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Every set of the study."""
+
+    development: CaseTable | None
+    held_out: dict[str, HeldOut]
+    withheld: int
+    """Rows added since the freeze that belong with the test set, and so may not train."""
+    classes: list[str] | None
+
+    @property
+    def tables(self) -> dict[str, CaseTable]:
+        """Each set that has cases, the development data first."""
+        named = {name: held_out.cases for name, held_out in self.held_out.items()}
+        named = {"development": self.development} | named
+        return {name: cases for name, cases in named.items() if cases is not None}
+
+    def is_stored_as(self, manifest: Manifest) -> bool:
+        """Tell whether the split stage's files still hold what the raw tables do."""
+        stored = {name: manifest.columns(name) for name in manifest.sets}
+        return stored == {name: cases.rows.column_digests for name, cases in self.tables.items()}
+
+
+def partition(study: Study, history: History, *, redraw: bool = False) -> Partition:
+    """Read the raw tables and divide them. This records nothing."""
+    plan = study.plan
+    source = None
+    if plan.data.development is not None:
+        source = read_cases(study, plan.data.development, key="data.development")
+    files = {name: (file, f"data.external.{name}") for name, file in plan.data.external.items()}
+    if plan.split.test_file is not None:
+        files = {"test": (plan.split.test_file, "split.test.file")} | files
+    whole = {name: read_cases(study, file, key=key) for name, (file, key) in files.items()}
+    classes = _check_tables(source, list(whole.values()), plan)
+
+    held_out, development, withheld = {}, source, 0
+    test_freezes = study.freezes_in_force(history, "test")
+    if "test" not in plan.held_out:
+        if test_freezes:
+            held_out["test"] = _compared(None, _rule(plan, "test"), test_freezes)
+    elif "test" not in whole:
+        assert source is not None
+        held_out["test"] = test = _test_from(source, plan, test_freezes, redraw=redraw)
+        assert test.cases is not None
+        barred = isin(source.rows.subjects, test.cases.rows.subjects) | meets_rule(source, plan)
+        development, withheld = source.take(~barred), int(barred.sum()) - len(test.cases.rows)
+    for name, cases in whole.items():
+        held_out[name] = _compared(cases, _rule(plan, name), study.freezes_in_force(history, name))
+    return Partition(development, held_out, withheld, classes)
+
+
+def _check_tables(
+    source: CaseTable | None, others: list[CaseTable], plan: Plan
+) -> list[str] | None:
+    """Find mistakes in the labels now, before any of them could waste a look."""
+    tables = [cases.table for cases in ([] if source is None else [source]) + others]
+    classes = find_classes(tables if source is None else tables[:1], plan)
+    truths = [read_truth(table, plan, classes) for table in tables]
+    for table, truth in zip(tables, truths, strict=True):
+        if not truth.labelled.any():
+            raise InputError(f"No row of {table.source} has an outcome; check `outcome`.")
+    refuse_mixed_codings(tables, truths, plan)
+    headers = {key: header for table in tables for key, header in table.headers.items()}
+    for key in ("missing", "categorical"):
+        for column in getattr(plan.data, key):
+            if column_key(column) not in headers:
+                advice = suggestion(column, headers.values())
+                raise InputError(f"data.{key} names {column!r}, which no table has. {advice}")
+    return classes
+
+
+def _rule(plan: Plan, name: str) -> Json:
+    """Return the plan's keys that decide a set's membership. A file's name is not one."""
+    columns = {"data.id": plan.data.id, "data.subject": plan.data.subject}
+    rule: Json = {key: column_key(column) for key, column in columns.items() if column}
+    if name != "test":
+        return rule
+    if plan.split.test_file is not None:
+        return rule | {"split.test": "a file"}
+    rule |= {key: value for key, value in flat_keys(plan).items() if key.startswith("split.test")}
+    is_random = plan.split.test != 0 and "split.test.column" not in rule
+    return rule | ({"split.seed": plan.split.seed} if is_random else {})
+
+
+def _changes(cases: CaseTable | None, rule: Json, freeze: Freeze) -> list[str]:
+    if cases is None and freeze.n == 0:
+        return []
+    changes = list(changed_keys(freeze.rule, rule).values())
+    return changes if changes or cases is None else freeze.changes(cases.rows)
+
+
+def _compared(cases: CaseTable | None, rule: Json, freezes: list[Freeze]) -> HeldOut:
+    compared = [HeldOut(cases, rule, freeze, _changes(cases, rule, freeze)) for freeze in freezes]
+    unfrozen = HeldOut(cases, rule, None, [])
+    return min(compared, key=lambda each: bool(each.changes), default=unfrozen)
+
+
+def _test_from(source: CaseTable, plan: Plan, freezes: list[Freeze], *, redraw: bool) -> HeldOut:
+    """Reuse the recorded membership; where that fails, propose what a new freeze would hold."""
+    rule = _rule(plan, "test")
+    if not freezes or redraw:
+        return _compared(source.take(draw_test_set(source, plan)), rule, freezes[:1])
+    found = [
+        _compared(source.take(recorded_members(source, each, follow_content=False)), rule, [each])
+        for each in freezes
+    ]
+    best = min(found, key=lambda each: bool(each.changes))
+    if not best.changes:
+        return best
+    members = np.zeros(len(source.rows), dtype=bool)
+    if freezes[0].rule == rule:
+        members = recorded_members(source, freezes[0], follow_content=True)
+    if not members.any():
+        members = draw_test_set(source, plan)
+    return HeldOut(source.take(members), rule, freezes[0], best.changes)

@@ -1,0 +1,138 @@
+"""The development data as the evaluation sees it: out of sample, and by resubstitution."""
+
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from sequester.analysis.inputs import Binary, Prediction, are_probabilities
+from sequester.errors import InputError
+from sequester.plan.evaluation import DEFAULT_THRESHOLD, ThresholdRule
+from sequester.study.models.combining import Units, units
+from sequester.study.models.output import Values
+from sequester.study.models.scored import Scored, described_columns, score_set
+from sequester.study.models.store import OutOfSample, StoredPredictions
+from sequester.study.sets.splits import Positions
+
+
+class DevelopmentData:
+    """Validation and training rows with their predictions, and the thresholds fitted on them."""
+
+    def __init__(self, predictions: StoredPredictions) -> None:
+        self._predictions, self._stored = predictions, predictions.stored
+        self._plan = predictions.stored.plan
+        names = self._plan.evaluation.models
+        scored = [name for name in names if predictions.has(name, "development")]
+        self.models = scored if names[0] in scored else []
+        """The model and the comparator, as far as they have predictions here."""
+
+    @cached_property
+    def thresholds(self) -> dict[str, float]:
+        """Each model's threshold, where the task has one."""
+        evaluation = self._plan.evaluation
+        shared, own = evaluation.threshold, evaluation.against_threshold
+        rules = zip(evaluation.models, (shared, shared if own is None else own), strict=False)
+        wanted = [(name, self._default(name) if rule is None else rule) for name, rule in rules]
+        return {
+            name: self._fit_threshold(name, rule) if isinstance(rule, ThresholdRule) else rule
+            for name, rule in wanted
+            if rule is not None
+        }
+
+    def _default(self, name: str) -> float | None:
+        """One half suits probabilities only. Other scores need a threshold in the plan."""
+        if self._plan.outcome.task != "binary":
+            return None
+        sets = [each for each in self._stored.manifest.sets if self._predictions.has(name, each)]
+        is_suited = all(are_probabilities(self._predictions.values(name, each)) for each in sets)
+        return DEFAULT_THRESHOLD if is_suited else None
+
+    def validation(self) -> Units:
+        """Return each case with its first out-of-sample prediction, so that none counts twice."""
+        return self._with_thresholds(self._validation)
+
+    def splits(self) -> list[Units]:
+        """Return each split's validation rows, with the predictions of that split's fit."""
+        if not self._out_of_sample:
+            return []
+        numbers = next(iter(self._out_of_sample.values())).split
+        positions = np.split(np.arange(len(numbers)), np.flatnonzero(np.diff(numbers)) + 1)
+        return [self._with_thresholds(self._validated(each)) for each in positions]
+
+    def resubstitution(self, described: list[str] | None = None) -> Units:
+        """Return the final model's predictions for the rows that it was trained on."""
+        scored = self._scored if described is None else self._score(described)
+        truth = self._stored.development_truth
+        return self._with_thresholds(units(truth, scored, self._plan.evaluation.combine))
+
+    @cached_property
+    def validated_rows(self) -> Positions:
+        """The development rows behind `validation`, before any are combined."""
+        if not self._out_of_sample:
+            return np.arange(len(self._stored.development_truth))
+        return np.unique(next(iter(self._out_of_sample.values())).rows)
+
+    @cached_property
+    def _scored(self) -> Scored:
+        available = list(self._stored.manifest.columns("development"))
+        return self._score(described_columns(self._stored, available))
+
+    def _score(self, described: list[str]) -> Scored:
+        final = [Prediction(self._predictions.values(name, "development")) for name in self.models]
+        return score_set(self._stored, "development", final, described)
+
+    @cached_property
+    def _out_of_sample(self) -> dict[str, OutOfSample]:
+        trained = [name for name in self.models if self._plan.models[name].is_trained]
+        return {name: self._predictions.out_of_sample(name) for name in trained}
+
+    @cached_property
+    def _validation(self) -> Units:
+        if not self._out_of_sample:
+            return units(
+                self._stored.development_truth, self._scored, self._plan.evaluation.combine
+            )
+        rows = next(iter(self._out_of_sample.values())).rows
+        return self._validated(np.unique(rows, return_index=True)[1])
+
+    def _validated(self, positions: Positions) -> Units:
+        """Take some out-of-sample predictions; a model made elsewhere keeps those it has."""
+        rows = next(iter(self._out_of_sample.values())).rows[positions]
+        scored = self._scored.take(rows)
+        values: list[Values | None] = [None, None]
+        for place, (name, final) in enumerate(zip(self.models, _pair(scored), strict=False)):
+            is_trained = name in self._out_of_sample
+            values[place] = (
+                self._out_of_sample[name].values[positions] if is_trained else final.values
+            )
+        assert values[0] is not None
+        truth = self._stored.development_truth.take(rows)
+        return units(truth, scored.with_values(values[0], values[1]), self._plan.evaluation.combine)
+
+    def _with_thresholds(self, cases: Units) -> Units:
+        model, *against = (
+            replace(prediction, threshold=self.thresholds.get(name))
+            for name, prediction in zip(self.models, _pair(cases.scored), strict=True)
+        )
+        scored = replace(cases.scored, model=model, against=against[0] if against else None)
+        return replace(cases, scored=scored)
+
+    def _fit_threshold(self, name: str, rule: ThresholdRule) -> float:
+        from sequester.analysis.thresholds import fit_threshold
+
+        if name not in self.models:
+            key = "threshold" if name == self._plan.evaluation.model else "against_threshold"
+            raise InputError(
+                f"evaluation.threshold is fitted on validation data, where {name} has no "
+                f"predictions. Supply them, or set evaluation.{key} to a number."
+            )
+        truth = self._validation.truth
+        prediction = _pair(self._validation.scored)[self.models.index(name)]
+        assert isinstance(truth, Binary)
+        usable = truth.labelled & prediction.scored
+        settings = rule.model_dump(exclude_none=True)
+        return float(fit_threshold(truth.y_true[usable], prediction.values[usable], **settings))
+
+
+def _pair(scored: Scored) -> list[Prediction]:
+    return [scored.model] if scored.against is None else [scored.model, scored.against]

@@ -1,0 +1,34 @@
+"""Warnings about a model's features, given before it is trained."""
+
+import numpy as np
+
+from sequester.errors import counted
+from sequester.study.models.samples import ModelInput
+from sequester.study.sets.leakage.target_leakage import leaking_features
+from sequester.study.sets.outcomes import strata
+from sequester.study.sets.sources import file_columns, missing_codes
+from sequester.study.sets.store import StoredSets
+from sequester.tables import column_key
+
+
+def feature_warnings(stored: StoredSets, model: str, samples: list[ModelInput]) -> list[str]:
+    """Name features that give the outcome away, and categories that training never saw."""
+    plan, (development, *held_out) = stored.plan, samples
+    paths = file_columns(plan)
+    names = [name for name in development.features.columns if column_key(name) not in paths]
+    warnings = leaking_features(
+        stored.features("development"),
+        names,
+        strata(stored.development_truth),
+        missing={name: missing_codes(plan, name) for name in names},
+    )
+    categories = [name for name in names if development.features[name].dtype != np.float64]
+    for name in categories if plan.models[model].preprocess else ():
+        seen = development.features[name].dropna().unique()
+        for sample in held_out:
+            if unseen := int((~sample.features[name].dropna().isin(seen)).sum()):
+                warnings.append(
+                    f"{name} has a category that the development data lacks in "
+                    f"{counted(unseen, 'row')} of {sample.set}. Check that both code it alike."
+                )
+    return warnings

@@ -1,0 +1,59 @@
+"""A study's folder: its plan, its ledger, and where each stage keeps its files."""
+
+import sys
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sequester.plan.reading import parse_plan, read_plan_text
+from sequester.trail.ledger.ledger import Ledger
+
+if TYPE_CHECKING:
+    from sequester.trail.records.freeze import Freeze
+    from sequester.trail.records.history import History
+
+
+class Study:
+    """A study as it stands when a stage or a command starts."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root.resolve()
+        self.plan_text = read_plan_text(self.root / "params.yaml")
+        self.plan = parse_plan(self.plan_text)
+        self.raw = self.root / "data" / "raw"
+        self.features = self.root / "data" / "features"
+        self.labels = self.root / "data" / "labels"
+        self.fitted = self.root / "data" / "models"
+        self.predictions = self.root / "data" / "predictions"
+        self.user_models = self.root / "models"
+        self.reports = self.root / "reports"
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        """The real repository's ledger, even when this folder is an experiment's copy."""
+        return Ledger.open(self.root)
+
+    def history(self) -> "History":
+        """Read the ledger as it is now."""
+        from sequester.trail.records.history import History
+
+        return History(self.ledger.entries())
+
+    def freezes_in_force(self, history: "History", name: str) -> "list[Freeze]":
+        """Return the freezes that a set may match, newest first."""
+        return history.freezes_in_force(name, checked_out=self.ledger.in_files())
+
+    def refresh_state(self) -> "History":
+        """Rebuild `ledger/state.json`, so that DVC sees what the ledger now holds."""
+        from sequester.trail.records.state import write_state
+
+        with self.ledger.locked():
+            history = self.history()
+            for folder in {self.root, self.ledger.study}:
+                write_state(history, folder)
+        return history
+
+
+def warn(message: str) -> None:
+    """Tell the user of something that does not stop the work."""
+    print(f"Warning: {message}", file=sys.stderr)

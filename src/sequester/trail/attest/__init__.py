@@ -1,0 +1,1 @@
+"""Signatures and timestamps over the ledger."""

@@ -1,0 +1,204 @@
+"""RFC 3161 timestamps: an outside authority's word that the ledger existed by a certain time."""
+
+import base64
+import hashlib
+import http.client
+import urllib.parse
+import urllib.request
+from collections.abc import Sequence
+from pathlib import Path
+
+from asn1crypto import tsp  # type: ignore[import-untyped]
+from cryptography import x509
+from rfc3161_client import (
+    HashAlgorithm,
+    PKIStatus,
+    TimestampRequestBuilder,
+    TimeStampResponse,
+    VerificationError,
+    VerifierBuilder,
+    decode_timestamp_response,
+)
+
+from sequester.errors import InputError, RefusedError
+from sequester.trail.attest.attestations import (
+    Attestation,
+    Credibility,
+    as_check,
+    attestation,
+    draft_over_heads,
+    statement,
+)
+from sequester.trail.checks import Check
+from sequester.trail.ledger.entry import Entry
+from sequester.trail.ledger.ledger import Ledger
+
+AUTHORITIES = "ledger/timestamp_authorities.pem"
+
+_TIMEOUT_SECONDS = 30
+_MAX_REPLY_BYTES = 1_000_000
+
+
+def read_authorities(study: Path) -> bytes:
+    """Return the study's trusted certificates, as PEM. With no file, no authority is trusted."""
+    path = study / AUTHORITIES
+    return path.read_bytes() if path.is_file() else b""
+
+
+def timestamp(ledger: Ledger, url: str) -> Entry:
+    """Record a token over the whole ledger. The authority is sent a digest and nothing else."""
+    host = _host_of(url)
+    roots = _certificates(read_authorities(ledger.study))
+    if not roots:
+        raise InputError(
+            f"No timestamp authority is trusted yet. Get the root certificate of {host} from its "
+            f"operator, and commit it as {AUTHORITIES} (PEM)."
+        )
+    body = {"summary": f"Timestamp from {host}"}
+    draft = draft_over_heads(ledger, "timestamp", body)
+    request = TimestampRequestBuilder(draft.content(), HashAlgorithm.SHA256).build()
+    reply = _post(url, request.as_bytes())
+    if _granted(reply, host).tst_info.nonce != request.nonce:
+        raise RefusedError(f"{host} answered another request than ours. Nothing was recorded.")
+    stamped = draft.with_body(body | {"response": base64.b64encode(reply).decode()})
+    verdict = _verdict(stamped, roots)
+    if verdict.status != "trusted":
+        raise RefusedError(
+            f"Nothing was recorded, as the timestamp would be {verdict.status}: {verdict.text}."
+        )
+    return ledger.record(stamped)
+
+
+def timestamps(entries: Sequence[Entry], authorities: bytes) -> list[Attestation]:
+    """Check each token against trusted certificates, given as PEM."""
+    stamped = [entry for entry in entries if entry.kind == "timestamp"]
+    roots = _certificates(authorities) if stamped else []
+    return [attestation(entry, _verdict(entry, roots), entries) for entry in stamped]
+
+
+def verify_timestamps(entries: Sequence[Entry], authorities: bytes) -> Check:
+    """Say what each token covers, and name each that is invalid or untrusted."""
+    try:
+        return as_check("timestamps", timestamps(entries, authorities), entries)
+    except InputError as error:
+        return Check("timestamps", [str(error)])
+
+
+def _host_of(url: str) -> str:
+    """Return the host alone: the rest of an address may hold an account's secret."""
+    advice = "--tsa must be an http:// or https:// address, with no user name or password."
+    try:
+        parts = urllib.parse.urlsplit(url)
+        is_usable = (
+            parts.scheme in ("http", "https") and parts.port != 0 and "@" not in parts.netloc
+        )
+    except ValueError as error:
+        raise InputError(f"{advice} ({error})") from error
+    if not (is_usable and parts.hostname):
+        raise InputError(advice)
+    return parts.hostname
+
+
+def _certificates(pem: bytes) -> list[x509.Certificate]:
+    try:
+        return x509.load_pem_x509_certificates(pem) if pem.strip() else []
+    except ValueError as error:
+        raise InputError(
+            f"{AUTHORITIES} does not hold certificates in PEM form. Convert a DER file with "
+            "`openssl x509 -inform der -in FILE`."
+        ) from error
+
+
+def _post(url: str, query: bytes) -> bytes:
+    # With no redirect handler, the digest goes to the address that the user gave and no other.
+    opener = urllib.request.OpenerDirector()
+    opener.add_handler(urllib.request.ProxyHandler())
+    opener.add_handler(urllib.request.HTTPHandler())
+    opener.add_handler(urllib.request.HTTPSHandler())
+    headers = {"Content-Type": "application/timestamp-query"}
+    request = urllib.request.Request(url, query, headers)
+    try:
+        with opener.open(request, timeout=_TIMEOUT_SECONDS) as answer:
+            if answer.status == http.HTTPStatus.OK:
+                return bytes(answer.read(_MAX_REPLY_BYTES))
+            cause = f"HTTP status {answer.status}"
+    except (OSError, ValueError, http.client.HTTPException) as error:
+        cause = str(error)
+    raise RefusedError(
+        f"{_host_of(url)} gave no timestamp ({cause}). Nothing was recorded. Check --tsa, or try "
+        "again later."
+    )
+
+
+def _decode(reply: bytes) -> TimeStampResponse:
+    """Read a response, whatever the order of its certificates.
+
+    The library wants them sorted, as DER asks, but OpenSSL sends them in the order of the chain.
+    The token's signature does not cover that order.
+    """
+    try:
+        token = tsp.TimeStampResp.load(reply)["time_stamp_token"]
+        chain = [certificate.dump() for certificate in token["content"]["certificates"]]
+    except (KeyError, TypeError, ValueError):
+        chain = []  # A refusal holds no token, and the library will judge anything else.
+    return decode_timestamp_response(reply.replace(b"".join(chain), b"".join(sorted(chain))))
+
+
+def _granted(reply: bytes, host: str) -> TimeStampResponse:
+    try:
+        response = _decode(reply)
+    except ValueError as error:
+        raise RefusedError(
+            f"{host} did not answer with an RFC 3161 response. Nothing was recorded. Check --tsa."
+        ) from error
+    if response.status != PKIStatus.GRANTED:
+        reason = "; ".join(response.status_string) or f"status {response.status}"
+        raise RefusedError(f"{host} declined to give a timestamp ({reason}). Nothing was recorded.")
+    return response
+
+
+def _verdict(entry: Entry, roots: list[x509.Certificate]) -> Credibility:
+    try:
+        response = _decode(base64.b64decode(entry.body["response"]))
+        stamped_digest = response.tst_info.message_imprint.message
+        authority = _authority(response)
+    except (KeyError, TypeError, ValueError):
+        return Credibility("invalid", "it holds no readable RFC 3161 token with its certificate")
+    digest = hashlib.sha256(statement(entry, "response")).digest()
+    if stamped_digest != digest:
+        return Credibility(
+            "invalid",
+            "its token was not made over this entry and its heads, so it was moved from another "
+            "record, or this one was changed",
+        )
+    if not _is_vouched_for(response, digest, roots):
+        return Credibility(
+            "untrusted",
+            f"no certificate in {AUTHORITIES} vouches for its token, which claims to come from "
+            f"{authority}. Add that authority's root only if you trust it",
+        )
+    time = response.tst_info.gen_time.strftime("%Y-%m-%dT%H:%M:%SZ")
+    return Credibility(
+        "trusted", f"existed by {time}, on the word of the trusted authority {authority}"
+    )
+
+
+def _is_vouched_for(
+    response: TimeStampResponse, digest: bytes, roots: list[x509.Certificate]
+) -> bool:
+    try:
+        return bool(roots) and VerifierBuilder(roots=roots).build().verify(response, digest)
+    except VerificationError:
+        return False
+
+
+def _authority(response: TimeStampResponse) -> str:
+    """Return the subject of the certificate that signed the token."""
+    (signer,) = response.signed_data.signer_infos
+    certificates = map(x509.load_der_x509_certificate, response.signed_data.certificates)
+    (certificate,) = (
+        each
+        for each in certificates
+        if (each.issuer, each.serial_number) == (signer.issuer, signer.serial_number)
+    )
+    return certificate.subject.rfc4514_string()

@@ -1,0 +1,1 @@
+"""Storing ledger entries, as files and on a git branch."""

@@ -1,0 +1,1 @@
+"""What the entries mean: freezes, registrations, looks and standing."""

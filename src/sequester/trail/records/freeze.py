@@ -1,0 +1,90 @@
+"""A freeze: the recorded membership and content of a held-out set."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sequester.errors import counted, listing
+from sequester.files import Json
+from sequester.trail.digests import digest_of
+from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.cases import CaseDigests
+from sequester.trail.records.rows import NormalisedRows, isin
+
+
+@dataclass
+class Freeze:
+    """One freeze entry, with the columns that later entries added to it."""
+
+    entry: Entry
+    added_columns: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def set(self) -> str:
+        """The held-out set's name."""
+        return str(self.entry.body["set"])
+
+    @property
+    def n(self) -> int:
+        """The number of cases; 0 records that the set was given up."""
+        return int(self.entry.body["n"])
+
+    @property
+    def rule(self) -> Json:
+        """The plan's keys that decided the membership."""
+        return dict(self.entry.body["rule"])
+
+    @property
+    def columns(self) -> dict[str, str]:
+        """Each frozen column's digest."""
+        return {**self.entry.body["columns"], **self.added_columns}
+
+    @cached_property
+    def cases(self) -> CaseDigests:
+        """The digests of the cases."""
+        return CaseDigests.from_json(self.entry.body["cases"])
+
+    def digest(self, used_columns: Iterable[str] = ()) -> str:
+        """Identify the frozen content. A column added later counts only where it is used."""
+        added = {
+            name: self.added_columns[name] for name in self.added_columns.keys() & used_columns
+        }
+        return digest_of(self.entry.body["columns"] | added)
+
+    def changes(self, rows: NormalisedRows) -> list[str]:
+        """Say how rows differ from this freeze, with no value shown.
+
+        A column that the first freeze lacked may come and go, as it does between git branches,
+        but once it is recorded its values may not change.
+        """
+        gone = int((~isin(self.cases.ids, rows.ids)).sum())
+        new = int((~isin(rows.ids, self.cases.ids)).sum())
+        if gone or new:
+            counts = {"missing": gone, "added": new}
+            return [f"{counted(count, 'case')} {how}" for how, count in counts.items() if count]
+        present = rows.column_digests
+        dropped = [name for name in self.entry.body["columns"] if name not in present]
+        edited = [name for name, was in self.columns.items() if present.get(name, was) != was]
+        columns = {"values changed in": edited, "missing": dropped}
+        return [
+            f"{how} {'column' if len(names) == 1 else 'columns'} {listing(names, most=10)}"
+            for how, names in columns.items()
+            if names
+        ]
+
+
+def changed_keys(before: Json, after: Json) -> dict[str, str]:
+    """Word each difference between two flat mappings of plan keys.
+
+    >>> changed_keys({"split.seed": 0}, {"split.seed": 1})
+    {'split.seed': 'split.seed changed from 0 to 1'}
+    """
+    changes = {}
+    for key in sorted(before.keys() | after.keys()):
+        if key not in before:
+            changes[key] = f"{key} is now set, to {after[key]}"
+        elif key not in after:
+            changes[key] = f"{key} is no longer set to {before[key]}"
+        elif before[key] != after[key]:
+            changes[key] = f"{key} changed from {before[key]} to {after[key]}"
+    return changes

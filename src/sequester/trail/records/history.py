@@ -1,0 +1,131 @@
+"""What the ledger's entries add up to: the freezes, the looks and the use of each case."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.case_linkage import People, link_cases
+from sequester.trail.records.cases import CaseDigests
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.looks import Look
+from sequester.trail.records.registration import Pins, Registration
+from sequester.trail.records.rows import Mask
+
+
+class History:
+    """A reading of entries that are given parents first."""
+
+    def __init__(self, entries: Sequence[Entry]) -> None:
+        self.entries = list(entries)
+        self.freezes: dict[str, Freeze] = {}
+        self.looks: list[Look] = []
+        self.look_of: dict[str, Look] = {}
+        """By the id of a registration."""
+        for entry in entries:
+            if entry.kind == "freeze":
+                self._add_freeze(entry)
+            elif entry.kind == "registration":
+                self._add_registration(Registration(entry))
+            elif entry.kind == "attempt":
+                self.look_of[entry.body["registration"]].attempts.append(entry)
+            elif entry.kind == "result":
+                self.look_of[entry.body["registration"]].results.append(entry)
+
+    def _add_freeze(self, entry: Entry) -> None:
+        if "extends" in entry.body:
+            self.freezes[entry.body["extends"]].added_columns.update(entry.body["columns"])
+        else:
+            self.freezes[entry.id] = Freeze(entry)
+
+    def _add_registration(self, registration: Registration) -> None:
+        look = self.matching(registration.set, registration.pins)
+        if look is None:
+            look = Look([])
+            self.looks.append(look)
+        look.registrations.append(registration)
+        self.look_of[registration.id] = look
+
+    def of_kind(self, kind: str) -> list[Entry]:
+        """Return the entries of one kind, oldest first."""
+        return [entry for entry in self.entries if entry.kind == kind]
+
+    def freezes_in_force(self, name: str, *, checked_out: Collection[str]) -> list[Freeze]:
+        """Return a set's freezes that nothing has replaced, newest first.
+
+        After them come those in force among the entries that are checked out as files, so that
+        an earlier commit can still be reproduced.
+        """
+        whole = [freeze for freeze in reversed(self.freezes.values()) if freeze.set == name]
+        in_force: dict[str, Freeze] = {}
+        for view in (whole, [freeze for freeze in whole if freeze.entry.id in checked_out]):
+            replaced = {key for freeze in view for key in freeze.entry.body["replaces"]}
+            in_force |= {each.entry.id: each for each in view if each.entry.id not in replaced}
+        return list(in_force.values())
+
+    def looks_of(self, name: str) -> list[Look]:
+        """Return a set's commitments, spent or not, oldest first."""
+        return [look for look in self.looks if look.registration.set == name]
+
+    def matching(self, name: str, pins: Pins) -> Look | None:
+        """Return the set's commitment that pins the same as `pins`, if there is one."""
+        looks = self.looks_of(name)
+        return next((look for look in looks if not look.registration.pins.changes(pins)), None)
+
+    def ancestors(self, entry: Entry) -> set[str]:
+        """Return the ids of the entries that were known when `entry` was written."""
+        known = set(entry.parents)
+        for earlier in reversed(self.entries):
+            if earlier.id in known:
+                known.update(earlier.parents)
+        return known
+
+    @cached_property
+    def cases(self) -> dict[str, CaseDigests]:
+        """The cases of each freeze and each record of development data, by entry."""
+        development = self.of_kind("development")
+        records = {entry.id: CaseDigests.from_json(entry.body["cases"]) for entry in development}
+        return records | {key: freeze.cases for key, freeze in self.freezes.items()}
+
+    @cached_property
+    def _people(self) -> tuple[dict[str, People], int]:
+        return link_cases(self.cases)
+
+    def shared(self, record: str, other: str) -> Mask:
+        """Tell which cases of one record are also in another."""
+        people, count = self._people
+        in_other = np.zeros(count, dtype=bool)
+        in_other[people[other]] = True
+        return in_other[people[record]]
+
+    def uses(self, freeze_id: str, records: Sequence[str]) -> NDArray[np.int64]:
+        """Count, for each case of a freeze, the given records that hold it."""
+        counts = np.zeros(self.freezes[freeze_id].n, dtype=np.int64)
+        for record in records:
+            counts += self.shared(freeze_id, record)
+        return counts
+
+    def most_looks(self, freeze_id: str) -> int:
+        """Return the number of looks that the most used case of a freeze has had."""
+        spent = [look.registration.freeze_id for look in self.looks if look.is_spent]
+        return int(self.uses(freeze_id, spent).max(initial=0))
+
+    def earlier_use(self, freeze_id: str, *, before: Entry | None = None) -> dict[str, Mask]:
+        """Tell which cases had been looked at, disclosed, or trained or validated on."""
+        known = {entry.id for entry in self.entries} if before is None else self.ancestors(before)
+        records = {
+            "looked_at": [
+                look.registration.freeze_id
+                for look in self.looks
+                if any(attempt.id in known for attempt in look.attempts)
+            ],
+            "disclosed": [
+                entry.body["freeze"] for entry in self.of_kind("disclosure") if entry.id in known
+            ],
+            "developed_on": [
+                entry.id for entry in self.of_kind("development") if entry.id in known
+            ],
+        }
+        return {use: self.uses(freeze_id, keys) > 0 for use, keys in records.items()}

@@ -1,0 +1,46 @@
+"""A look: the evaluations made under one registration, or under several that pin the same."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.registration import Registration
+
+
+@dataclass(eq=False)
+class Look:
+    """A commitment and what has come of it. It is spent once it has an attempt."""
+
+    registrations: list[Registration]
+    """More than one only when clones registered the same thing apart."""
+    attempts: list[Entry] = field(default_factory=list)
+    results: list[Entry] = field(default_factory=list)
+
+    @property
+    def registration(self) -> Registration:
+        """The first of the registrations."""
+        return self.registrations[0]
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether the labels were opened, even if no result came of it."""
+        return bool(self.attempts)
+
+    @property
+    def max_looks(self) -> int:
+        """The highest limit that a registration recorded."""
+        return max(registration.max_looks for registration in self.registrations)
+
+    @property
+    def replays(self) -> int:
+        """How often a stage was run again. One run of both stages is one evaluation."""
+        runs = Counter(attempt.body["stage"] for attempt in self.attempts)
+        return max(runs.values(), default=1) - 1
+
+    def recorded(self, stage: str) -> list[Entry]:
+        """Return a stage's entries that hold results in full: the look's own comes first."""
+        return [
+            entry
+            for entry in self.results
+            if entry.body["stage"] == stage and "results" in entry.body
+        ]

@@ -1,0 +1,73 @@
+"""Whether a result was pre-specified. This is worked out from the merged ledger, never stored."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.history import History
+from sequester.trail.records.looks import Look
+
+Standing = Literal["pre-specified", "amended", "post hoc"]
+
+_BEST_FIRST: tuple[Standing, ...] = ("pre-specified", "amended", "post hoc")
+
+
+def weakest(standings: Iterable[Standing]) -> Standing:
+    """Return the standing of a result that rests on all of these."""
+    return max(standings, key=_BEST_FIRST.index)
+
+
+def standings(history: History) -> dict[Look, Standing]:
+    """Judge each commitment, as it stands or as it would stand if its look were made now."""
+    knew = _looks_known(history)
+    judged: dict[Look, Standing] = {}
+    for look in history.looks:
+        cases = look.registration.freeze_id
+        rivals = [
+            other
+            for other in history.looks
+            if other is not look
+            and not all(look in knew[attempt.id] for attempt in other.attempts)
+            and history.shared(cases, other.registration.freeze_id).any()
+        ]
+        was_disclosed = any(
+            (entry.body["earlier"] or look not in knew[entry.id])
+            and history.shared(cases, entry.body["freeze"]).any()
+            for entry in history.of_kind("disclosure")
+        )
+        if was_disclosed:
+            judged[look] = "post hoc"
+        elif not rivals:
+            judged[look] = "pre-specified"
+        else:
+            originals = amended_looks(history, look)
+            is_amendment = all(
+                other in originals and judged.get(other, "post hoc") != "post hoc"
+                for other in rivals
+            )
+            judged[look] = "amended" if is_amendment else "post hoc"
+    return judged
+
+
+def amended_looks(history: History, look: Look) -> list[Look]:
+    """Return the looks whose plan and model this one repeats on corrected or fewer cases."""
+    originals: list[Look] = []
+    while (amends := look.registration.entry.body["amends"]) is not None:
+        look = history.look_of[amends]
+        originals.append(look)
+    return originals
+
+
+def _looks_known(history: History) -> dict[str, frozenset[Look]]:
+    """For each entry, the looks that had begun in the ledger as its writer saw it."""
+    knew: dict[str, frozenset[Look]] = {}
+    for entry in history.entries:
+        knew[entry.id] = _union([knew[parent] for parent in entry.parents], history, entry)
+    return knew
+
+
+def _union(inherited: list[frozenset[Look]], history: History, entry: Entry) -> frozenset[Look]:
+    known = inherited[0] if len(inherited) == 1 else frozenset[Look]().union(*inherited)
+    if entry.kind == "attempt" and history.look_of[entry.body["registration"]] not in known:
+        return known | {history.look_of[entry.body["registration"]]}
+    return known

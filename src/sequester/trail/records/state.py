@@ -1,0 +1,36 @@
+"""`ledger/state.json`: a derived summary that tells DVC when the ledger has news for a stage."""
+
+from pathlib import Path
+
+from sequester.files import Json, json_text, write_atomically
+from sequester.trail.digests import digest_of
+from sequester.trail.records.history import History
+from sequester.trail.records.log import events
+from sequester.trail.records.standing import standings
+
+STATE_PATH = Path("ledger/state.json")
+
+
+def state_of(history: History) -> Json:
+    """Summarise the ledger in a few lines, which `dvc params diff` shows.
+
+    A role's key holds nothing that its own look changes, or every look would make its stage
+    stale. The history leaves out replays and signatures, so that neither makes the report stale.
+    """
+    standing = standings(history)
+    state: Json = {"format": 1, "validation": "not held out", "test": {}, "external": {}}
+    for freeze in history.freezes.values():
+        looks = history.looks_of(freeze.set)
+        registered = [
+            f"registration {look.registrations[-1].id[:8]} ({standing[look]})" for look in looks
+        ]
+        role = "test" if freeze.set == "test" else "external"
+        state[role][freeze.set] = ", ".join([f"freeze {freeze.entry.id[:8]}", *registered])
+    milestones = [event.id for event in events(history) if not event.is_routine]
+    state["history"] = f"{len(milestones)} events, digest {digest_of(milestones)[:12]}"
+    return state
+
+
+def write_state(history: History, study: Path) -> None:
+    """Rebuild the summary in a study's folder."""
+    write_atomically(study / STATE_PATH, json_text(state_of(history)))
