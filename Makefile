@@ -5,7 +5,7 @@ export PATH := $(BIN):$(PATH)
 export DVC_NO_ANALYTICS := 1
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
-.PHONY: repro test lint
+.PHONY: repro test quick lint schema
 
 repro: .venv/installed
 	"$(BIN)/dvc" repro
@@ -16,6 +16,12 @@ repro: .venv/installed
 
 test: .venv/installed-dev
 	"$(BIN)/pytest" -q -n auto --dist worksteal
+
+quick: .venv/installed-dev
+	"$(BIN)/pytest" -q -n auto --dist worksteal -m "not end_to_end"
+
+schema: .venv/installed
+	"$(BIN)/python" -m sequester.schema.validation > docs/results.schema.json
 
 lint: .venv/installed-dev
 	"$(BIN)/ruff" check .

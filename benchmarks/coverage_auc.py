@@ -13,9 +13,10 @@ from statistics import NormalDist
 import numpy as np
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.inputs import Binary, Prediction, Settings
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.intervals.auc import logit_limits
 from sequester.intervals.bootstrap import normal_quantile
+from sequester.tasks.binary.truth import Binary
 
 LEAST_COVERAGE, MOST_WIDTH = 0.925, 1.10
 SETTINGS = Settings(metrics=("auc",))

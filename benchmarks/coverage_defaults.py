@@ -16,8 +16,11 @@ from functools import partial
 import numpy as np
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.inputs import Binary, Multiclass, Prediction, Settings, Survival
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.metrics.arrays import expit
+from sequester.tasks.binary.truth import Binary
+from sequester.tasks.multiclass.truth import Multiclass
+from sequester.tasks.survival.truth import Survival
 
 POPULATION = 2_000_000
 

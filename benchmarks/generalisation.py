@@ -18,9 +18,11 @@ from sequester.analysis.generalisation.confounding import confounder_column
 from sequester.analysis.generalisation.diagnosis import Development, diagnose
 from sequester.analysis.generalisation.domain_classifier import domain_auc
 from sequester.analysis.generalisation.reweighting import reweighted
-from sequester.analysis.inputs import Binary, Prediction, Settings
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.analysis.sample import sample_of
 from sequester.intervals.independent import independent_difference
+from sequester.tasks import get_task
+from sequester.tasks.binary.truth import Binary
 
 AUC_ONLY = Settings(metrics=("auc",))
 
@@ -53,7 +55,7 @@ def pooling(sets, rng):
                 str(number): assess(*binormal(auc, rng.integers(100, 500), rng), settings=AUC_ONLY)
                 for number, auc in enumerate(aucs)
             }
-            pooled = pool_cohorts(results, task="binary", level=0.95)["metrics"]["auc"]
+            pooled = pool_cohorts(results, task=get_task("binary"), level=0.95)["metrics"]["auc"]
             mean.append(covers(pooled, 0.8))
             new.append(covers(pooled["prediction"], next_auc))
         show(f"pooled AUC, {k} cohorts, tau {tau}", mean)

@@ -6,6 +6,16 @@ import pytest
 
 from support.studies import PROJECT, small_study
 
+# The tests that take whole studies through the stages, DVC or a browser.
+END_TO_END = (
+    *("audit/", "pipeline/", "review/", "scaffold/", "stored/"),
+    *("study/test_benchmark", "study/test_freezing", "study/test_labels", "study/test_models"),
+    *("study/test_registration", "study/test_results", "study/test_score_guard"),
+    *("study/test_search", "study/test_workers"),
+    *("docs/test_images", "docs/test_own_study", "trail/test_location"),
+    *("report/test_browser", "report/test_pdf", "report/test_studies"),
+)
+
 
 def pytest_configure():
     """Keep the tests off the network, and away from the user's git and DVC settings."""
@@ -19,6 +29,13 @@ def pytest_configure():
         OPENBLAS_NUM_THREADS="1",
         PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     )
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        path = item.path.relative_to(PROJECT).as_posix().removeprefix("tests/")
+        if path.startswith(END_TO_END):
+            item.add_marker(pytest.mark.end_to_end)
 
 
 @pytest.fixture(scope="session")

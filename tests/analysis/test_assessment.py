@@ -9,9 +9,12 @@ from sklearn.metrics import roc_auc_score
 
 from sequester.analysis.assessment import assess
 from sequester.analysis.curves import curves
-from sequester.analysis.inputs import Binary, Prediction, Settings, Survival
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.intervals.methods import INTERVAL_METHODS
-from support.predictions import TASKS, predictions
+from sequester.tasks import TASK_NAMES
+from sequester.tasks.binary.truth import Binary
+from sequester.tasks.survival.truth import Survival
+from support.predictions import predictions
 
 QUICK = Settings(n_resamples=200)
 
@@ -41,7 +44,7 @@ def awkward(task, rng):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", TASK_NAMES)
 def test_awkward_sets_give_reasons_and_never_a_crash_or_a_zero_width(task):
     rng = np.random.default_rng(0)
     for method in INTERVAL_METHODS * 12:
@@ -88,7 +91,7 @@ def test_calibration_error_stands_beside_that_of_a_calibrated_model():
     assert error["if_calibrated"]["mean"] == pytest.approx(by_chance, rel=0.08)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", TASK_NAMES)
 def test_copying_each_subjects_row_adds_no_confidence(task):
     truth, model, other = predictions(task, 150)
     once = assess(truth, model, against=other, settings=Settings(n_resamples=800))

@@ -7,7 +7,9 @@ from scipy import special, stats
 
 from sequester.analysis.assessment import assess
 from sequester.analysis.generalisation.cohorts import pool_cohorts
-from sequester.analysis.inputs import Binary, Prediction, Settings
+from sequester.analysis.inputs import Prediction, Settings
+from sequester.tasks import get_task
+from sequester.tasks.binary.truth import Binary
 from support.simulated_sets import simulated_set
 
 T = stats.t.ppf(0.975, 1)
@@ -18,7 +20,7 @@ def cohort(**metrics):
 
 
 def pooled(**cohorts):
-    result = pool_cohorts(cohorts, task="binary", level=0.95)
+    result = pool_cohorts(cohorts, task=get_task("binary"), level=0.95)
     return json.loads(json.dumps(result, allow_nan=False))
 
 
@@ -106,8 +108,8 @@ def test_every_metric_and_difference_is_pooled_between_its_cohorts_in_any_order(
         results[name] = assess(
             cases.truth, cases.prediction, against=other.prediction, settings=settings
         )
-    result = pool_cohorts(results, task=task, level=0.95)
-    assert result == pool_cohorts(dict(reversed(results.items())), task=task, level=0.95)
+    result = pool_cohorts(results, task=get_task(task), level=0.95)
+    assert result == pool_cohorts(dict(reversed(results.items())), task=get_task(task), level=0.95)
     for section in ("metrics", "difference"):
         for name in set(results["a"][section]) - {"ece"}:
             own = [results[cohort][section][name]["estimate"] for cohort in "abc"]

@@ -4,8 +4,11 @@ from sklearn.metrics import precision_recall_curve, roc_auc_score
 
 from sequester.analysis.assessment import assess
 from sequester.analysis.curves import curves
-from sequester.analysis.inputs import Binary, Prediction, Settings, Survival
-from support.predictions import TASKS, predictions
+from sequester.analysis.inputs import Prediction, Settings
+from sequester.tasks import TASK_NAMES
+from sequester.tasks.binary.truth import Binary
+from sequester.tasks.survival.truth import Survival
+from support.predictions import predictions
 
 NAMES = {
     "binary": "roc precision_recall calibration calibration_smooth decision distribution",
@@ -24,7 +27,7 @@ def calibrated(n, power=1.0):
     return Binary((rng.random(n) < probability**power).astype(float)), Prediction(probability)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", TASK_NAMES)
 def test_curves_are_short_and_do_not_depend_on_row_order(task):
     truth, model, _ = predictions(task, 3000)
     found = curves(truth, model)

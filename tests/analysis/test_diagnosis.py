@@ -10,8 +10,9 @@ import pytest
 from scipy.special import expit
 
 from sequester.analysis.generalisation.diagnosis import Development, diagnose
-from sequester.analysis.inputs import Binary, Prediction, Settings
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.errors import InputError
+from sequester.tasks.binary.truth import Binary
 from support.simulated_sets import draw_labels, simulated_set
 
 TASKS = ["binary", "multiclass", "survival"]

@@ -6,7 +6,7 @@ import pytest
 from scipy import special, stats
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.inputs import Binary, Prediction, Settings
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.analysis.planning.goals import chance_of_meeting
 from sequester.analysis.planning.riley import size_for_validation
 from sequester.analysis.planning.sizes import (
@@ -16,6 +16,8 @@ from sequester.analysis.planning.sizes import (
     size_for_width,
 )
 from sequester.errors import InputError
+from sequester.tasks.binary.metrics import METRICS
+from sequester.tasks.binary.truth import Binary
 
 approx = pytest.approx
 Z = stats.norm.ppf(0.975)
@@ -130,7 +132,7 @@ class TestChanceOfMeeting:
         below = sum(forecast.pmf(k) for k in range(31) if wilson(k, 30).high < 0.95)
         for limit, is_above, expected in ((0.7, True, above), (0.95, False, below), (0.9, True, 0)):
             chance = chance_of_meeting(
-                "sensitivity", validation, limit=limit, above=is_above, **options
+                METRICS["sensitivity"], validation, limit=limit, above=is_above, **options
             )
             assert chance == approx(expected)
 
@@ -139,7 +141,7 @@ class TestChanceOfMeeting:
         limits = 0.1 - Z * 0.04, 0.1 + Z * 0.04
         validation = self.validation("auc", 0.1, *limits, n=90, part="difference")
         chance = chance_of_meeting(
-            "auc", validation, n=160, limit=0, above=True, level=0.95, difference=True
+            METRICS["auc"], validation, n=160, limit=0, above=True, level=0.95, difference=True
         )
         assert chance == approx(stats.norm.cdf((0.1 - Z * 0.03) / 0.05))
 
@@ -148,7 +150,9 @@ class TestChanceOfMeeting:
         for auc in rng.uniform(0.6, 0.95, 300):
             validation = binormal_auc(auc, events=90, others=110, rng=rng)
             chances.append(
-                chance_of_meeting("auc", validation, n=100, limit=0.7, above=True, level=0.95)
+                chance_of_meeting(
+                    METRICS["auc"], validation, n=100, limit=0.7, above=True, level=0.95
+                )
             )
             held_out = binormal_auc(auc, events=45, others=55, rng=rng)
             met.append(held_out["metrics"]["auc"]["low"] > 0.7)
@@ -158,8 +162,14 @@ class TestChanceOfMeeting:
 
     def test_there_is_no_forecast_without_an_interval(self):
         options = {"n": 50, "limit": 0.2, "above": False, "level": 0.95}
-        assert chance_of_meeting("ece", self.validation("ece", 0.1, None, None), **options) is None
-        assert chance_of_meeting("brier", self.validation("auc", 0.8, 0.7, 0.9), **options) is None
+        assert (
+            chance_of_meeting(METRICS["ece"], self.validation("ece", 0.1, None, None), **options)
+            is None
+        )
+        assert (
+            chance_of_meeting(METRICS["brier"], self.validation("auc", 0.8, 0.7, 0.9), **options)
+            is None
+        )
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from sequester.library.evaluation import evaluate, evaluate_multiclass, evaluate_survival
-from sequester.metrics.registry import metrics_for
+from sequester.tasks import get_task
 
 BINARY = (
     *("asah_ties", "asah_ordinal", "pima_two_models", "heart_switzerland_imbalanced"),
@@ -123,7 +123,7 @@ def ours(folder, case, name):
         return entry.get("se", 0), None
     if not parts["method"]:
         return entry["estimate"], None
-    known = {**metrics_for("survival"), **metrics_for("binary")}[metric]
+    known = {**get_task("survival").metrics, **get_task("binary").metrics}[metric]
     return [entry["low"], entry["high"]], None if parts["section"] else known.bounds
 
 
@@ -176,7 +176,8 @@ def test_observed_risk_is_kaplan_meier_and_never_counts_the_censored_as_negative
 
 def test_the_decision_curve_agrees_with_r(reference):
     from sequester.analysis.curves import curves
-    from sequester.analysis.inputs import Binary, Prediction
+    from sequester.analysis.inputs import Prediction
+    from sequester.tasks.binary.truth import Binary
 
     data = table(reference, "pima_two_models")
     curve = curves(Binary(data.y.to_numpy(float)), Prediction(data.score.to_numpy()))["decision"]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from sequester.analysis.thresholds import fit_threshold
 from sequester.errors import InputError
+from sequester.tasks.binary.thresholds import fit_threshold
 from support.predictions import predictions
 
 Y, SCORE = [0, 0, 1, 0, 1, 1, 0, 1], [1, 2, 3, 4, 5, 6, 7, 8]

@@ -19,6 +19,13 @@ from support.studies import simulated, small_study
 
 AUC = "metrics.auc.estimate"
 
+FORGED_SET = {
+    "state": "open",
+    "n": 5,
+    "counts": {"rows": 5, "unlabelled": 0, "unscored": 0},
+    "metrics": {},
+}
+
 
 def test_a_sound_study_passes_and_nothing_is_written(looked):
     before = file_digests(looked.root)
@@ -94,7 +101,7 @@ def test_a_lost_entry_stops_the_checks_that_rest_on_it_and_says_so(looked):
         ("test/results.json", f"sets.test.{AUC}", 0.99, "results"),
         ("test/results.json", "sets.test.metrics.brier.high", 0.01, "results"),
         ("test/results.json", "sets.test.standing", "amended", "results"),
-        ("test/results.json", "sets.other", {"state": "open", "n": 5}, "results"),
+        ("test/results.json", "sets.other", FORGED_SET, "results"),
         ("test/metrics.json", "auc", 0.99, "results"),
         ("test/estimates.json", f"sets.test.{AUC}", 0.99, "results"),
         ("test/curves.json", "sets.test.roc.1.tpr", 0.987, "results"),
@@ -105,7 +112,7 @@ def test_a_lost_entry_stops_the_checks_that_rest_on_it_and_says_so(looked):
         ("validation/results.json", "sets.validation.metrics.mcc.estimate", 0.99, "validation"),
         ("validation/results.json", "sets.validation.splits.metrics.auc.sd", 0.9, "validation"),
         ("validation/results.json", "sets.train.metrics.auc.estimate", 0.5, "validation"),
-        ("validation/results.json", "sets.test", {"state": "open"}, "validation"),
+        ("validation/results.json", "sets.test", FORGED_SET, "validation"),
         ("validation/results.json", "flow.sets.test.n", 6000, "data"),
     ],
 )
@@ -169,7 +176,7 @@ def test_a_look_cannot_be_hidden_behind_the_sealed_reports_of_an_earlier_commit(
         ("<<<<<<< HEAD\n", "is damaged"),
         ('{"auc": 0.99, "auc": 0.5}', "a key occurs twice"),
         ('{"format": 2}', "newer format"),
-        ("[1]", "does not have the form"),
+        ("[1]", "is damaged (its content"),
         (None, "is missing"),
     ],
 )

@@ -7,7 +7,8 @@ from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Prediction, Settings
 from sequester.intervals import bootstrap
 from sequester.intervals.resampling import Resampler
-from support.predictions import TASKS, leaves, predictions
+from sequester.tasks import TASK_NAMES
+from support.predictions import leaves, predictions
 
 Z = stats.norm.ppf(0.975)
 
@@ -66,7 +67,7 @@ def test_an_infinite_replicate_leaves_a_limit_unbounded_rather_than_too_low():
     assert (low, high) == (pytest.approx(2.475), np.inf)
 
 
-@pytest.mark.parametrize("task", TASKS)
+@pytest.mark.parametrize("task", TASK_NAMES)
 def test_results_are_the_same_for_any_number_of_threads(task):
     truth, model, other = predictions(task, 2500)
     results = []

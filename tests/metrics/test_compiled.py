@@ -8,14 +8,16 @@ import numpy as np
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Settings
 from sequester.metrics import compiled
-from support.predictions import TASKS, predictions
+from sequester.tasks import TASK_NAMES
+from support.predictions import predictions
 
 SMALL_ESTIMATES = """
 import json, sys
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Settings
-from support.predictions import TASKS, predictions
-results = [assess(*predictions(task)[:2], settings=Settings(method="none")) for task in TASKS]
+from sequester.tasks import TASK_NAMES
+from support.predictions import predictions
+results = [assess(*predictions(task)[:2], settings=Settings(method="none")) for task in TASK_NAMES]
 print(json.dumps([results, sorted({"numba", "scipy", "pandas"} & set(sys.modules))]))
 """
 
@@ -27,7 +29,7 @@ def test_small_estimates_need_no_heavy_import_and_equal_the_compiled_ones(monkey
     monkeypatch.setattr(compiled, "INTERPRETED_WEIGHTS", 0)
     settings = Settings(method="none")
     assert imported == []
-    assert interpreted == [assess(*predictions(task)[:2], settings=settings) for task in TASKS]
+    assert interpreted == [assess(*predictions(task)[:2], settings=settings) for task in TASK_NAMES]
 
 
 def test_a_loop_compiles_where_no_cache_can_be_kept():

@@ -6,7 +6,7 @@ from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
 from sequester.library.evaluation import evaluate, evaluate_multiclass, evaluate_survival
-from sequester.metrics.registry import metrics_for
+from sequester.tasks import get_task
 from support.predictions import predictions
 
 
@@ -57,7 +57,7 @@ def test_binary_metrics_match_scikit_learn_and_their_definitions():
         "oe_ratio": y.sum() / p.sum(),
         "net_benefit": np.mean(flagged * (y - (1 - y) * 0.45 / 0.55)),
     }
-    assert set(expected) == set(metrics_for("binary"))
+    assert set(expected) == set(get_task("binary").metrics)
     found = evaluate(y, p, threshold=0.45, target_prevalence=0.1, interval="none")
     assert values(found) == pytest.approx(expected, abs=1e-8)
 
@@ -76,7 +76,7 @@ def test_multiclass_metrics_match_scikit_learn():
         "log_loss": sk.log_loss(y, p),
         "ece": binned_error(y == predicted, p.max(axis=1)),
     }
-    assert set(expected) == set(metrics_for("multiclass"))
+    assert set(expected) == set(get_task("multiclass").metrics)
     found = evaluate_multiclass(y, p, interval="none")
     assert values(found) == pytest.approx(expected)
     assert found.confusion["matrix"] == sk.confusion_matrix(y, predicted).tolist()
@@ -111,7 +111,7 @@ def test_survival_metrics_match_scikit_survival():
         "oe_ratio": overall / p.mean(),
         "net_benefit": np.mean(p >= 0.4) * (observed(p >= 0.4) - 0.4) / 0.6,
     }
-    assert set(expected) == set(metrics_for("survival"))
+    assert set(expected) == set(get_task("survival").metrics)
     found = evaluate_survival(
         time, event, risk, probability=p, horizon=horizon, threshold=0.4, interval="none"
     )

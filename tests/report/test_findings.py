@@ -4,6 +4,7 @@ import pytest
 
 from sequester.report.findings.catalogue import KINDS, Severity
 from sequester.report.findings.review import review
+from sequester.report.layouts import LAYOUTS
 from sequester.report.view import View
 from support.studies import PROJECT
 from support.summaries import event, look, metric, sound_results, sound_summary
@@ -176,7 +177,7 @@ CASES = {
 
 
 def topics(changes):
-    return {topic.code: topic for topic in review(View(sound_summary(changes)))}
+    return {topic.code: topic for topic in review(View(sound_summary(changes)), LAYOUTS)}
 
 
 def test_a_sound_study_has_no_finding():

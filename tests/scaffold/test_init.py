@@ -269,7 +269,7 @@ BINARY = f"{ID} --label y"
         (f"{BINARY} --files sex", "is no file under"),
         (f"{BINARY} --predictions other.csv", "Say where the predictions are"),
         (f"{BINARY} --predictions other.csv --score a", "Ids are matched as typed"),
-        (f"{ID} --time a --event y", "cannot be negative"),
+        (f"{ID} --time a --event y", "--time needs a number of 0 or more"),
         (f"{ID} --time constant --event y --horizon 9", "past every time"),
         ("--test cases.csv --id id --label y", "--data is missing"),
     ],

@@ -149,7 +149,7 @@ def judged(goals, **sets):
 
 
 def opened(low, high, standing="pre-specified"):
-    auc = {"estimate": 0.8, "low": low, "high": high}
+    auc = {"estimate": 0.8, "low": low, "high": high, "method": "bca"}
     return {"state": "open", "standing": standing, "metrics": {"auc": auc}}
 
 

@@ -13,10 +13,11 @@ import numpy as np
 import pytest
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.inputs import Binary, Prediction, Settings
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.errors import InputError, SequesterError
 from sequester.plan.plan import ComputePlan
 from sequester.study.workers import cluster, run_all
+from sequester.tasks.binary.truth import Binary
 from support.benchmarks import benchmark_study, benchmarked, line, noted_fits
 
 MODELS = {"good": line(["a", "b"], params={"shake": 1}), "blind": line(["noise"])}

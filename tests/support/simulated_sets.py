@@ -5,8 +5,11 @@ import pandas as pd
 from scipy.special import expit
 
 from sequester.analysis.generalisation.diagnosis import Development
-from sequester.analysis.inputs import Binary, Multiclass, Prediction, Survival
+from sequester.analysis.inputs import Prediction
 from sequester.analysis.sample import sample_of
+from sequester.tasks.binary.truth import Binary
+from sequester.tasks.multiclass.truth import Multiclass
+from sequester.tasks.survival.truth import Survival
 
 
 def binary_sample(y_true, y_score, *, threshold=None, subject=None, confounder=None, **features):

@@ -11,8 +11,8 @@ import sequester.report
 import sequester.study
 from sequester.cli.main import app
 from sequester.intervals.methods import INTERVAL_METHODS
-from sequester.metrics.registry import metrics_for
 from sequester.plan.plan import Plan
+from sequester.tasks import TASK_NAMES, get_task
 
 
 def public_surface():
@@ -102,8 +102,8 @@ def _plan_keys():
 
 def _names():
     yield from (f"interval {method}" for method in INTERVAL_METHODS)
-    for task in ("binary", "multiclass", "survival"):
-        yield from (f"metric {task} {name}" for name in metrics_for(task))
+    for task in TASK_NAMES:
+        yield from (f"metric {task} {name}" for name in get_task(task).metrics)
 
 
 if __name__ == "__main__":

@@ -1,32 +1,18 @@
-"""Curves for plots. Each is a short list of points that holds no single case's value."""
+"""Curves for plots, and what those of every task share. No point holds a single case's value."""
+
+import math
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.calibration.smoothing import smooth_calibration
-from sequester.analysis.curve_parts import (
-    DECISION_THRESHOLDS,
-    Curve,
-    design_factor,
-    found_by_score,
-    points,
-    risk_groups,
-    roc,
-    round_step,
-    thinned,
-)
 from sequester.analysis.data import validate_inputs
-from sequester.analysis.inputs import Multiclass, Prediction, Truth
-from sequester.analysis.survival_curves import survival_curves
-from sequester.intervals.bootstrap import normal_quantile
-from sequester.intervals.proportions import wilson
-from sequester.metrics.arrays import IntArray
-from sequester.metrics.binary import BinaryCases, at_or_above
-from sequester.metrics.multiclass import MulticlassCases
-from sequester.metrics.survival import SurvivalCases
+from sequester.analysis.inputs import Prediction, Truth
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
+from sequester.schema.results import Curve
 
-_MOST_CLASSES = 20
-_BINS = 20
+MOST_POINTS = 100
+DECISION_THRESHOLDS = np.arange(1, 100) / 100
 
 
 def curves(
@@ -37,89 +23,85 @@ def curves(
     (cases,), cluster = data.cases(), data.clusters()
     if not len(cases):
         return {}
-    if isinstance(cases, SurvivalCases):
-        found = survival_curves(cases, level, cluster)
-    elif isinstance(cases, MulticlassCases):
-        assert isinstance(truth, Multiclass)
-        top = BinaryCases(cases.correct, cases.probability.max(axis=1), probabilities=True)
-        found = {"roc": _roc_by_class(cases, truth.classes), **_calibration(top, level, cluster)}
-        found["distribution"] = _distribution(top)
-    else:
-        found = _discrimination(cases)
-        if cases.probabilities:
-            found |= {**_calibration(cases, level, cluster), "decision": _decision(cases)}
-        found["distribution"] = _distribution(cases)
+    found = truth.task.curves(truth, cases, level, cluster)
     return {name: curve for name, curve in found.items() if curve}
 
 
-def _discrimination(cases: BinaryCases) -> dict[str, Curve]:
-    if cases.positive.all() or not cases.positive.any():
-        return {}
-    true, false = found_by_score(cases.positive, cases.score)
-    recall, precision = true / true[-1], true / (true + false)
-    kept = thinned(recall + 1 - np.maximum.accumulate(precision[::-1])[::-1])
-    return {
-        "roc": roc(cases.positive, cases.score),
-        "precision_recall": points({"recall": recall[kept], "precision": precision[kept]}),
-    }
+def points(columns: Mapping[str, ArrayLike]) -> Curve:
+    """Return one dictionary per point, rounded, without the points that are undefined.
 
-
-def _roc_by_class(cases: MulticlassCases, names: tuple[str, ...]) -> Curve:
-    if len(cases.present) < 2:
-        return []
-    sizes = np.bincount(cases.label)[cases.present]
-    largest = np.sort(cases.present[np.argsort(-sizes, kind="stable")[:_MOST_CLASSES]])
+    >>> points({"x": [1, 2], "y": [1 / 3, np.nan]})
+    [{'x': 1, 'y': 0.33333}]
+    """
+    rows = zip(*(np.asarray(values).tolist() for values in columns.values()), strict=True)
     return [
-        {"class": names[label], **point}
-        for label in largest
-        for point in roc(cases.label == label, cases.probability[:, label])
+        {name: _rounded(value) for name, value in zip(columns, row, strict=True)}
+        for row in rows
+        if all(map(math.isfinite, row))
     ]
 
 
-def _calibration(cases: BinaryCases, level: float, cluster: IntArray | None) -> dict[str, Curve]:
-    grouped = []
-    for rows in risk_groups(cases.score, most=10, smallest=10):
-        happened = cases.positive[rows]
-        subjects = None if cluster is None else cluster[rows]
-        z = normal_quantile(level) * design_factor(happened - happened.mean(), subjects)
-        low, high = wilson(int(happened.sum()), len(rows), z)
-        point = {"predicted": cases.score[rows].mean(), "observed": happened.mean()}
-        point |= {"low": low, "high": high, "n": len(rows)}
-        grouped += points({name: [value] for name, value in point.items()})
-    smooth = smooth_calibration(cases.positive, cases.score, level, cluster)
-    return {"calibration": grouped, "calibration_smooth": points(smooth) if smooth else []}
+def _rounded(value: float) -> float:
+    """Keep five decimals, or three digits of a number too small for that."""
+    return round(value, 5) + 0 if abs(value) > 1e-3 or value == 0 else float(f"{value:.3g}")
 
 
-def _decision(cases: BinaryCases) -> Curve:
-    odds = DECISION_THRESHOLDS / (1 - DECISION_THRESHOLDS)
-    true, false = (
-        np.array([at_or_above(scores, float(cut)).sum() for cut in DECISION_THRESHOLDS])
-        for scores in (cases.score[cases.positive], cases.score[~cases.positive])
-    )
-    prevalence = cases.positive.mean()
-    return points(
-        {
-            "threshold": DECISION_THRESHOLDS,
-            "model": (true - false * odds) / len(cases),
-            "treat_all": prevalence - (1 - prevalence) * odds,
-        }
-    )
+def found_by_score(
+    positive: BoolArray, score: FloatArray, weights: FloatArray | None = None
+) -> tuple[FloatArray, FloatArray]:
+    """Return the true and the false positives at each distinct score, highest first."""
+    place = np.unique(-score, return_inverse=True)[1]
+    weights = np.ones(len(score)) if weights is None else weights
+    true, false = (np.cumsum(np.bincount(place, weights * side)) for side in (positive, ~positive))
+    return np.asarray(true, dtype=np.float64), np.asarray(false, dtype=np.float64)
 
 
-def _distribution(cases: BinaryCases) -> Curve:
-    edges = np.arange(_BINS + 1) / _BINS
-    if not cases.probabilities:
-        lowest, highest = float(cases.score.min()), float(cases.score.max())
-        # Bins stay wide enough for their edges to differ once rounded.
-        step = round_step(max(highest - lowest, 0.01, abs(highest) * 1e-9), _BINS)
-        edges = np.arange(lowest // step, highest // step + 1.5, dtype=np.float64) * step
-    place = np.searchsorted(edges[1:-1], cases.score, side="right")
-    return points(
-        {
-            "from": edges[:-1],
-            "to": edges[1:],
-            "score": (edges[:-1] + edges[1:]) / 2,
-            "negatives": np.bincount(place[~cases.positive], minlength=len(edges) - 1),
-            "positives": np.bincount(place[cases.positive], minlength=len(edges) - 1),
-        }
-    )
+def thinned(progress: FloatArray) -> IntArray:
+    """Return positions spaced evenly along a rising measure, the first and last among them."""
+    if len(progress) <= MOST_POINTS:
+        return np.arange(len(progress))
+    marks = np.linspace(progress[0], progress[-1], MOST_POINTS)[:-1]
+    return np.unique(np.append(np.searchsorted(progress, marks), len(progress) - 1))
+
+
+def roc(positive: BoolArray, score: FloatArray, weights: FloatArray | None = None) -> Curve:
+    true, false = found_by_score(positive, score, weights)
+    tpr, fpr = np.append(0, true / true[-1]), np.append(0, false / false[-1])
+    kept = thinned(tpr + fpr)
+    return points({"fpr": fpr[kept], "tpr": tpr[kept]})
+
+
+def risk_groups(risk: FloatArray, *, most: int, smallest: int) -> list[IntArray]:
+    """Split the rows into groups of about equal size by rising risk, keeping ties together."""
+    order = np.argsort(risk, kind="stable")
+    ordered, n_groups = risk[order], min(most, len(risk) // smallest)
+    if not n_groups:
+        return []
+    cuts = [0]
+    for group in range(1, n_groups):
+        target = group * len(risk) // n_groups
+        edges = (np.searchsorted(ordered, ordered[target], side) for side in ("left", "right"))
+        cut = int(min(edges, key=lambda edge: abs(edge - target)))
+        if cuts[-1] + smallest <= cut <= len(risk) - smallest:
+            cuts.append(cut)
+    return np.split(order, cuts[1:])
+
+
+def round_step(span: float, most: int) -> float:
+    """Return the least step of 1, 2 or 5 times a power of ten that covers a span in so many.
+
+    >>> round_step(37.0, 20)
+    2.0
+    """
+    power = 10.0 ** math.floor(math.log10(span / most))
+    return next(power * digit for digit in (1, 2, 5, 10, 20) if power * digit * most >= span)
+
+
+def design_factor(influence: FloatArray, cluster: IntArray | None) -> float:
+    """Return how much repeated subjects raise a standard error; the most, if nothing varies."""
+    if cluster is None:
+        return 1.0
+    if not (np.abs(influence) > 1e-12).any():
+        influence = np.ones(len(influence))
+    by_subject = (np.bincount(cluster, influence) ** 2).sum()
+    return math.sqrt(max(1.0, by_subject / (influence**2).sum()))

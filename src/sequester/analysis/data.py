@@ -2,26 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.inputs import Binary, Multiclass, Prediction, Survival, Truth, is_between
+from sequester.analysis.inputs import Prediction, Settings, Truth, is_between
+from sequester.analysis.metric import SETTINGS, Metric
 from sequester.errors import InputError, counted, suggestion
-from sequester.limits import MAX_CLASSES, MAX_ROWS
+from sequester.limits import MAX_ROWS
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, Rows
-from sequester.metrics.binary import BinaryCases, at_or_above
-from sequester.metrics.multiclass import MulticlassCases
-from sequester.metrics.registry import SETTINGS, Metric, metrics_for
-from sequester.metrics.survival import SurvivalCases
-from sequester.metrics.weighted import Weighted
+from sequester.metrics.weighted import Cases, Weighted
 
-AnyCases = BinaryCases | MulticlassCases | SurvivalCases
+if TYPE_CHECKING:
+    from sequester.analysis.task import AnyTask
 
-ROW_SUM_TOLERANCE = 0.02
-"""Class probabilities may miss a sum of 1 by this much, as rounded ones do."""
 MISSING_GROUP = "(missing)"
+_USUAL = Settings()
 
 
 @dataclass(frozen=True)
@@ -64,10 +61,7 @@ class Data:
         that differ in another column, and with them the resamples.
         """
         data = self if self.usable.all() else self.take(self.usable)
-        truth = data.truth
-        keys: list[Rows] = (
-            [truth.time, truth.event] if isinstance(truth, Survival) else [truth.y_true]
-        )
+        keys = list(data.truth.sort_keys)
         columns = [
             column for model in data.models for column in np.atleast_2d(model.prediction.values.T)
         ]
@@ -84,9 +78,10 @@ class Data:
         subjects, cluster = np.unique(self.subject, return_inverse=True)
         return cluster if len(subjects) < len(cluster) else None
 
-    def cases(self, target_prevalence: float | None = None) -> list[AnyCases]:
-        """Return each model's cases. Every row must be usable."""
-        return [_cases(self.truth, model, target_prevalence) for model in self.models]
+    def cases(self, settings: Settings = _USUAL) -> list[Any]:
+        """Return each model's cases, as the task prepares them. Every row must be usable."""
+        task, cluster = self.truth.task, self.clusters()
+        return [task.prepare(self.truth, model, settings, cluster) for model in self.models]
 
 
 def validate_inputs(
@@ -96,10 +91,12 @@ def validate_inputs(
     subject: ArrayLike | None = None,
 ) -> Data:
     """Return the inputs as one table, or say what is wrong with them."""
-    _check_truth(truth)
-    models = [_checked_model(truth, model, "model")]
+    if len(truth) > MAX_ROWS:
+        raise InputError(f"There are {len(truth):,} rows; the limit is {MAX_ROWS:,}.")
+    truth.task.validate(truth)
+    models = [_validated_model(truth, model, "model")]
     if against is not None:
-        models.append(_checked_model(truth, against, "comparator"))
+        models.append(_validated_model(truth, against, "comparator"))
     codes = None
     if subject is not None:
         codes, names = factorize(subject, len(truth), "subject")
@@ -131,15 +128,15 @@ def is_missing(value: object) -> bool:
     return value is None or not isinstance(unequal, bool | np.bool_) or bool(unequal)
 
 
-def chosen_metrics(cases: AnyCases, names: Sequence[str] | None) -> list[Metric]:
+def chosen_metrics(task: "AnyTask", cases: Cases, names: Sequence[str] | None) -> list[Metric]:
     """Return the metrics named, or all those whose settings were given."""
-    known = metrics_for(cases.task)
+    known = task.metrics
     if names is None:
         absent = SETTINGS.intersection(cases.unmet)
         return [metric for metric in known.values() if absent.isdisjoint(metric.needs)]
     for name in names:
         if name not in known:
-            raise InputError(f"There is no {cases.task} metric {name!r}. {suggestion(name, known)}")
+            raise InputError(f"There is no {task.name} metric {name!r}. {suggestion(name, known)}")
     return [known[name] for name in dict.fromkeys(names)]
 
 
@@ -155,6 +152,7 @@ def weighted_metrics(
 
     A weight of 2 counts as a repeated row. An undefined value is NaN.
 
+    >>> from sequester.tasks.binary.truth import Binary
     >>> truth, model = Binary(np.array([0.0, 1.0, 0.0])), Prediction(np.array([0.1, 0.5, 0.9]))
     >>> weighted_metrics(truth, model, [3, 1, 1], metrics=["auc"])["auc"].tolist()
     [0.75]
@@ -164,91 +162,36 @@ def weighted_metrics(
     block = block[:, None] if block.ndim == 1 else block
     if block.ndim != 2 or len(block) != len(data) or not (np.isfinite(block) & (block >= 0)).all():
         raise InputError(f"Weights must be numbers from 0 up, for {counted(len(data), 'row')}.")
-    (cases,) = data.take(data.usable).cases(target_prevalence)
+    (cases,) = data.take(data.usable).cases(Settings(target_prevalence=target_prevalence))
     sample = Weighted(cases, np.ascontiguousarray(block[data.usable]))
     return {
         metric.name: np.full(block.shape[1], np.nan)
         if metric.obstacle(cases)
         else metric.function(sample)
-        for metric in chosen_metrics(cases, metrics)
+        for metric in chosen_metrics(truth.task, cases, metrics)
     }
 
 
-def _cases(truth: Truth, model: Model, target_prevalence: float | None) -> AnyCases:
-    values, threshold = model.prediction.values, model.prediction.threshold
-    if isinstance(truth, Binary):
-        flagged = None if threshold is None else at_or_above(values, threshold)
-        return BinaryCases(
-            truth.y_true == 1, values, model.probabilities, flagged, threshold, target_prevalence
-        )
-    if isinstance(truth, Multiclass):
-        return MulticlassCases(truth.y_true.astype(np.intp), values)
-    columns = np.ascontiguousarray(np.atleast_2d(values.T))
-    probability = columns[-1] if model.probabilities else None
-    time = truth.time.astype(np.float64)
-    return SurvivalCases(time, truth.event == 1, columns[0], probability, truth.horizon, threshold)
-
-
-def _refuse_any(wrong: BoolArray, values: Rows, rule: str) -> None:
+def refuse_any(wrong: BoolArray, values: Rows, rule: str) -> None:
+    """Refuse values that break a rule, and show the first."""
     if wrong.any():
         breaking = counted(int(wrong.sum()), "value")
         raise InputError(f"{rule}; found {breaking} otherwise, such as {values[wrong][0]:g}.")
 
 
-def _check_truth(truth: Truth) -> None:
-    if len(truth) > MAX_ROWS:
-        raise InputError(f"There are {len(truth):,} rows; the limit is {MAX_ROWS:,}.")
-    if isinstance(truth, Binary):
-        labels = truth.y_true[truth.labelled]
-        _refuse_any((labels != 0) & (labels != 1), labels, "Labels must be 0 or 1")
-    elif isinstance(truth, Multiclass):
-        if not 2 <= len(truth.classes) <= MAX_CLASSES:
-            raise InputError(
-                f"The number of classes is {len(truth.classes):,}; "
-                f"it must be from 2 to {MAX_CLASSES:,}."
-            )
-        codes = truth.y_true
-        _refuse_any(codes >= len(truth.classes), codes, "Each label must be one of the classes")
-    else:
-        if truth.event.shape != truth.time.shape:
-            raise InputError(
-                f"There are {len(truth.time):,} times but {len(truth.event):,} event indicators."
-            )
-        time, event = truth.time[truth.labelled], truth.event[truth.labelled]
-        _refuse_any((time < 0) | np.isinf(time), time, "Times must be finite and not negative")
-        _refuse_any((event != 0) & (event != 1), event, "An event must be 1, and censoring 0")
-        if truth.horizon is not None and not is_between(truth.horizon, 0, np.inf):
-            raise InputError(f"The horizon is {truth.horizon}; set it to a time above 0.")
-
-
-def _checked_model(truth: Truth, prediction: Prediction, who: str) -> Model:
+def _validated_model(truth: Truth, prediction: Prediction, who: str) -> Model:
     values = np.asarray(prediction.values, dtype=np.float64)
-    shapes: list[tuple[int, ...]] = [(len(truth),)]
-    if isinstance(truth, Multiclass):
-        shapes = [(len(truth), len(truth.classes))]
-    elif isinstance(truth, Survival):
-        shapes.append((len(truth), 2))
+    shapes = truth.task.prediction_shapes(truth)
     if values.shape not in shapes:
         raise InputError(
             f"The {who}'s predictions have shape {values.shape}, but the labels call for "
             f"{' or '.join(map(str, shapes))}."
         )
-    _refuse_any(np.isinf(values), values, f"The {who}'s predictions must be finite")
+    refuse_any(np.isinf(values), values, f"The {who}'s predictions must be finite")
     threshold = prediction.threshold
     if threshold is not None:
         if not is_between(threshold, -np.inf, np.inf):
             raise InputError(f"The {who}'s threshold is {threshold!r}; set it to a finite number.")
         # A float32 0.4 means 0.4, and not the 0.400000006 that it widens to.
         threshold = float(str(threshold) if isinstance(threshold, np.floating) else threshold)
-
-    risks = values[:, 1] if isinstance(truth, Survival) and values.ndim == 2 else values
-    outside = (risks < 0) | (risks > 1)
-    if values.ndim == 2:
-        _refuse_any(outside, risks, f"The {who}'s probabilities must lie from 0 to 1")
-    if isinstance(truth, Multiclass):
-        sums = values.sum(axis=1)
-        rule = f"Each row of the {who}'s probabilities must sum to 1, within {ROW_SUM_TOLERANCE}"
-        _refuse_any(np.abs(sums - 1) > ROW_SUM_TOLERANCE + 1e-9, sums, rule)
-    no_horizon = isinstance(truth, Survival) and truth.horizon is None
-    probabilities = not outside.any() and not (no_horizon and values.ndim == 1)
-    return Model(Prediction(values, threshold), probabilities)
+    return Model(Prediction(values, threshold), truth.task.validate_predictions(truth, values, who))

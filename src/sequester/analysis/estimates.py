@@ -4,24 +4,22 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from sequester.analysis.calibration.chance_error import error_if_calibrated
-from sequester.analysis.closed_forms import formula_for, paired_formula_for
-from sequester.analysis.data import AnyCases, chosen_metrics
+from sequester.analysis.data import chosen_metrics
 from sequester.analysis.inputs import Settings
-from sequester.analysis.interval_choice import Entry, Quantity, add_warning
+from sequester.analysis.interval_choice import Quantity, add_warning
+from sequester.analysis.metric import Metric
+from sequester.analysis.task import AnyTask
 from sequester.analysis.warnings import interval_caution
-from sequester.errors import InputError
 from sequester.intervals.means import no_interval
 from sequester.intervals.resampling import Resampler
 from sequester.metrics.arrays import FloatArray, IntArray
-from sequester.metrics.registry import Metric
-from sequester.metrics.survival import SurvivalCases
-from sequester.metrics.weighted import Weighted, Weights, unweighted
+from sequester.metrics.weighted import Cases, Weighted, Weights, unweighted
+from sequester.schema.results import MetricEntries, MetricEntry
 
-Entries = dict[str, Entry]
 Advance = Callable[[float], None]
 """Told what share of one table's resamples is done."""
 
@@ -35,14 +33,15 @@ class _Pending:
     metric: Metric
     models: tuple[int, ...]
     quantity: Quantity
-    entry: Entry
+    entry: MetricEntry
 
 
 @dataclass
 class Estimates:
     """Collects entries, which are complete once `finish` has run."""
 
-    cases: Sequence[AnyCases]
+    task: AnyTask
+    cases: Sequence[Cases]
     cluster: IntArray | None
     settings: Settings
     strata: IntArray | None = None
@@ -53,13 +52,15 @@ class Estimates:
     def __post_init__(self) -> None:
         self._observed = [unweighted(cases) for cases in self.cases]
 
-    def of_model(self, model: int) -> Entries:
-        metrics = chosen_metrics(self.cases[model], self.settings.metrics)
+    def of_model(self, model: int) -> MetricEntries:
+        metrics = chosen_metrics(self.task, self.cases[model], self.settings.metrics)
         return {metric.name: self._one(metric, model) for metric in metrics}
 
-    def differences(self) -> Entries:
+    def differences(self) -> MetricEntries:
         """Return the first model minus the second, for the metrics that both have."""
-        first, second = (chosen_metrics(cases, self.settings.metrics) for cases in self.cases)
+        first, second = (
+            chosen_metrics(self.task, cases, self.settings.metrics) for cases in self.cases
+        )
         return {metric.name: self._difference(metric) for metric in first if metric in second}
 
     def finish(self, advance: Advance | None = None) -> None:
@@ -69,7 +70,7 @@ class Estimates:
             if math.isinf(each.quantity.estimate):
                 each.entry["reason"] = each.metric.infinite
             cases = [self.cases[model] for model in each.models]
-            if caution := interval_caution(each.metric, each.entry, cases, self.cluster):
+            if caution := interval_caution(self.task, each.metric, each.entry, cases, self.cluster):
                 add_warning(each.entry, caution)
 
     def _value(self, metric: Metric, model: int) -> float:
@@ -80,22 +81,24 @@ class Estimates:
             self._values[key] = float(value)
         return self._values[key]
 
-    def _one(self, metric: Metric, model: int) -> Entry:
+    def _one(self, metric: Metric, model: int) -> MetricEntry:
         cases, value = self.cases[model], self._value(metric, model)
         if math.isnan(value):
             return no_interval(None, metric.obstacle(cases) or "These cases do not define it.")
         if self.settings.method == "none":
             finite = math.isfinite(value)
             return no_interval(value) if finite else no_interval(None, metric.infinite)
-        if metric.name == "ece":
-            expected = error_if_calibrated(cases, self.settings)
+        if metric.if_calibrated is not None:
+            expected = metric.if_calibrated(cases, self.settings)
             return {**no_interval(value, _BIASED), "if_calibrated": expected}
-        formula = formula_for(metric.name, cases, value)
-        quantity = Quantity(value, metric.bounds, formula, self.settings, self.cluster)
-        self._pending.append(_Pending(metric, (model,), quantity, {}))
+        closed_form = metric.closed_form(cases, value) if metric.closed_form else None
+        quantity = Quantity(value, metric.bounds, closed_form, self.settings, self.cluster)
+        if metric.standard_error is not None:
+            quantity.delta_se = float(metric.standard_error(self._observed[model])[0])
+        self._pending.append(_Pending(metric, (model,), quantity, no_interval(value)))
         return self._pending[-1].entry
 
-    def _difference(self, metric: Metric) -> Entry:
+    def _difference(self, metric: Metric) -> MetricEntry:
         value = self._value(metric, 0) - self._value(metric, 1)
         first, second = self.cases
         if not math.isfinite(value):
@@ -105,37 +108,53 @@ class Estimates:
             return no_interval(None, "The models' thresholds weigh errors differently.")
         if self.settings.method == "none":
             return no_interval(value)
-        if metric.name == "ece":
+        if metric.if_calibrated is not None:
             return no_interval(value, _BIASED)
         span = metric.bounds[1] - metric.bounds[0]
-        formula = paired_formula_for(metric.name, first, second, value)
-        quantity = Quantity(value, (-span, span), formula, self.settings, self.cluster)
-        self._pending.append(_Pending(metric, (0, 1), quantity, {}))
+        closed_form = metric.paired_form(first, second, value) if metric.paired_form else None
+        quantity = Quantity(value, (-span, span), closed_form, self.settings, self.cluster)
+        self._pending.append(_Pending(metric, (0, 1), quantity, no_interval(value)))
         return self._pending[-1].entry
 
     def _resample(self, pending: list[_Pending], advance: Advance | None) -> None:
         if not pending:
             return
-        wanted = list(dict.fromkeys((m, each.metric) for each in pending for m in each.models))
-        statistic = partial(_measure, self.cases, wanted)
-        resampler = _resampler(self.cases[0], self.cluster, self.strata, self.settings)
+        wanted = list(
+            dict.fromkeys((m, each.metric.function) for each in pending for m in each.models)
+        )
+        errors = {
+            place: (each.models[0], each.metric.standard_error)
+            for place, each in enumerate(pending)
+            if each.metric.standard_error and each.quantity.is_studentized
+        }
+        resampler = _resampler(self._strata(), self.cluster, self.cases[0], self.settings.seed)
+        statistic = partial(_measure, self.cases, [*wanted, *errors.values()])
         replicates = resampler.replicates(statistic, self.settings.n_resamples, advance)
-        left_out = resampler.jackknife(statistic)
+        left_out = resampler.jackknife(partial(_measure, self.cases, wanted))
         for each in pending:
-            rows = [wanted.index((model, each.metric)) for model in each.models]
+            rows = [wanted.index((model, each.metric.function)) for model in each.models]
             each.quantity.replicates = _contrast(replicates[rows])
             each.quantity.left_out = [_contrast(stratum[rows]) for stratum in left_out]
+        for place, values in zip(errors, replicates[len(wanted) :], strict=True):
+            pending[place].quantity.replicate_errors = values
+
+    def _strata(self) -> IntArray:
+        if self.settings.resample != "class":
+            return np.zeros(len(self.cases[0]), dtype=np.intp)
+        return self.task.classes(self.cases[0]) if self.strata is None else self.strata
 
 
-def _threshold(cases: AnyCases) -> float | None:
+def _threshold(cases: Cases) -> float | None:
     return getattr(cases, "threshold", None)
 
 
 def _measure(
-    cases: Sequence[AnyCases], wanted: Sequence[tuple[int, Metric]], weights: Weights
+    cases: Sequence[Cases],
+    wanted: Sequence[tuple[int, Callable[[Weighted[Any]], FloatArray]]],
+    weights: Weights,
 ) -> FloatArray:
     samples = [Weighted(each, weights) for each in cases]
-    return np.array([metric.function(samples[model]) for model, metric in wanted])
+    return np.array([function(samples[model]) for model, function in wanted])
 
 
 def _contrast(values: FloatArray) -> FloatArray:
@@ -143,19 +162,12 @@ def _contrast(values: FloatArray) -> FloatArray:
         return np.asarray(values[0] - values[1] if len(values) == 2 else values[0])
 
 
-def _resampler(
-    cases: AnyCases, cluster: IntArray | None, strata: IntArray | None, settings: Settings
-) -> Resampler:
+def _resampler(stratum: IntArray, cluster: IntArray | None, cases: Cases, seed: int) -> Resampler:
     """Rows arrive sorted by label. A subject with rows of several classes goes by its last."""
-    stratum = np.zeros(len(cases), dtype=np.intp)
-    if settings.resample == "class":
-        if isinstance(cases, SurvivalCases):
-            raise InputError("Survival data have no classes to resample by; set resample to auto.")
-        stratum = cases.label if strata is None else strata
     if cluster is None:
-        return Resampler(stratum, seed=settings.seed, n_weightings=cases.n_weightings)
+        return Resampler(stratum, seed=seed, n_weightings=cases.n_weightings)
     of_subject = np.zeros(cluster.max() + 1, dtype=np.intp)
     np.maximum.at(of_subject, cluster, stratum)
     order = np.argsort(of_subject, kind="stable")
     unit = np.argsort(order)[cluster]
-    return Resampler(of_subject[order], unit, seed=settings.seed, n_weightings=cases.n_weightings)
+    return Resampler(of_subject[order], unit, seed=seed, n_weightings=cases.n_weightings)

@@ -1,84 +1,62 @@
 """What an assessment is given: the truth, a model's predictions and the settings."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from numbers import Real
-from typing import ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
 from sequester.errors import InputError, suggestion
 from sequester.intervals.methods import INTERVAL_METHODS
 from sequester.limits import MAX_RESAMPLES
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, Rows
+from sequester.metrics.arrays import BoolArray, FloatArray, Rows
+
+if TYPE_CHECKING:
+    from sequester.analysis.task import AnyTask
 
 
-@dataclass(frozen=True)
-class Binary:
-    """Two classes: 1 is positive, 0 is negative and NaN is a case with no label."""
-
-    y_true: FloatArray
-    task: ClassVar[str] = "binary"
-
-    def __len__(self) -> int:
-        return len(self.y_true)
+class Truth(ABC):
+    """The outcome of each case. Each task has a frozen dataclass of its own."""
 
     @property
-    def labelled(self) -> BoolArray:
-        return ~np.isnan(self.y_true)
-
-    def take(self, rows: Rows) -> Self:
-        return replace(self, y_true=self.y_true[rows])
-
-
-@dataclass(frozen=True)
-class Multiclass:
-    """Several classes: each label is a position in `classes`, or -1 for a case with no label."""
-
-    y_true: IntArray
-    classes: tuple[str, ...]
-    task: ClassVar[str] = "multiclass"
-
-    def __len__(self) -> int:
-        return len(self.y_true)
+    @abstractmethod
+    def task(self) -> "AnyTask":
+        """The task that knows how to judge predictions of this outcome."""
 
     @property
+    @abstractmethod
     def labelled(self) -> BoolArray:
-        return self.y_true >= 0
-
-    def take(self, rows: Rows) -> Self:
-        return replace(self, y_true=self.y_true[rows])
-
-
-@dataclass(frozen=True)
-class Survival:
-    """Right-censored times: `event` is 1 for an event and 0 for censoring. NaN is no label."""
-
-    time: FloatArray
-    event: FloatArray
-    horizon: float | None = None
-    task: ClassVar[str] = "survival"
-
-    def __len__(self) -> int:
-        return len(self.time)
+        """Which cases have an outcome."""
 
     @property
-    def labelled(self) -> BoolArray:
-        return ~(np.isnan(self.time) | np.isnan(self.event))
+    @abstractmethod
+    def sort_keys(self) -> tuple[Rows, ...]:
+        """Arrays that order the cases by outcome, the weightiest first."""
 
+    @abstractmethod
     def take(self, rows: Rows) -> Self:
-        return replace(self, time=self.time[rows], event=self.event[rows])
+        """Return the chosen cases."""
 
+    def __len__(self) -> int:
+        return len(self.sort_keys[0])
 
-Truth = Binary | Multiclass | Survival
+    def equals(self, other: "Truth") -> bool:
+        """Tell whether another truth holds the same outcomes, under the same settings."""
+        return type(self) is type(other) and all(
+            np.array_equal(ours, theirs, equal_nan=True)
+            if isinstance(ours, np.ndarray)
+            else ours == theirs
+            for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
+        )
 
 
 @dataclass(frozen=True)
 class Prediction:
     """A model's output for each case. NaN marks a case that it did not score.
 
-    Binary: a score, shape (n,). Multiclass: probabilities in the order of the classes, (n, k).
-    Survival: a risk score, (n,); or that and the probability of an event by the horizon, (n, 2).
-    A score, or a survival probability, at or above `threshold` counts as positive.
+    There is one value per case, or a row of them, as the task lays down. Where the task makes
+    decisions, a value at or above `threshold` counts as positive.
     """
 
     values: FloatArray
@@ -147,3 +125,16 @@ def is_between(value: object, low: float, high: float) -> bool:
 
 def _is_whole(value: object) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
+def check_alignment(*columns: object) -> None:
+    """Refuse pandas objects that hold the same index in different orders."""
+    indexes = [getattr(column, "index", None) for column in columns]
+    indexed: list[Any] = [index for index in indexes if hasattr(index, "equals")]
+    for index in indexed[1:]:
+        first = indexed[0]
+        if len(index) == len(first) and not index.equals(first) and index.isin(first).all():
+            raise InputError(
+                "The inputs have the same pandas index in different orders, and rows are paired "
+                "by position. Align them first, or pass .to_numpy() if the positions are right."
+            )

@@ -3,11 +3,10 @@
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from sequester.analysis.closed_forms import Formula
+from sequester.analysis.closed_forms import ClosedForm
 from sequester.analysis.inputs import Settings
 from sequester.intervals import bootstrap
 from sequester.intervals.auc import envelope
@@ -15,15 +14,14 @@ from sequester.intervals.bootstrap import NO_LIMITS, Limits
 from sequester.intervals.means import no_interval
 from sequester.intervals.methods import BOOTSTRAP_METHODS
 from sequester.metrics.arrays import FloatArray, IntArray
-
-Entry = dict[str, Any]
+from sequester.schema.results import MetricEntry
 
 MANY_UNDEFINED = 0.05
 """The share of undefined resamples above which an interval carries a warning."""
 _NO_WIDTH = 1e-10
 
 
-def add_warning(entry: Entry, warning: str) -> None:
+def add_warning(entry: MetricEntry, warning: str) -> None:
     entry["warning"] = f"{entry.get('warning', '')} {warning}".strip()
 
 
@@ -33,11 +31,19 @@ class Quantity:
 
     estimate: float
     bounds: Limits
-    formula: Formula | None
+    closed_form: ClosedForm | None
     settings: Settings
     cluster: IntArray | None
     replicates: FloatArray | None = None
     left_out: list[FloatArray] = field(default_factory=list)
+    delta_se: float | None = None
+    """The standard error by the delta method, if the metric has one under every weighting."""
+    replicate_errors: FloatArray | None = None
+    """That standard error in each resample."""
+
+    @property
+    def is_studentized(self) -> bool:
+        return self.delta_se is not None and self.settings.method not in BOOTSTRAP_METHODS
 
     @property
     def needs_resampling(self) -> bool:
@@ -49,10 +55,11 @@ class Quantity:
             _has_width(self._closed(name)) for name in (self.settings.method, self._default)
         )
 
-    def entry(self) -> Entry:
+    def entry(self) -> MetricEntry:
         """Return the chosen method's limits where they apply and have width, else the default."""
         entry = no_interval(_finite(self.estimate))
-        entry |= self.formula.details if self.formula else {}
+        if self.closed_form is not None:
+            entry = {**entry, **self.closed_form.details}
         if self.cluster is not None and len(self._subject_sizes) < 2:
             return {**entry, "reason": "It rests on one subject, so it has no interval."}
         chosen = self.settings.method
@@ -80,11 +87,13 @@ class Quantity:
 
     @cached_property
     def se(self) -> float:
-        formula = self.formula
-        if formula and self.cluster is not None and formula.influence is not None:
-            return math.sqrt((np.bincount(self.cluster, formula.influence) ** 2).sum())
-        if formula and self.cluster is None and not math.isnan(formula.se):
-            return formula.se
+        closed_form = self.closed_form
+        if self.delta_se is not None:
+            return self.delta_se
+        if closed_form and self.cluster is not None and closed_form.influence is not None:
+            return math.sqrt((np.bincount(self.cluster, closed_form.influence) ** 2).sum())
+        if closed_form and self.cluster is None and not math.isnan(closed_form.se):
+            return closed_form.se
         return bootstrap.standard_error(self._defined)
 
     @cached_property
@@ -94,16 +103,16 @@ class Quantity:
 
     @property
     def _default(self) -> str | None:
-        return self.formula.default if self.formula else None
+        return self.closed_form.default if self.closed_form else None
 
     @property
     def _z(self) -> float:
         return bootstrap.normal_quantile(self.settings.level)
 
     def _closed(self, name: str | None, z: float | None = None) -> Limits:
-        if self.formula is None or name is None or name not in self.formula.intervals:
+        if self.closed_form is None or name is None or name not in self.closed_form.intervals:
             return NO_LIMITS
-        return self.formula.intervals[name](z or self._z)
+        return self.closed_form.intervals[name](z or self._z)
 
     def _chosen(self) -> tuple[str, Limits]:
         method = self.settings.method
@@ -111,11 +120,17 @@ class Quantity:
             return self._resampled(method, self._z)
         if self.cluster is None:
             return method, self._closed(method)
-        if method == "delong" and self.formula and method in self.formula.intervals:
+        if method == "delong" and self.closed_form and method in self.closed_form.intervals:
             return "cluster_delong", bootstrap.normal(self.estimate, self.se, self._z_of_subjects)
         return method, NO_LIMITS
 
     def _automatic(self) -> tuple[str, Limits]:
+        if self.replicate_errors is not None and self.replicates is not None:
+            limits = bootstrap.studentized(
+                self.estimate, self.se, self.replicates, self.replicate_errors, self.bounds, self._z
+            )
+            if _has_width(limits):
+                return "studentized" if self.cluster is None else "cluster_studentized", limits
         if self.cluster is None:
             limits = self._closed(self._default)
             if self._default and _has_width(limits):
@@ -147,7 +162,7 @@ class Quantity:
     def _subject_sizes(self) -> IntArray:
         """The number of rows that bear on the estimate, for each subject that has any."""
         assert self.cluster is not None
-        among = self.formula.among if self.formula else None
+        among = self.closed_form.among if self.closed_form else None
         sizes = np.bincount(self.cluster if among is None else self.cluster[among])
         return sizes[sizes > 0]
 
@@ -161,8 +176,8 @@ class Quantity:
     @property
     def _design_factor(self) -> float:
         """How much repeated subjects raise the standard error; the most, if the data cannot say."""
-        assert self.formula is not None and self.formula.influence is not None
-        by_row = math.sqrt((self.formula.influence**2).sum())
+        assert self.closed_form is not None and self.closed_form.influence is not None
+        by_row = math.sqrt((self.closed_form.influence**2).sum())
         if by_row > _NO_WIDTH:
             return max(1.0, self.se / by_row)
         return math.sqrt((self._subject_sizes**2).sum() / self._subject_sizes.sum())

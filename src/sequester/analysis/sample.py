@@ -8,9 +8,12 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sequester.analysis.columns import Column, columns_of
-from sequester.analysis.inputs import Prediction, Survival, Truth
+from sequester.analysis.inputs import Prediction, Truth
 from sequester.errors import InputError
+from sequester.intervals.means import mean_interval, no_estimate
+from sequester.limits import FEWEST_VALUES
 from sequester.metrics.arrays import FloatArray, IntArray, Rows
+from sequester.schema.results import MetricEntry
 
 
 @dataclass(frozen=True)
@@ -40,8 +43,14 @@ class Sample:
 
     @property
     def outcome(self) -> FloatArray:
-        """The class of each case; for survival, whether its event was seen."""
-        return _labels(self.truth)[-1]
+        """The last of the truth's columns: a class, a value, or whether an event was seen."""
+        return np.asarray(self.truth.sort_keys[-1], dtype=np.float64)
+
+    def mean_of(self, values: FloatArray, level: float) -> MetricEntry:
+        """Return the mean of one value per case, unless the cases are too few to show it."""
+        if len(self) < FEWEST_VALUES:
+            return no_estimate(f"The set has fewer than {FEWEST_VALUES} cases.")
+        return mean_interval(values, self.units, level=level)
 
     def take(self, rows: Rows) -> Self:
         return replace(
@@ -89,16 +98,10 @@ def sample_of(
             f"of rows ({', '.join(map(str, sorted(lengths)))}); give one of each per case."
         )
     predictions = np.atleast_2d(model.values.T)
-    order = np.lexsort((*predictions, *_labels(truth), _digests(described, len(truth)), subjects))
+    order = np.lexsort((*predictions, *truth.sort_keys, _digests(described, len(truth)), subjects))
     rows = order[(truth.labelled & model.scored)[order]]
     sample = Sample(truth, model, columns, subjects.astype(np.intp), confounder).take(rows)
     return replace(sample, units=np.arange(len(rows))) if subject is None else sample
-
-
-def _labels(truth: Truth) -> tuple[FloatArray, ...]:
-    if isinstance(truth, Survival):
-        return truth.time, truth.event
-    return (np.asarray(truth.y_true, dtype=float),)
 
 
 def _subject_codes(subject: ArrayLike) -> IntArray:

@@ -1,24 +1,19 @@
 """Warnings: about the data as a whole, and where simulation shows an interval to fall short."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from sequester.analysis.data import AnyCases, Data
-from sequester.analysis.inputs import Multiclass, Settings
-from sequester.analysis.interval_choice import Entry
-from sequester.errors import counted, listing
-from sequester.intervals.auc import is_sparse
-from sequester.metrics.arrays import IntArray
-from sequester.metrics.binary import BinaryCases
-from sequester.metrics.multiclass import MulticlassCases
-from sequester.metrics.registry import Metric
-from sequester.metrics.survival import SurvivalCases
+from sequester.analysis.data import Data
+from sequester.analysis.inputs import Settings
+from sequester.analysis.metric import Metric
+from sequester.analysis.task import AnyTask, Warnings
+from sequester.errors import counted
+from sequester.metrics.arrays import FloatArray, IntArray
+from sequester.metrics.weighted import Cases
+from sequester.schema.results import Assessment, CodedWarning, MetricEntry
 
 FEW_CASES = 30
-FEW_IN_CELL = 5
-FEW_DISAGREEMENTS = 10
 FEW_SUBJECTS = 30
 FEW_RESAMPLES = 1000
 _HOLD_WHEN_SMALL = frozenset(
@@ -26,86 +21,42 @@ _HOLD_WHEN_SMALL = frozenset(
     | {"newcombe", "logit_delong", "logit_delong+newcombe"}
 )
 
-Warnings = Iterator[tuple[str, str]]
-
 
 def interval_caution(
-    metric: Metric, entry: Entry, cases: Sequence[AnyCases], cluster: IntArray | None
+    task: AnyTask,
+    metric: Metric,
+    entry: MetricEntry,
+    cases: Sequence[Cases],
+    cluster: IntArray | None,
 ) -> str | None:
     """Return why this interval may cover less than it claims, if there is a known cause."""
     if entry["method"] in _HOLD_WHEN_SMALL:
         return None
     if cluster is not None and cluster.max() + 1 < FEW_SUBJECTS:
         return f"With {counted(cluster.max() + 1, 'subject')}, the interval may be too narrow."
-    if (
-        scarcity := _scarcity(cases[0])
-        or _few_errors(metric, cases)
-        or _few_disagree(metric, cases)
-    ):
+    if scarcity := task.scarcity(cases[0]) or task.interval_doubt(metric, cases):
         return f"With {scarcity}, the interval may be too narrow."
     return None
 
 
-def _few_errors(metric: Metric, models: Sequence[AnyCases]) -> str | None:
-    """Resampling cannot show errors of a kind that the set barely holds."""
-    for cases in models:
-        if isinstance(cases, MulticlassCases):
-            if (errors := int((~cases.correct).sum())) < 2 * FEW_IN_CELL:
-                return counted(errors, "error")
-        elif isinstance(cases, BinaryCases) and "threshold" in metric.needs:
-            if (fewest := int(np.bincount(cases.cell, minlength=4).min())) < FEW_IN_CELL:
-                return f"{counted(fewest, 'case')} in a cell of the confusion matrix"
-        elif isinstance(cases, BinaryCases) and _nearly_separated(cases):
-            return "so few cases ranked wrongly"
-    return None
-
-
-def _few_disagree(metric: Metric, models: Sequence[AnyCases]) -> str | None:
-    """A difference between two models' decisions rests on the cases that they decide apart."""
-    first, last = models[0], models[-1]
-    if len(models) == 1 or isinstance(first, SurvivalCases) or isinstance(last, SurvivalCases):
-        return None
-    if isinstance(first, MulticlassCases):
-        fewest, among = int((first.correct != last.correct).sum()), ""
-    elif "threshold" in metric.needs:
-        fewest = int(np.bincount(first.label[first.correct != last.correct], minlength=2).min())
-        among = " of a class"
-    else:
-        return None
-    if fewest >= FEW_DISAGREEMENTS:
-        return None
-    return f"{counted(fewest, 'case')}{among} that only one model gets right"
-
-
-def _nearly_separated(cases: BinaryCases) -> bool:
-    sizes = np.bincount(cases.label, minlength=2).tolist()
-    return all(sizes) and is_sparse(cases.ranking.placements[cases.positive].mean(), *sizes)
-
-
-def _scarcity(cases: AnyCases) -> str | None:
-    if isinstance(cases, SurvivalCases):
-        events = int(cases.by_horizon.sum())
-        return counted(events, "event") if events < FEW_CASES else None
-    sizes = np.bincount(cases.label)
-    fewest = int(sizes[sizes > 0].min(initial=len(cases)))
-    return f"{counted(fewest, 'case')} in the smallest class" if fewest < FEW_CASES else None
-
-
 def warnings_for(
-    data: Data, cases: AnyCases, result: dict[str, Any], settings: Settings
-) -> list[dict[str, str]]:
+    data: Data, cases: Cases, result: Assessment, settings: Settings
+) -> list[CodedWarning]:
     """Return the warnings about a whole assessment, each with its stable code."""
-    found = [*_left_out(result), *_size(cases, result, settings)]
+    found = [*_left_out(result), *_size(data.truth.task, cases, result, settings)]
     if len(cases):
-        found += [*_scores(data, cases, result), *_classes(data, cases)]
+        found += data.truth.task.warnings(data.truth, data.models[0], cases, result["metrics"])
     return [{"code": code, "message": message} for code, message in found]
 
 
-def _left_out(result: dict[str, Any]) -> Warnings:
+def _left_out(result: Assessment) -> Warnings:
     counts = result["counts"]
-    for code, lacking in (("unlabelled", "label"), ("unscored", "prediction")):
-        if counts[code]:
-            left_out = counted(counts[code], "case")
+    for code, lacking, count in (
+        ("unlabelled", "label", counts["unlabelled"]),
+        ("unscored", "prediction", counts["unscored"]),
+    ):
+        if count:
+            left_out = counted(count, "case")
             yield code, f"The results leave out {left_out} with no {lacking}; see the worst case."
     if "against" in result and (lost := result["n"] - result["against"]["n"]):
         yield (
@@ -114,13 +65,13 @@ def _left_out(result: dict[str, Any]) -> Warnings:
         )
 
 
-def _size(cases: AnyCases, result: dict[str, Any], settings: Settings) -> Warnings:
+def _size(task: AnyTask, cases: Cases, result: Assessment, settings: Settings) -> Warnings:
     if not len(cases):
         yield "no_cases", "No case has both a label and a prediction."
         return
     if settings.method == "none":
         return
-    if scarcity := _scarcity(cases):
+    if scarcity := task.scarcity(cases):
         yield "few_cases", f"With {scarcity}, some intervals may be too narrow."
     subjects = result["counts"].get("subjects", len(cases))
     if subjects < min(FEW_SUBJECTS, len(cases)):
@@ -140,18 +91,10 @@ def _size(cases: AnyCases, result: dict[str, Any], settings: Settings) -> Warnin
         )
 
 
-def _scores(data: Data, cases: AnyCases, result: dict[str, Any]) -> Warnings:
-    if isinstance(cases, MulticlassCases):
-        area = result["metrics"].get("auc", {}).get("estimate")
-        if area is not None and area < 0.5:
-            yield (
-                "worse_than_chance",
-                f"The model ranks worse than chance ({area:.3f}). Check that each column of "
-                "probabilities stands for the class that it is matched to.",
-            )
-        return
-    survival = isinstance(cases, SurvivalCases)
-    score = cases.risk if isinstance(cases, SurvivalCases) else cases.score
+def score_warnings(
+    score: FloatArray, ranking: MetricEntry | None, *, higher_means: str
+) -> Warnings:
+    """Warn of a score that cannot rank cases, or that ranks them backwards."""
     if len(score) > 1 and np.ptp(score) == 0:
         yield "constant_scores", "Every case has the same score, so the model ranks nothing."
     elif len(score) > 2 and ((score == score.min()) | (score == score.max())).all():
@@ -160,43 +103,11 @@ def _scores(data: Data, cases: AnyCases, result: dict[str, Any]) -> Warnings:
             "The scores hold only two values. If they are predicted classes, give the "
             "underlying scores instead: ranking and calibration need them.",
         )
-    ranking = result["metrics"].get("c_index" if survival else "auc", {}).get("estimate")
-    if ranking is not None and ranking < 0.5:
-        meaning = "an earlier event" if survival else "more likely positive"
+    estimate = None if ranking is None else ranking["estimate"]
+    if estimate is not None and estimate < 0.5:
         yield (
             "worse_than_chance",
-            f"The model ranks worse than chance ({ranking:.3f}). A higher score is taken to mean "
-            f"{meaning}, and is never flipped: check the score's sign and the outcome's coding.",
-        )
-    model = data.models[0]
-    if survival and model.probabilities and model.prediction.values.ndim == 1:
-        yield (
-            "risk_read_as_probability",
-            "The risk scores lie from 0 to 1, so they are read as probabilities of an event by "
-            "the horizon. If they are not, only the C indices and the AUC hold.",
-        )
-    elif survival and not model.probabilities and "calibration_slope" in result["metrics"]:
-        yield (
-            "risk_read_as_log_hazard",
-            "The calibration slope reads the risk score as a log hazard, such as a Cox model's "
-            "linear predictor. On any other scale, 1 is not its ideal value.",
-        )
-
-
-def _classes(data: Data, cases: AnyCases) -> Warnings:
-    if isinstance(cases, BinaryCases) and {"positives", "negatives"} & cases.unmet.keys():
-        yield "one_class", "Every case is of one class, so most metrics are undefined."
-    if not isinstance(cases, MulticlassCases) or not isinstance(data.truth, Multiclass):
-        return
-    present = [data.truth.classes[label] for label in cases.present]
-    if absent := [name for name in data.truth.classes if name not in present]:
-        yield (
-            "absent_classes",
-            f"No case is of class {listing(absent)}. Means over classes use {listing(present)}.",
-        )
-    top = cases.probability.max(axis=1, keepdims=True)
-    if tied := int(((cases.probability == top).sum(axis=1) > 1).sum()):
-        yield (
-            "tied_classes",
-            f"In {counted(tied, 'case')}, classes tie as the likeliest; the first is predicted.",
+            f"The model ranks worse than chance ({estimate:.3f}). A higher score is taken to mean "
+            f"{higher_means}, and is never flipped: check the score's sign and the outcome's "
+            "coding.",
         )

@@ -4,6 +4,14 @@ from sequester.audit.differences import mismatches
 from sequester.audit.snapshot import STAGE_FILES, Snapshot, parsed
 from sequester.errors import RefusedError, listing
 from sequester.files import Json
+from sequester.schema.results import (
+    AboutOpenSet,
+    OpenSet,
+    SealedSet,
+    SetResults,
+    as_open,
+    open_sets,
+)
 from sequester.study.evaluation.held_out import pooled_standing
 from sequester.study.result_files import cohort_files, estimate_files, result_files
 from sequester.trail.checks import Check
@@ -32,7 +40,7 @@ def verify_held_out(study: Snapshot) -> Check:
                 )
         problems += _stages_apart(study, role)
     problems += _stray_cohorts(study)
-    shown = [f"{name} ({each['standing']})" for name, each in study.shown_open().items()]
+    shown = [f"{name} ({each.get('standing')})" for name, each in study.shown_open().items()]
     note = f"Every number shown is the ledger's: {listing(shown, most=20)}."
     notes = [note if shown else "No held-out set is open, and none shows a number."]
     return Check("results", problems, [] if problems else notes)
@@ -53,27 +61,27 @@ class _Records:
 
     def files(self, role: str, stage: str) -> dict[str, str]:
         plan, stored = self._study.plan, self._study.sets(role, stage)
-        names, task = plan.sets_of(role), plan.outcome.task
-        sets = {name: self._set(name, stored.get(name, {}), role, stage) for name in names}
+        names, task = plan.sets_of(role), plan.task
+        sets = {name: self._set(name, stored.get(name), role, stage) for name in names}
         if stage == "evaluate":
             return {f"{role}/{name}": text for name, text in estimate_files(sets).items()}
         files = {}
         if role == "external":
             cohorts = cohort_files(sets, cohorts=names, task=task)
             files = {f"cohorts/{name}": text for name, text in cohorts.items()}
-            sets |= {"external": self._pool(stored.get("external", {}), sets)} if sets else {}
+            sets |= {"external": self._pool(stored.get("external"), sets)} if sets else {}
         of_role = result_files(sets, role=role, task=task, more={})
         return {f"{role}/{name}": text for name, text in of_role.items()} | files
 
-    def _set(self, name: str, shown: Json, role: str, stage: str) -> Json:
-        if shown.get("state") != "open":
+    def _set(self, name: str, shown: SetResults | None, role: str, stage: str) -> SetResults:
+        if shown is None or shown["state"] != "open":
             return _sealed(shown)
         record = self._record(shown, "result", {"set": name, "stage": stage}, role, stage)
         look = self._history.look_of[record.body["registration"]]
         # Clones that registered the same thing apart gave one look several registrations.
         registrations = [registration.id for registration in look.registrations]
         is_its_own = shown.get("registration") in registrations
-        about = {
+        about: AboutOpenSet = {
             "state": "open",
             "standing": self._standings[look],
             "registration": shown["registration"] if is_its_own else registrations[0],
@@ -82,12 +90,11 @@ class _Records:
         first = look.recorded(stage)[0]
         if agreement(first.body["results"], record.body["results"]) == "diverged":
             about["diverged_from"] = first.id
-        return about | dict(record.body["results"])
+        return as_open(about, record.body["results"])
 
-    def _pool(self, shown: Json, cohorts: dict[str, Json]) -> Json:
-        if shown.get("state") != "open" or any(
-            each["state"] != "open" for each in cohorts.values()
-        ):
+    def _pool(self, shown: SetResults | None, sets: dict[str, SetResults]) -> SetResults:
+        cohorts = open_sets(sets)
+        if shown is None or shown["state"] != "open" or len(cohorts) < len(sets):
             return _sealed(shown)
         sources = {name: each["record"] for name, each in cohorts.items()}
         body = {"set": "external", "cohorts": sources}
@@ -95,10 +102,11 @@ class _Records:
         standing = pooled_standing(
             self._history, {name: each["standing"] for name, each in cohorts.items()}
         )
-        about = {"state": "open", "standing": standing, "record": record.id}
-        return about | dict(record.body["results"])
+        return as_open(
+            {"state": "open", "standing": standing, "record": record.id}, record.body["results"]
+        )
 
-    def _record(self, shown: Json, kind: str, wanted: Json, role: str, stage: str) -> Entry:
+    def _record(self, shown: OpenSet, kind: str, wanted: Json, role: str, stage: str) -> Entry:
         entry = self._by_id.get(str(shown.get("record")))
         if (
             entry is None
@@ -114,20 +122,25 @@ class _Records:
         return entry
 
 
-def _sealed(shown: Json) -> Json:
-    return {"state": "sealed", "reason": str(shown.get("reason"))}
+def _sealed(shown: SetResults | None) -> SealedSet:
+    return {"state": "sealed", "reason": str(shown and shown.get("reason"))}
 
 
 def _stages_apart(study: Snapshot, role: str) -> list[str]:
     """The report joins one stage's curves to the other's results, so both must be of one look."""
     look_of = study.history().look_of
-    estimates, results = (study.sets(role, stage) for stage in STAGE_FILES)
+    estimates, results = (
+        {
+            name: look_of.get(each.get("registration", ""))
+            for name, each in open_sets(study.sets(role, stage)).items()
+        }
+        for stage in STAGE_FILES
+    )
     return [
         f"In reports/{role}, estimates.json and results.json show {name} under different "
         "registrations, or sealed in only one. Run `dvc repro`."
         for name in study.plan.sets_of(role)
-        if look_of.get(estimates.get(name, {}).get("registration", ""))
-        is not look_of.get(results.get(name, {}).get("registration", ""))
+        if estimates.get(name) is not results.get(name)
     ]
 
 

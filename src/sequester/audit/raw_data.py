@@ -1,13 +1,11 @@
 """The raw data against the freezes, by content: sizes, times and DVC's md5 play no part."""
 
-import numpy as np
-
 from sequester.audit.differences import mismatches
 from sequester.audit.snapshot import Snapshot
 from sequester.errors import AbsentFileError, RefusedError, counted, listing
+from sequester.schema.results import Flow
 from sequester.study.labels.freezing import refuse_changes
-from sequester.study.labels.lineage import unrecorded_development
-from sequester.study.labels.partition import Partition, partition
+from sequester.study.labels.questions import RawDigests, raw_digests
 from sequester.study.sets.store import current_manifest
 from sequester.trail.checks import Check
 
@@ -20,32 +18,34 @@ _RUN_AGAIN = (
 def verify_data(study: Snapshot) -> Check:
     """Check held-out sets against their freezes, and all sets against what the pipeline used."""
     try:
-        sets = partition(study, study.history())
+        sets = raw_digests(study, study.history(), count_unrecorded=True)
     except AbsentFileError as error:
         return Check("data", unchecked=[f"The data was not compared with its freezes. {error}"])
-    freezes = {name: each.freeze for name, each in sets.held_out.items()}
+    freezes = sets.freezes
     study.matched_freezes = {freeze.entry.id for freeze in freezes.values() if freeze}
     try:
-        refuse_changes(sets)
+        refuse_changes(sets.changes)
     except RefusedError as error:
         return Check("data", [" ".join(str(error).splitlines())])
     if unfrozen := [name for name, freeze in freezes.items() if freeze is None]:
         return Check("data", [f"The ledger has no freeze of {listing(unfrozen)}. Run `dvc repro`."])
     problems = (
-        _unlike_stored_sets(study, sets) or _unrecorded(study, sets) or _other_flow(study, sets)
+        _unlike_stored_sets(study, sets)
+        or _unrecorded(sets.unrecorded)
+        or _other_flow(study, sets.flow)
     )
     sizes = [f"{name} ({freeze.n:,})" for name, freeze in freezes.items() if freeze and freeze.n]
     notes = [f"These sets' cases are as frozen: {listing(sizes, most=20)}."] if sizes else []
     return Check("data", problems, notes)
 
 
-def _unlike_stored_sets(study: Snapshot, sets: Partition) -> list[str]:
+def _unlike_stored_sets(study: Snapshot, sets: RawDigests) -> list[str]:
     manifest = current_manifest(study)
     if manifest is None:
         return []
     problems = []
-    for name, cases in sets.tables.items():
-        now, used = cases.rows.column_digests, manifest.columns(name)
+    for name, now in sets.columns.items():
+        used = manifest.columns(name) if name in manifest.sets else {}
         if changed := [column for column in now | used if now.get(column) != used.get(column)]:
             problems.append(
                 f"The {name} data has changed since the pipeline read it, in {listing(changed)}. "
@@ -54,25 +54,20 @@ def _unlike_stored_sets(study: Snapshot, sets: Partition) -> list[str]:
     return problems
 
 
-def _unrecorded(study: Snapshot, sets: Partition) -> list[str]:
-    cases = unrecorded_development(study.history(), sets)
-    if cases is None:
+def _unrecorded(count: int) -> list[str]:
+    if not count:
         return []
     return [
-        f"The development data has {counted(len(cases), 'new or changed row')} that the ledger "
+        f"The development data has {counted(count, 'new or changed row')} that the ledger "
         f"does not know. {_RUN_AGAIN}"
     ]
 
 
-def _other_flow(study: Snapshot, sets: Partition) -> list[str]:
-    sizes = {
-        name: {"n": len(cases.rows), "subjects": len(np.unique(cases.rows.subjects))}
-        for name, cases in sets.tables.items()
-    }
+def _other_flow(study: Snapshot, flow: Flow) -> list[str]:
     return mismatches(
         "reports/validation/results.json",
         {"flow": study.stored("validation/results.json").get("flow")},
-        {"flow": {"sets": sizes, "withheld": sets.withheld}},
+        {"flow": flow},
         source="the raw data",
         advice=_RUN_AGAIN,
     )

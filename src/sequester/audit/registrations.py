@@ -59,7 +59,7 @@ def verify_registered_plans(study: Snapshot) -> Check:
 def _registrations_shown(study: Snapshot) -> list[Registration]:
     """A registration that the ledger lacks is named by the check of the results."""
     look_of = study.history().look_of
-    named = [results.get("registration") for results in study.shown_open().values()]
+    named = [results.get("registration", "") for results in study.shown_open().values()]
     return [look_of[each].registration for each in named if each in look_of]
 
 

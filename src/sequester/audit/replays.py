@@ -1,9 +1,11 @@
 """Evaluating the open sets again from the registered predictions, as recorded replays."""
 
+from collections.abc import Mapping
+
 from sequester.audit.differences import differences, is_reproduced
 from sequester.audit.snapshot import STAGE_FILES, Snapshot
 from sequester.errors import listing
-from sequester.files import Json
+from sequester.schema.results import StageResults, open_sets
 from sequester.study.evaluation.held_out import pooled_results, replayed
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.study import Study
@@ -37,7 +39,7 @@ def verify_replays(audited: Snapshot) -> Check:
 
 def _replay(audited: Snapshot, current: CurrentState, name: str, stage: str) -> list[str]:
     role = audited.plan.held_out[name]
-    shown, fresh = audited.sets(role, stage)[name], replayed(current, name, stage=stage)
+    shown, fresh = open_sets(audited.sets(role, stage))[name], replayed(current, name, stage=stage)
     if fresh["state"] != "open":
         return [f"{name} could not be replayed. {fresh['reason']}"]
     (record,) = (entry for entry in audited.history().entries if entry.id == shown["record"])
@@ -51,9 +53,9 @@ def _replay(audited: Snapshot, current: CurrentState, name: str, stage: str) -> 
 
 
 def _pool_again(audited: Snapshot) -> list[str]:
-    cohorts = audited.sets("external", "bootstrap_ci")
-    pooled = cohorts.pop("external", {})
-    if pooled.get("state") != "open":
+    cohorts = open_sets(audited.sets("external", "bootstrap_ci"))
+    pooled = cohorts.pop("external", None)
+    if pooled is None:
         return []
     stored = {key: value for key, value in pooled.items() if key not in _ABOUT_THE_RECORD}
     if not (places := _diverging(stored, pooled_results(audited.plan, cohorts))):
@@ -64,5 +66,5 @@ def _pool_again(audited: Snapshot) -> list[str]:
     ]
 
 
-def _diverging(stored: Json, fresh: Json) -> str:
+def _diverging(stored: Mapping[str, object], fresh: StageResults) -> str:
     return listing(each.path for each in differences(stored, fresh, is_reproduced))

@@ -14,9 +14,6 @@ from sequester.trail.ledger.entry import Entry, in_order, missing_parents
 from sequester.trail.ledger.integrity import readable_entries
 from sequester.trail.records.history import History
 
-# What reading a file or an entry raises when a hand has given it another shape.
-_MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
-
 
 class Audit:
     """The checks made so far."""
@@ -54,10 +51,11 @@ class Audit:
             yield
         except (SequesterError, OSError) as error:
             self.checks.append(Check(name, [" ".join(str(error).split())]))
-        except _MISSHAPEN as error:
+        except Exception as error:
+            # Stored files are validated as they are read, so this says nothing against them.
             problem = (
-                f"A file or an entry does not have the form that Sequester writes ({error!r}). "
-                "See what changed with `git log -p -- reports ledger`."
+                f"Sequester itself failed during this check ({error!r}), which is therefore not "
+                "made. That is no finding about the study; please report it as a fault."
             )
             self.checks.append(Check(name, [problem]))
 

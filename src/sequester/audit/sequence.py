@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from sequester.audit.ancestry import Ancestors, with_ancestors
 from sequester.errors import counted, listing
 from sequester.trail.checks import Check
-from sequester.trail.ledger.entry import Entry, short
+from sequester.trail.ledger.entry import Entry, short, validate_body
 from sequester.trail.records.history import History
 
 # For each kind: the keys of its body that name an earlier entry, and the kind of that entry.
@@ -25,6 +25,8 @@ _NOT_OURS = "Sequester did not write that; find where it came from with `git log
 
 def verify_order(entries: Sequence[Entry]) -> Check:
     """Check that each entry follows, and agrees with, the entries that it rests on."""
+    for entry in entries:
+        validate_body(entry)
     by_id = {entry.id: entry for entry in entries}
     problems = []
     for entry, ancestors in with_ancestors(entries):

@@ -13,6 +13,17 @@ from typing import Any
 from sequester.errors import AbsentFileError, RefusedError
 from sequester.files import Json
 from sequester.plan.plan import ROLES
+from sequester.schema.results import (
+    BenchmarkFile,
+    CurvesFile,
+    OpenSet,
+    ResultsFile,
+    SealedSet,
+    SetResults,
+    Versioned,
+    open_sets,
+)
+from sequester.schema.validation import validated
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.result_files import FORMAT, cohort_files, estimate_files, result_files
 from sequester.study.study import Study
@@ -24,6 +35,11 @@ RENDERINGS = ("report.html", "report.md")
 BENCHMARK = "benchmark/results.json"
 
 _MOST_READINGS = 64
+_SHAPES: dict[str, type] = {
+    BENCHMARK: BenchmarkFile,
+    "curves.json": CurvesFile,
+    **dict.fromkeys(STAGE_FILES.values(), ResultsFile),
+}
 
 
 class Snapshot(Study):
@@ -76,9 +92,11 @@ class Snapshot(Study):
     @cached_property
     def report_names(self) -> list[str]:
         """Every file that the pipeline keeps in `reports/` under this plan."""
-        task, cohorts = self.plan.outcome.task, self.plan.sets_of("external")
+        task, cohorts = self.plan.task, self.plan.sets_of("external")
         of_a_role = [*estimate_files({}), *result_files({}, role="test", task=task, more={})]
-        of_cohorts = cohort_files({name: {} for name in cohorts}, cohorts=cohorts, task=task)
+        of_cohorts = cohort_files(
+            dict.fromkeys(cohorts, SealedSet(state="sealed", reason="")), cohorts=cohorts, task=task
+        )
         return [
             *(f"{role}/{name}" for role in ROLES for name in of_a_role),
             *(f"cohorts/{name}" for name in of_cohorts),
@@ -99,23 +117,28 @@ class Snapshot(Study):
         """Return what a JSON or CSV file of `reports/` holds."""
         try:
             value = parsed(name, self.content(name).decode())
-        except (ValueError, csv.Error) as error:
+            if (
+                isinstance(value, dict)
+                and "format" in value
+                and validated(value, Versioned)["format"] > FORMAT
+            ):
+                raise RefusedError(f"reports/{name} has a newer format. Upgrade Sequester.")
+            if shape := _SHAPES.get(name) or _SHAPES.get(name.partition("/")[2]):
+                validated(value, shape)
+        except (ValueError, RecursionError, csv.Error) as error:
             raise RefusedError(
                 f"reports/{name} is damaged ({error}). Restore it from git, or run `dvc repro`."
             ) from None
-        if isinstance(value, dict) and value.get("format", FORMAT) > FORMAT:
-            raise RefusedError(f"reports/{name} has a newer format. Upgrade Sequester.")
         return value
 
-    def sets(self, role: str, stage: str) -> dict[str, Json]:
+    def sets(self, role: str, stage: str) -> dict[str, SetResults]:
         """Return what a stage stored of a role's sets, less the curves."""
         return dict(self.stored(f"{role}/{STAGE_FILES[stage]}")["sets"])
 
-    def shown_open(self) -> dict[str, Json]:
+    def shown_open(self) -> dict[str, OpenSet]:
         """Return the results of the held-out sets that the report shows."""
         stored = self.sets("test", "bootstrap_ci") | self.sets("external", "bootstrap_ci")
-        held_out = {name: stored.get(name, {}) for name in self.plan.held_out}
-        return {name: each for name, each in held_out.items() if each.get("state") == "open"}
+        return open_sets({name: stored[name] for name in self.plan.held_out if name in stored})
 
 
 def parsed(name: str, text: str) -> Any:

@@ -1,11 +1,13 @@
 """Numbers from development data. The ledger holds none, so they are checked by other means."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from sequester.audit.differences import is_reproduced, is_same_where_shared, mismatches
 from sequester.audit.snapshot import Snapshot, parsed
 from sequester.files import Json
+from sequester.schema.results import OpenSet, SetResults, StudyFacts, open_sets
 from sequester.study.evaluation.goals import judge_set
 from sequester.study.evaluation.measures import assessed, headline_settings, settings_of
 from sequester.study.evaluation.stage import development_results
@@ -35,7 +37,7 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
     files = estimate_files(development_results(study, stage="evaluate")[0])
     if recompute:
         sets, more = development_results(study, stage="bootstrap_ci")
-        files |= result_files(sets, role="validation", task=study.plan.outcome.task, more=more)
+        files |= result_files(sets, role="validation", task=study.plan.task, more=more)
     problems = _unlike_fresh_files(study, files)
     if not current.development.models:
         return Check("validation", problems)
@@ -54,14 +56,14 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
 def _inconsistencies(study: Snapshot) -> list[str]:
     estimates, results = (study.sets("validation", stage) for stage in ("evaluate", "bootstrap_ci"))
     curves = study.stored("validation/curves.json")["sets"]
-    drawn = {name: estimates[name] | {"curves": curves.get(name)} for name in _only(estimates)}
+    drawn = {name: each | {"curves": curves.get(name)} for name, each in _only(estimates).items()}
     stored = study.stored(_RESULTS)
-    more = {key: stored.get(key) for key in ("flow", "notes")}
+    more = StudyFacts(flow=stored.get("flow"), notes=stored.get("notes"))
     sets = _only(results, "train")
     if "validation" in sets:
         goals = judge_set(study.plan, "validation", sets["validation"])
         sets["validation"] = sets["validation"] | {"goals": goals}
-    task = study.plan.outcome.task
+    task = study.plan.task
     files = estimate_files(drawn) | result_files(sets, role="validation", task=task, more=more)
     problems = [
         problem
@@ -77,9 +79,13 @@ def _inconsistencies(study: Snapshot) -> list[str]:
     return problems + _lacking(study, _estimates_in(_only(estimates)), "estimates.json")
 
 
-def _only(sets: dict[str, Json], *others: str) -> dict[str, Json]:
+def _only(sets: dict[str, SetResults], *others: str) -> dict[str, OpenSet]:
     """Keep the sets that belong to this role, so that any other shows as a difference."""
-    return {name: results for name, results in sets.items() if name in ("validation", *others)}
+    return {
+        name: results
+        for name, results in open_sets(sets).items()
+        if name in ("validation", *others)
+    }
 
 
 def _unlike_fresh_files(study: Snapshot, files: dict[str, str]) -> list[str]:
@@ -124,7 +130,7 @@ def _point_estimates(study: Snapshot, development: DevelopmentData) -> dict[str,
     return sets
 
 
-def _estimates_in(results: Json) -> Json:
+def _estimates_in(results: Mapping[str, Any]) -> Json:
     """Keep the counts and point estimates, which do not depend on the method of the intervals."""
     kept: dict[str, Any] = {}
     for key, value in results.items():

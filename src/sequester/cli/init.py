@@ -1,18 +1,14 @@
 """`sequester init`."""
 
-import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 import typer
 
 from sequester.cli import table_options
-from sequester.cli.output import printable
 from sequester.cli.table_options import column
 from sequester.errors import InputError
-
-if TYPE_CHECKING:
-    from sequester.plan.plan import Plan
+from sequester.terminal import printable, warn
 
 
 def _table(text: str, metavar: str = "FILE") -> Any:
@@ -48,10 +44,7 @@ def command(
         str | None,
         column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
     ] = None,
-    task: Annotated[
-        Literal["binary", "multiclass", "survival"] | None,
-        column("binary, multiclass or survival, if it is not plain.", "--task", metavar="KIND"),
-    ] = None,
+    task: table_options.TaskFlag = None,
     time: Annotated[str | None, column("Survival: time to the event or to censoring.")] = None,
     event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
     horizon: Annotated[
@@ -97,8 +90,9 @@ def command(
     from sequester.scaffold.creation import create_study
     from sequester.scaffold.destination import Destination
     from sequester.scaffold.draft import draft_from, example_draft
+    from sequester.scaffold.next_steps import print_next_steps
     from sequester.scaffold.request import Request
-    from sequester.study.study import Study, warn
+    from sequester.study.study import Study
     from sequester.tables import ReadOptions
 
     request = Request(
@@ -124,7 +118,7 @@ def command(
         probability=probability,
         probabilities=probabilities,
         threshold=threshold,
-        missing=missing or [],
+        missing=tuple(missing or ()),
         read=ReadOptions(encoding, delimiter, decimal, header_row, sheet, dates),
     )
     if example and request.given():
@@ -139,31 +133,4 @@ def command(
     print(f"Made a study in {printable(str(folder))}")
     for line in draft.summary:
         print(f"  {printable(line)}")
-    _print_next_steps(folder, Study(destination.folder).plan)
-
-
-def _print_next_steps(folder: Path, plan: "Plan") -> None:
-    from sequester.trail.git import identity
-
-    steps = [] if folder.resolve() == Path.cwd() else [(f"cd {shlex.quote(str(folder))}", "")]
-    user = identity(folder)
-    if not user.name:
-        steps.append(('git config user.name "YOUR NAME"', "the ledger names you, for good"))
-    if not user.email:
-        steps.append(("git config user.email YOUR@EMAIL", "a signature needs it"))
-    steps.append(("dvc repro", "as often as you like: held-out sets stay sealed"))
-    if plan.held_out:
-        roles = " ".join(dict.fromkeys(plan.held_out.values()))
-        steps += [
-            (f"sequester register {roles}", "once the model and evaluation.goals are final"),
-            ("git add -A && git commit -m Register", "git takes the plan, never the data"),
-            ("dvc repro", "the look: recorded, then shown"),
-            ("git add -A && git commit -m Look", ""),
-            ("sequester verify", "what a reviewer or CI runs"),
-            ("sequester sign --meaning author", "optional; add --key with your SSH key"),
-            ("sequester export study.zip", "one archive for an auditor"),
-        ]
-    print("\nCheck params.yaml, since the first run freezes the held-out sets. Then:")
-    for step, comment in steps:
-        print(f"  {printable(step):<36}  {f'# {comment}' if comment else ''}".rstrip())
-    print("The report will be reports/report.html.")
+    print_next_steps(folder, Study(destination.folder).plan)

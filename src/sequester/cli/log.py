@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from sequester.cli.output import JsonFlag, print_json, printable
+from sequester.cli.output import JsonFlag, print_json
 from sequester.errors import InputError, suggestion
+from sequester.terminal import printable
 
 
 def command(

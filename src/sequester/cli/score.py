@@ -8,9 +8,7 @@ import typer
 from sequester.cli import table_options
 from sequester.cli.output import JsonFlag, print_json
 from sequester.cli.table_options import column
-from sequester.errors import InputError
 from sequester.intervals.methods import INTERVAL_METHODS
-from sequester.progress import progress_bar
 
 
 def _analysis(text: str, *flags: str, metavar: str | None = None) -> Any:
@@ -19,6 +17,7 @@ def _analysis(text: str, *flags: str, metavar: str | None = None) -> Any:
 
 def command(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or Excel table.")],
+    task: table_options.TaskFlag = None,
     label: Annotated[str | None, column("The true class.")] = None,
     positive: Annotated[
         str | None,
@@ -79,14 +78,14 @@ def command(
 
     Survival: `--time t --event e --score risk`
     """
-    from sequester.analysis.assessment import assess
     from sequester.analysis.inputs import Settings
-    from sequester.score.guard import refuse_held_out
-    from sequester.score.request import Columns, read_cases
+    from sequester.score.request import ScoreRequest, metric_names
+    from sequester.score.scoring import score_table
     from sequester.score.text import print_assessment
-    from sequester.tables import ReadOptions, read_table
+    from sequester.tables import ReadOptions
 
-    columns = Columns(
+    request = ScoreRequest(
+        task=task,
         label=label,
         positive=positive,
         score=score,
@@ -110,33 +109,12 @@ def command(
         level=level,
         seed=seed,
         resample=resample,
-        metrics=_metric_names(metric),
+        metrics=metric_names(metric),
         target_prevalence=target_prevalence,
     )
     options = ReadOptions(encoding, delimiter, decimal, header_row, sheet, dates)
-    table = read_table(file, options=options, text_columns=columns.as_typed, hint="--{}")
-    cases = read_cases(table, columns)
-    refuse_held_out(table, file, outcome=columns.outcome, id=id)
-    with progress_bar("Resampling") as progress:
-        result = assess(
-            cases.truth,
-            cases.model,
-            against=cases.against,
-            subject=cases.subject,
-            subgroups=cases.subgroups or None,
-            settings=settings,
-            progress=progress,
-        )
+    result = score_table(file, request, read=options, settings=settings)
     if as_json:
         print_json(result)
     else:
-        print_assessment(result, task=columns.task, level=level)
-
-
-def _metric_names(flags: list[str] | None) -> tuple[str, ...] | None:
-    if not flags:
-        return None
-    names = [name.strip() for flag in flags for name in flag.split(",")]
-    if not all(names):
-        raise InputError("--metric is empty; give a metric's name, such as auc.")
-    return tuple(dict.fromkeys(names))
+        print_assessment(result, task=request.reader.task, level=level)

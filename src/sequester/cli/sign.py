@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from sequester.cli.output import printable
+from sequester.terminal import printable
 
 
 def command(

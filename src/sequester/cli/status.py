@@ -1,7 +1,8 @@
 """`sequester status`."""
 
-from sequester.cli.output import JsonFlag, print_json, print_table, printable
+from sequester.cli.output import JsonFlag, print_json
 from sequester.cli.studies import open_study
+from sequester.terminal import print_table, printable
 
 _COLUMNS = {
     "state": "State",

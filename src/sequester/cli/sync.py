@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from sequester.cli.output import printable
 from sequester.errors import RefusedError
+from sequester.terminal import printable
 
 
 def command() -> None:

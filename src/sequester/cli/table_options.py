@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from sequester.tasks import TASK_NAMES, TaskName
+
 
 def column(text: str, *flags: str, metavar: str = "COLUMN") -> Any:
     """Return an option that says what a column holds."""
@@ -14,6 +16,10 @@ def _reading(text: str, metavar: str) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="Reading the files")
 
 
+TaskFlag = Annotated[
+    TaskName | None,
+    column(f"One of {', '.join(TASK_NAMES)}, if it is not plain.", "--task", metavar="KIND"),
+]
 Missing = Annotated[
     list[str] | None, _reading("A further code for missing. Repeatable.", "[COLUMN=]CODE")
 ]

@@ -1,8 +1,8 @@
 """`sequester upgrade`."""
 
 from sequester import __version__
-from sequester.cli.output import printable
 from sequester.cli.studies import open_study
+from sequester.terminal import printable
 
 
 def command() -> None:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from sequester.cli.output import JsonFlag, print_json, printable
+from sequester.cli.output import JsonFlag, print_json
 from sequester.errors import InputError
+from sequester.terminal import printable
 
 if TYPE_CHECKING:
     from sequester.trail.checks import Check

@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from sequester.metrics.arrays import FloatArray
+from sequester.metrics.arrays import FloatArray, expit
 
 Limits = tuple[float, float]
 NO_LIMITS: Limits = (math.nan, math.nan)
@@ -70,6 +70,42 @@ def bca(estimate: float, replicates: FloatArray, acceleration: float, z: float) 
         return bias + (bias + point) / stretch if stretch > 0 else math.copysign(math.inf, point)
 
     return _quantiles(replicates, adjusted(-z), adjusted(z))
+
+
+def studentized(
+    estimate: float, se: float, replicates: FloatArray, errors: FloatArray, bounds: Limits, z: float
+) -> Limits:
+    """Return bootstrap-t limits, given the standard error in the data and in each resample.
+
+    They are found on the scale that takes the metric's finite bounds to infinity: the logarithm
+    for one bound, and the logit for two. They are undefined for an estimate that lies on a bound.
+    """
+    lowest, highest = bounds
+    if not (lowest < estimate < highest and se > 0):
+        return NO_LIMITS
+    with np.errstate(all="ignore"):
+        values = np.append(estimate, replicates)
+        scaled, slopes = _unbounded(values, bounds)
+        pivots = (scaled[1:] - scaled[0]) / (errors * slopes[1:])
+        quantiles = np.array(_quantiles(pivots[~np.isnan(pivots)], z, -z))
+        low, high = _bounded(scaled[0] - se * slopes[0] * quantiles, bounds)
+    return float(low), float(high)
+
+
+def _unbounded(values: FloatArray, bounds: Limits) -> tuple[FloatArray, FloatArray]:
+    """Return the values on the unbounded scale, and that scale's slope at each."""
+    ends = [(end, sign) for end, sign in zip(bounds, (1, -1), strict=True) if math.isfinite(end)]
+    if not ends:
+        return values, np.ones(len(values))
+    gaps = np.array([sign * (values - end) for end, sign in ends])
+    return np.array([sign for _, sign in ends]) @ np.log(gaps), (1 / gaps).sum(axis=0)
+
+
+def _bounded(scaled: FloatArray, bounds: Limits) -> FloatArray:
+    lowest, highest = bounds
+    if math.isinf(lowest):
+        return scaled if math.isinf(highest) else highest - np.exp(-scaled)
+    return lowest + (np.exp(scaled) if math.isinf(highest) else (highest - lowest) * expit(scaled))
 
 
 def acceleration(left_out: Sequence[FloatArray]) -> float:

@@ -1,13 +1,12 @@
 """Intervals for a mean, a share or a risk, when a subject may give several rows."""
 
-from typing import Any
-
 import numpy as np
 
 from sequester.intervals.bootstrap import normal_quantile, student_quantile
 from sequester.intervals.proportions import wilson
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
 from sequester.metrics.life_table import Timeline
+from sequester.schema.results import EntryExtras, MetricEntry
 
 
 def totals_by(groups: IntArray, values: FloatArray) -> FloatArray:
@@ -15,7 +14,7 @@ def totals_by(groups: IntArray, values: FloatArray) -> FloatArray:
     return np.asarray(np.bincount(groups, weights=values), dtype=float)
 
 
-def mean_interval(values: FloatArray, units: IntArray, *, level: float) -> dict[str, Any]:
+def mean_interval(values: FloatArray, units: IntArray, *, level: float) -> MetricEntry:
     """Student's interval, with errors summed within each unit. Units are numbered from 0."""
     sizes = np.bincount(units)
     if not np.isfinite(values).all():
@@ -29,24 +28,24 @@ def mean_interval(values: FloatArray, units: IntArray, *, level: float) -> dict[
     return {"estimate": mean, "low": mean - margin, "high": mean + margin, "method": method}
 
 
-def share_interval(members: BoolArray, units: IntArray, *, level: float) -> dict[str, Any]:
+def share_interval(members: BoolArray, units: IntArray, *, level: float) -> MetricEntry:
     """Wilson's interval; when subjects repeat, at the size that gives the share's variance."""
     sizes = np.bincount(units)
     share = float(members.mean())
-    counts = {"numerator": int(members.sum()), "denominator": len(members)}
+    counts: EntryExtras = {"numerator": int(members.sum()), "denominator": len(members)}
     if len(sizes) == len(members):
-        return wilson_at_size(share, len(members), level=level) | {"method": "wilson"} | counts
+        return {**wilson_at_size(share, len(members), level=level), **counts}
     if len(sizes) < 2:
-        return no_interval(share, "There is only one subject.") | counts
+        return {**no_interval(share, "There is only one subject."), **counts}
     variance = _jackknife_variance(totals_by(units, members.astype(float) - share), sizes)
     most = len(members) if 0 < share < 1 else len(sizes)
     size = effective_size(share, variance, degrees=len(sizes) - 1, most=most, level=level)
-    return wilson_at_size(share, size, level=level) | {"method": "cluster_wilson"} | counts
+    return {**wilson_at_size(share, size, level=level, method="cluster_wilson"), **counts}
 
 
 def risk_interval(
     time: FloatArray, event: FloatArray, units: IntArray, *, horizon: float, level: float
-) -> dict[str, Any]:
+) -> MetricEntry:
     """The Kaplan-Meier risk by the horizon, with Wilson's interval at its effective size.
 
     The variance sums each case's influence within units. With one row a unit it is Greenwood's.
@@ -71,7 +70,7 @@ def risk_interval(
         size = effective_size(risk, variance, degrees=degrees, most=len(units), level=level)
     else:
         size = len(np.unique(units[(time >= horizon) | (event == 1)]))
-    return wilson_at_size(risk, size, level=level) | {"method": "kaplan_meier_wilson"}
+    return wilson_at_size(risk, size, level=level, method="kaplan_meier_wilson")
 
 
 def effective_size(
@@ -82,18 +81,21 @@ def effective_size(
     return float(size * (normal_quantile(level) / student_quantile(level, degrees)) ** 2)
 
 
-def wilson_at_size(share: float, size: float, *, level: float) -> dict[str, Any]:
+def wilson_at_size(
+    share: float, size: float, *, level: float, method: str = "wilson"
+) -> MetricEntry:
+    """Wilson's interval for a share, as if it came from `size` independent cases."""
     low, high = wilson(share * size, size, normal_quantile(level))
-    return {"estimate": share, "low": float(low), "high": float(high)}
+    return {"estimate": share, "low": float(low), "high": float(high), "method": method}
 
 
-def no_interval(estimate: float | None, reason: str | None = None) -> dict[str, Any]:
+def no_interval(estimate: float | None, reason: str | None = None) -> MetricEntry:
     """Return the entry of an estimate that has no limits, or of an undefined one."""
-    entry = {"estimate": estimate, "low": None, "high": None, "method": "none"}
+    entry: MetricEntry = {"estimate": estimate, "low": None, "high": None, "method": "none"}
     return entry if reason is None else {**entry, "reason": reason}
 
 
-def no_estimate(reason: str) -> dict[str, Any]:
+def no_estimate(reason: str) -> MetricEntry:
     return no_interval(None, reason)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.data import is_missing
-from sequester.analysis.inputs import Multiclass
 from sequester.errors import InputError, listing
 from sequester.metrics.arrays import FloatArray, IntArray
+from sequester.tasks.multiclass.truth import Multiclass
 
 Seed = int | np.random.Generator | None
 
@@ -18,19 +18,6 @@ def seed_from(rng: Seed) -> int:
     if rng is None or isinstance(rng, np.random.Generator):
         return int(np.random.default_rng(rng).integers(2**63))
     return rng
-
-
-def check_alignment(*columns: object) -> None:
-    """Refuse pandas objects that hold the same index in different orders."""
-    indexes = [getattr(column, "index", None) for column in columns]
-    indexed: list[Any] = [index for index in indexes if hasattr(index, "equals")]
-    for index in indexed[1:]:
-        first = indexed[0]
-        if len(index) == len(first) and not index.equals(first) and index.isin(first).all():
-            raise InputError(
-                "The inputs have the same pandas index in different orders, and rows are paired "
-                "by position. Align them first, or pass .to_numpy() if the positions are right."
-            )
 
 
 def numbers(values: ArrayLike, name: str, *, dimensions: int = 1) -> FloatArray:

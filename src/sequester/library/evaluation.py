@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.inputs import Binary, Prediction, Settings, Survival, Truth
+from sequester.analysis.inputs import Prediction, Settings, Truth, check_alignment
 from sequester.errors import InputError
 from sequester.library import arguments
 from sequester.library.arguments import Seed, numbers
 from sequester.library.results import Comparison, Evaluation
 from sequester.progress import progress_bar
+from sequester.tasks.binary.truth import Binary
+from sequester.tasks.survival.truth import Survival
 
 Groupings = Mapping[str, ArrayLike]
 Resample = Literal["auto", "class"]
@@ -63,7 +65,7 @@ def evaluate(
     >>> round(result["auc"].estimate, 3), result["auc"].high <= 1
     (0.889, True)
     """
-    arguments.check_alignment(y_true, y_score, against, subject, *_columns(subgroups))
+    check_alignment(y_true, y_score, against, subject, *_columns(subgroups))
     truth = Binary(arguments.binary_labels(y_true, positive))
     model, comparator = Prediction(numbers(y_score, "y_score"), threshold), None
     if against is not None:
@@ -123,7 +125,7 @@ def evaluate_multiclass(
     >>> result["balanced_accuracy"].estimate, result.classes["cat"]["sensitivity"].estimate
     (0.75, 0.5)
     """
-    arguments.check_alignment(y_true, y_proba, against, subject, *_columns(subgroups))
+    check_alignment(y_true, y_proba, against, subject, *_columns(subgroups))
     values, names = arguments.class_probabilities(y_proba, classes, "y_proba")
     comparator = None
     if against is not None:
@@ -165,7 +167,7 @@ def evaluate_survival(
     0.833
     """
     columns = (time, event, risk, probability, against, against_probability, subject)
-    arguments.check_alignment(*columns, *_columns(subgroups))
+    check_alignment(*columns, *_columns(subgroups))
     if horizon is None and not (probability is None and against_probability is None):
         raise InputError("A probability is of an event by some time; give that time as horizon.")
     truth = Survival(numbers(time, "time"), arguments.binary_labels(event, None, "event"), horizon)

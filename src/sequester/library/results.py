@@ -44,7 +44,7 @@ def _estimate(entry: Mapping[str, Any]) -> Estimate:
 class _Estimates(Mapping[str, Estimate]):
     _section: str
 
-    def __init__(self, result: dict[str, Any]) -> None:
+    def __init__(self, result: Mapping[str, Any]) -> None:
         self._result = result
 
     def __getitem__(self, name: str) -> Estimate:
@@ -74,7 +74,7 @@ class _Estimates(Mapping[str, Estimate]):
 
     def to_dict(self) -> dict[str, Any]:
         """Return everything, in the shape that `sequester score --json` prints."""
-        return copy.deepcopy(self._result)
+        return copy.deepcopy(dict(self._result))
 
 
 class Evaluation(_Estimates):

@@ -40,7 +40,6 @@ class BinaryCases:
     flagged: BoolArray | None = None
     threshold: float | None = None
     target_prevalence: float | None = None
-    task: ClassVar[str] = "binary"
     n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:

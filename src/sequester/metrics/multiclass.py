@@ -21,7 +21,6 @@ class MulticlassCases:
 
     label: IntArray
     probability: FloatArray
-    task: ClassVar[str] = "multiclass"
     n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:

@@ -33,7 +33,6 @@ class SurvivalCases:
     probability: FloatArray | None = None
     horizon: float | None = None
     threshold: float | None = None
-    task: ClassVar[str] = "survival"
     n_weightings: ClassVar[int] = 32
 
     def __len__(self) -> int:

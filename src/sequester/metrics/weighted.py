@@ -22,7 +22,6 @@ Weights = NDArray[np.uint8] | FloatArray
 class Cases(Protocol):
     """The labels and one model's predictions, none missing, with what can be sorted in advance."""
 
-    task: ClassVar[str]
     n_weightings: ClassVar[int]
     """How many weightings of a large table to take in one pass."""
 

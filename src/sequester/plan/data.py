@@ -1,10 +1,12 @@
 """The plan's `data`, `outcome` and `split` sections."""
 
 import datetime
+from collections.abc import Iterable
 from typing import Annotated, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from sequester.analysis.metric import SETTINGS
 from sequester.limits import MAX_CLASSES, MAX_SPLITS
 from sequester.plan.base import (
     Count,
@@ -18,6 +20,7 @@ from sequester.plan.base import (
     Text,
     scalar_or_mapping,
 )
+from sequester.tasks import DEFAULT_TASK, TaskName, get_task
 
 RESERVED_NAMES = ("train", "validation", "test", "external", "development")
 
@@ -73,9 +76,9 @@ class DataPlan(Section):
 class OutcomePlan(Section):
     """What is predicted."""
 
-    task: Literal["binary", "multiclass", "survival"] = "binary"
+    task: TaskName = DEFAULT_TASK
     column: Text | None = None
-    """The label's column, for a binary or multiclass task."""
+    """The outcome's column, for any task but survival."""
     positive: Text | None = None
     """The label, or event code, that counts as positive. Optional for 0/1 and yes/no."""
     classes: Annotated[list[Text], Field(min_length=2, max_length=MAX_CLASSES)] | None = None
@@ -89,13 +92,11 @@ class OutcomePlan(Section):
 
     @model_validator(mode="after")
     def _check_keys_of_task(self) -> Self:
-        unused = {
-            "binary": ("classes", "time", "event", "horizon"),
-            "multiclass": ("positive", "time", "event", "horizon"),
-            "survival": ("column", "classes"),
-        }
-        self.refuse_keys(*unused[self.task], because=f"when outcome.task is {self.task}")
-        for key in ("time", "event") if self.task == "survival" else ("column",):
+        task = get_task(self.task)
+        used = {"task", *task.outcome_keys, *task.options}
+        unused = [key for key in type(self).model_fields if key not in used]
+        self.refuse_keys(*unused, because=f"when outcome.task is {self.task}")
+        for key in task.outcome_keys:
             if getattr(self, key) is None:
                 raise PlanError(f"is missing; a {self.task} task needs that column.", key=key)
         return self
@@ -103,7 +104,12 @@ class OutcomePlan(Section):
     @property
     def columns(self) -> list[str]:
         """The columns that hold the outcome."""
-        return [name for name in (self.column, self.time, self.event) if name is not None]
+        return [getattr(self, key) for key in get_task(self.task).outcome_keys]
+
+    def lacking(self, needs: Iterable[str]) -> list[str]:
+        """Return those of a metric's needs that are keys of this section, and are not set."""
+        settings = SETTINGS.intersection(type(self).model_fields, needs)
+        return sorted(settings.difference(self.given(*settings)))
 
 
 class HoldOutRule(Section):

@@ -19,8 +19,6 @@ from sequester.plan.base import (
     scalar_or_mapping,
 )
 
-DEFAULT_THRESHOLD = 0.5
-
 Rate = Annotated[Number, Field(gt=0, le=1)]
 
 

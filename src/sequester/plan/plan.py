@@ -4,13 +4,14 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from sequester.analysis.task import AnyTask
 from sequester.errors import suggestion
-from sequester.metrics.registry import metrics_for
 from sequester.plan.base import Count, Name, PlanError, Section, Text
 from sequester.plan.benchmark import BenchmarkPlan
 from sequester.plan.data import DataPlan, OutcomePlan, SplitPlan
 from sequester.plan.evaluation import Criterion, EvaluationPlan, IntervalsPlan, ThresholdRule
 from sequester.plan.models import ModelPlan
+from sequester.tasks import get_task
 
 ROLES = ("validation", "test", "external")
 
@@ -47,6 +48,11 @@ class Plan(Section):
     intervals: IntervalsPlan
     benchmark: BenchmarkPlan
     compute: ComputePlan = ComputePlan()
+
+    @property
+    def task(self) -> AnyTask:
+        """The task that `outcome.task` names."""
+        return get_task(self.outcome.task)
 
     @property
     def held_out(self) -> dict[str, str]:
@@ -95,14 +101,15 @@ class Plan(Section):
                 raise PlanError(message, key=f"evaluation.{key}")
 
     def _check_evaluation(self) -> None:
-        evaluation, task = self.evaluation, self.outcome.task
+        evaluation, task = self.evaluation, self.task
+        is_fitted = isinstance(evaluation.threshold, ThresholdRule)
         mistakes = {
             "against": (
                 evaluation.against == evaluation.model,
                 "is the model itself; name another model, or remove it.",
             ),
             "against_threshold": (
-                evaluation.against is None or task == "multiclass",
+                evaluation.against is None or "threshold" not in task.options,
                 "needs a comparator that has a threshold; remove it.",
             ),
             "combine": (
@@ -110,23 +117,28 @@ class Plan(Section):
                 "needs data.subject, the column that says whose rows belong together.",
             ),
             "threshold": (
-                task == "multiclass"
-                or (task == "survival" and isinstance(evaluation.threshold, ThresholdRule)),
-                f"does not apply in this form to a {task} task; remove it.",
+                ("fitted_threshold" if is_fitted else "threshold") not in task.options,
+                f"does not apply in this form to a {task.name} task; remove it.",
             ),
-            "target_prevalence": (task != "binary", "applies to binary tasks only; remove it."),
+            "target_prevalence": (
+                "target_prevalence" not in task.options,
+                f"does not apply to a {task.name} task; remove it.",
+            ),
         }
         for key in evaluation.given(*mistakes):
             is_wrong, message = mistakes[key]
             if is_wrong:
                 raise PlanError(message, key=f"evaluation.{key}")
+        if self.intervals.resample == "class" and "class_resampling" not in task.options:
+            message = f"is class, but {task.name} data have no classes to resample by; remove it."
+            raise PlanError(message, key="intervals.resample")
 
     def _check_criterion(self, criterion: Criterion, *, key: str) -> None:
         sets = ["validation", *self.held_out, *(["external"] if self.data.external else [])]
         if criterion.set not in sets:
             advice = suggestion(criterion.set, sets)
             raise PlanError(f"is {criterion.set!r}, which is no set. {advice}", key=f"{key}.set")
-        metrics = metrics_for(self.outcome.task)
+        metrics = self.task.metrics
         if criterion.metric not in metrics:
             advice = suggestion(criterion.metric, metrics)
             message = f"is {criterion.metric!r}, which is no {self.outcome.task} metric. {advice}"

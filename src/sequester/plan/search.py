@@ -4,31 +4,33 @@ from typing import Annotated, Any, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
+from sequester.analysis.metric import Metric
 from sequester.errors import suggestion
 from sequester.limits import MAX_SPLITS
-from sequester.metrics.registry import Metric, metrics_for
 from sequester.plan.base import Count, Number, PlanError, Section, scalar_or_mapping
 from sequester.plan.data import OutcomePlan
+from sequester.tasks import get_task
 
 
 class Scoring(Section):
     """One number that says how good a fit is."""
 
     metric: str | None = None
-    """By default auc, or c_index for survival."""
+    """By default the task's leading metric, such as auc."""
     threshold: Number | None = None
     """For a metric that needs one. For a binary task the default is 0.5."""
 
     def metric_for(self, outcome: OutcomePlan) -> Metric:
         """Return the chosen metric, or the task's default."""
-        default = "c_index" if outcome.task == "survival" else "auc"
-        return metrics_for(outcome.task)[self.metric or default]
+        task = get_task(outcome.task)
+        return task.metrics[self.metric or task.headline[0]]
 
     def check_metric(self, outcome: OutcomePlan, *, key: str) -> None:
         """Refuse a metric that cannot rank fits of this outcome."""
+        task = get_task(outcome.task)
         usable = [
             name
-            for name, metric in metrics_for(outcome.task).items()
+            for name, metric in task.metrics.items()
             if metric.higher_is_better is not None and "prevalence" not in metric.needs
         ]
         if self.metric is not None and self.metric not in usable:
@@ -36,11 +38,15 @@ class Scoring(Section):
             message = f"is {self.metric!r}, which cannot rank {outcome.task} models. {advice}"
             raise PlanError(message, key=f"{key}.metric")
         metric = self.metric_for(outcome)
-        if "horizon" in metric.needs and outcome.horizon is None:
-            raise PlanError(f"is {metric.name}, which needs outcome.horizon.", key=f"{key}.metric")
+        for need in outcome.lacking(metric.needs):
+            raise PlanError(f"is {metric.name}, which needs outcome.{need}.", key=f"{key}.metric")
         if "threshold" not in metric.needs and self.threshold is not None:
             raise PlanError(f"has no effect on {metric.name}; remove it.", key=f"{key}.threshold")
-        if "threshold" in metric.needs and self.threshold is None and outcome.task != "binary":
+        if (
+            "threshold" in metric.needs
+            and self.threshold is None
+            and task.default_threshold is None
+        ):
             raise PlanError(f"is missing, and {metric.name} needs it.", key=f"{key}.threshold")
 
 

@@ -9,12 +9,12 @@ from sequester.report.blocks import Forest, ReportSection, ReportTable
 from sequester.report.findings.catalogue import Severity
 from sequester.report.findings.review import Topic, review
 from sequester.report.goals import GoalText, goal_texts
+from sequester.report.layouts import LAYOUTS
 from sequester.report.sections import (
     benchmark,
     cases,
     checklist,
     comparisons,
-    curves,
     generalisation,
     methods,
     metrics,
@@ -26,7 +26,7 @@ from sequester.report.view import View
 _SECTIONS = (
     ("cases", "Cases", cases.blocks),
     ("performance", "Performance", performance.blocks),
-    ("curves", "Curves", curves.blocks),
+    ("curves", "Curves", lambda view: view.layout.figures(view)),
     ("comparator", "Comparator", comparisons.comparator),
     ("subgroups", "Subgroups", comparisons.subgroups),
     ("pooling", "Pooling", comparisons.pooling),
@@ -62,7 +62,7 @@ class Document:
 
 def document_of(summary: Json) -> Document:
     """Decide all that the report says."""
-    view = View(summary)
+    view = View(summary, LAYOUTS)
     topics = review(view)
     serious = [topic for topic in topics if topic.severity == Severity.SERIOUS]
     return Document(

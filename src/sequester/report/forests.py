@@ -1,12 +1,14 @@
 """From stored metrics to the rows and the frame of a forest plot."""
 
-from sequester.files import Json
+from collections.abc import Mapping
+from typing import Any
+
 from sequester.report.blocks import Cell, Forest, Mark
 from sequester.report.numbers import Scale
 from sequester.report.view import SetView, View
 
 
-def mark(label: Cell, metric: Json, scale: Scale, *, shape: str = "solid") -> Mark:
+def mark(label: Cell, metric: Mapping[str, Any], scale: Scale, *, shape: str = "solid") -> Mark:
     """Make a forest plot's row from a metric's entry."""
     estimate, low, high = (metric.get(key) for key in ("estimate", "low", "high"))
     return Mark(label, scale.cell(metric or None), estimate, low, high, shape)
@@ -28,7 +30,7 @@ def set_marks(view: View, each: SetView, metric: str) -> list[Mark]:
 
 def forest_of(view: View, metric: str, rows: list[Mark | str], title: str) -> Forest:
     """Give rows the axis and the reference line that suit a metric."""
-    is_ranking = metric in ("auc", "c_index", "uno_c")
+    is_ranking = view.metrics[metric].chance == 0.5
     is_percent = Scale(metric).is_percent
     return Forest(
         f"{title}, with {view.level} intervals",

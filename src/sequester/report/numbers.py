@@ -1,27 +1,14 @@
 """How numbers are written, which is the same everywhere in the report."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
-from sequester.files import Json
 from sequester.report.blocks import Cell
+from sequester.tasks import find_metric
 
-RATES = frozenset(
-    {
-        "accuracy",
-        "balanced_accuracy",
-        "npv",
-        "npv_at_prevalence",
-        "ppv",
-        "ppv_at_prevalence",
-        "prevalence",
-        "sensitivity",
-        "specificity",
-    }
-)
-_TWO_DECIMALS = frozenset(
-    {"calibration_intercept", "calibration_slope", "lr_neg", "lr_pos", "oe_ratio"}
-)
+_OTHER_FORMATS = {"prevalence": "percent", "mean": "measure"}
 UNDEFINED = "undefined"
 
 
@@ -95,13 +82,16 @@ class Scale:
     @property
     def is_percent(self) -> bool:
         """Whether values are shown multiplied by 100."""
-        return self.metric in RATES
+        return self._format == "percent"
 
     def bare(self, value: float) -> str:
         """Write a value without its unit."""
         if self.is_percent:
             return decimal(100 * value, 1 + self.more_digits)
-        return decimal(value, (2 if self.metric in _TWO_DECIMALS else 3) + self.more_digits)
+        if self._format == "measure":
+            magnitude = math.floor(math.log10(abs(value))) if abs(value) > 1e-9 else 0
+            return decimal(value, max(0, 2 - magnitude + self.more_digits))
+        return decimal(value, (2 if self._format == "ratio" else 3) + self.more_digits)
 
     def value(self, value: float | None) -> str:
         """Write a value with its unit."""
@@ -111,7 +101,7 @@ class Scale:
         """Write a number from the plan as it was typed."""
         return f"{value * (100 if self.is_percent else 1):z.10g}{self._unit}"
 
-    def limits(self, metric: Json) -> str:
+    def limits(self, metric: Mapping[str, Any]) -> str:
         """Write an interval in brackets, or nothing if there is none."""
         limits = [metric.get("low"), metric.get("high")]
         if limits == [None, None]:
@@ -119,7 +109,7 @@ class Scale:
         low, high = ("no limit" if limit is None else self.bare(limit) for limit in limits)
         return f"({low} to {high})"
 
-    def cell(self, metric: Json | None) -> Cell:
+    def cell(self, metric: Mapping[str, Any] | None) -> Cell:
         """Write an estimate, with its interval as the remark."""
         if metric is None:
             return Cell("", "not given")
@@ -128,7 +118,7 @@ class Scale:
             estimate = f"{metric['numerator']:,.0f}/{metric['denominator']:,.0f}, {estimate}"
         return Cell(estimate, self.limits(metric))
 
-    def text(self, metric: Json | None) -> str:
+    def text(self, metric: Mapping[str, Any] | None) -> str:
         """Write an estimate and its interval on one line.
 
         >>> found = {"estimate": 44 / 51, "low": 0.743, "high": 0.932}
@@ -137,6 +127,11 @@ class Scale:
         """
         cell = self.cell(metric)
         return f"{cell.text} {cell.remark}".strip()
+
+    @property
+    def _format(self) -> str:
+        known = find_metric(self.metric)
+        return _OTHER_FORMATS.get(self.metric, "decimal") if known is None else known.format
 
     @property
     def _unit(self) -> str:

@@ -10,20 +10,6 @@ from sequester.report.forests import forest_of, set_marks
 from sequester.report.goals import tag_of
 from sequester.report.view import View
 
-_MEANINGS = {
-    "auc": "AUC is the chance that a case with the outcome scores higher than one without: "
-    "0.5 is a coin toss, 1 is perfect.",
-    "c_index": "C is the chance that, of two cases, the one with the earlier event has the higher "
-    "risk: 0.5 is a coin toss, 1 is perfect.",
-    "sensitivity": "Sensitivity is the share of cases with the outcome that the model flags.",
-    "specificity": "Specificity is the share of cases without the outcome that the model clears.",
-    "ppv": "PPV is the share of flagged cases that have the outcome.",
-    "npv": "NPV is the share of cleared cases that do not have the outcome.",
-    "balanced_accuracy": "Balanced accuracy is the share of each class that the model gets right, "
-    "averaged over the classes.",
-    "accuracy": "Accuracy is the share of cases that the model gets right.",
-}
-_MACRO_AUC = "Macro AUC is how well each class is told from the rest: 0.5 is chance, 1 is perfect."
 _STANDINGS = {
     "pre-specified": "the plan was registered before any recorded look",
     "amended": "the same plan, on corrected or withdrawn cases",
@@ -53,11 +39,7 @@ def question(view: View) -> str:
 
 def outcome(view: View) -> str:
     """Name what is predicted."""
-    plan = view.plan["outcome"]
-    if view.task == "survival":
-        return f"the time to {plan['event']}"
-    is_plain = (plan["positive"] or "yes").casefold() in ("yes", "true", "1")
-    return str(plan["column"]) if is_plain else f"{plan['column']} = {plan['positive']}"
+    return view.layout.outcome(view.plan["outcome"])
 
 
 def verdict(view: View) -> Verdict:
@@ -133,9 +115,7 @@ def ways_on(view: View) -> list[str]:
     registered = {look["set"] for look in view.summary["looks"]}
     sealed = [each for each in view.held_out if not each.is_open]
     new = [each for each in sealed if each.name not in registered]
-    lines = [
-        f"{each.name} is sealed. {each.results['reason']}" for each in sealed if each not in new
-    ]
+    lines = [f"{each.name} is sealed. {each.reason}" for each in sealed if each not in new]
     if not new:
         return lines
     names = [each.name for each in new]
@@ -147,7 +127,7 @@ def ways_on(view: View) -> list[str]:
 
 
 def main_forest(view: View) -> Forest:
-    """Plot the metric of the primary goal, or else discrimination, over the sets."""
+    """Plot the metric of the primary goal, or else the leading one, over the sets."""
     goals = view.summary["goals"]
     criteria = [each for goal in goals for each in goal["criteria"] if not each["difference"]]
     primary = {goal["goal"] for goal in goals if goal["weight"] == "primary"}
@@ -161,8 +141,7 @@ def main_forest(view: View) -> Forest:
     for each in view.sets.values():
         own, *originals = set_marks(view, each, metric)
         rows += [replace(own, goals=bounds.get(each.name, ())), *originals]
-    is_macro = view.task == "multiclass" and metric == "auc"
-    notes = [_MACRO_AUC if is_macro else _MEANINGS.get(metric, "")]
+    notes = [view.metrics[metric].meaning]
     notes += ["An upright bar marks a goal." if bounds else ""]
     forest = forest_of(view, metric, rows, f"{view.label(metric)} in each set")
     return replace(forest, notes=[" ".join(notes).strip()])

@@ -1,13 +1,17 @@
 """The summary as the report reads it: each set with its name, colour and standing."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from sequester.files import Json
 from sequester.limits import FEWEST_IN_LEVEL
-from sequester.metrics.registry import HEADLINE, metrics_for
 from sequester.report.blocks import Cell
+from sequester.report.layout import Layout
 from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style
+from sequester.schema.results import Curve, Group, OpenSet, SetResults
+from sequester.tasks import find_metric, get_task
 
 
 @dataclass(frozen=True)
@@ -15,14 +19,26 @@ class SetView:
     """One set, open or sealed."""
 
     name: str
-    results: Json
-    curves: Json
+    stored: SetResults
+    curves: dict[str, Curve]
     style: Style
 
     @property
     def is_open(self) -> bool:
         """Whether it has numbers."""
-        return bool(self.results["state"] == "open")
+        return self.stored["state"] == "open"
+
+    @property
+    def results(self) -> OpenSet:
+        """Its numbers. Only an open set has any."""
+        assert self.stored["state"] == "open"
+        return self.stored
+
+    @property
+    def reason(self) -> str:
+        """Why it is sealed."""
+        assert self.stored["state"] == "sealed"
+        return self.stored["reason"]
 
     @property
     def is_held_out(self) -> bool:
@@ -39,8 +55,10 @@ class SetView:
         """What must be said wherever its numbers stand."""
         if self.name == "validation":
             return "descriptive"
+        if not self.is_open:
+            return ""
         standing = self.results.get("standing", "pre-specified")
-        marks = [] if standing == "pre-specified" else [standing]
+        marks: list[str] = [] if standing == "pre-specified" else [standing]
         return ", ".join(
             [*marks, *(["diverged replay"] if "diverged_from" in self.results else [])]
         )
@@ -56,17 +74,18 @@ class SetView:
         name = "external, pooled" if self.name == "external" else self.name
         return Cell(name, remark, self.style, self.tag)
 
-    def metric(self, name: str, *, difference: bool = False) -> Json:
+    def metric(self, name: str, *, difference: bool = False) -> Mapping[str, Any]:
         """Return a metric's entry, which is empty if the set has none."""
-        entry: Json = self.results.get("difference" if difference else "metrics", {}).get(name, {})
-        return entry
+        if not self.is_open:
+            return {}
+        entries = self.results.get("difference", {}) if difference else self.results["metrics"]
+        return entries.get(name, {})
 
     def diagnosis(self, name: str) -> Json:
         """Return one part of the diagnosis, which is empty if it was not made."""
-        part: Json = self.results.get("diagnosis", {}).get(name, {})
-        return part
+        return self.results.get("diagnosis", {}).get(name, {})
 
-    def levels(self, column: str) -> Json:
+    def levels(self, column: str) -> dict[str, Group]:
         """Return a subgroup column's levels, without those so small that they would show a case."""
         levels = self.results.get("subgroups", {}).get(column, {})
         return {name: level for name, level in levels.items() if level["n"] >= FEWEST_IN_LEVEL}
@@ -80,15 +99,16 @@ class SetView:
 class View:
     """A study's summary. `train` is no set here, because only the ladder may show it."""
 
-    def __init__(self, summary: Json) -> None:
+    def __init__(self, summary: Json, layouts: Mapping[str, Layout]) -> None:
         self.summary = summary
         self.plan: Json = summary["plan"]
         self.evaluation: Json = self.plan["evaluation"]
-        self.task: str = self.plan["outcome"]["task"]
-        self.metrics = metrics_for(self.task)
-        self.headline = HEADLINE[self.task]
+        self.task = get_task(self.plan["outcome"]["task"])
+        self.layout = layouts[self.task.name]
+        self.metrics = self.task.metrics
+        self.headline = self.task.headline
         self.lead = self.headline[0]
-        """The metric of discrimination."""
+        """The metric that summaries lead with."""
         self.level = f"{100 * self.plan['intervals']['level']:g}%"
 
     @cached_property
@@ -142,8 +162,8 @@ class View:
 
     def label(self, metric: str) -> str:
         """Name a metric for people. Classes, and earlier looks, hold those of another task."""
-        known = (metrics_for(task) for task in (self.task, *HEADLINE))
-        return next((metrics[metric].label for metrics in known if metric in metrics), metric)
+        known = self.metrics.get(metric) or find_metric(metric)
+        return metric if known is None else known.label
 
     def noun(self, metric: str) -> str:
         """Name a metric in the middle of a sentence."""
@@ -172,11 +192,11 @@ class View:
         return found
 
 
-def has_interval(metric: Json) -> bool:
+def has_interval(metric: Mapping[str, Any]) -> bool:
     """Tell whether a metric has an estimate and both limits."""
     return all(metric.get(key) is not None for key in ("estimate", "low", "high"))
 
 
-def excludes(metric: Json, value: float) -> bool:
+def excludes(metric: Mapping[str, Any], value: float) -> bool:
     """Tell whether a metric's interval lies wholly to one side of a value."""
     return has_interval(metric) and not metric["low"] <= value <= metric["high"]

@@ -1,14 +1,16 @@
 """Each validation metric before and after, with an interval for the change and a plain word."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from sequester.analysis.inputs import Multiclass, Survival, Truth
+from sequester.analysis.metric import Metric
 from sequester.files import Json
 from sequester.intervals.independent import independent_difference
-from sequester.metrics.registry import HEADLINE, Metric, metrics_for
 from sequester.review.sides import Side
+from sequester.schema.results import Assessment, Comparator
 from sequester.study.evaluation.measures import assessed, settings_of
 from sequester.study.models.combining import Units
 
@@ -19,6 +21,9 @@ def compare_sides(base: Side, head: Side) -> Json | None:
         return None
     settings = settings_of(head.plan)
     pair = _paired(base, head)
+    after: Assessment
+    before: Comparator | Assessment
+    changes: Mapping[str, Mapping[str, Any]]
     if pair is not None:
         after = assessed(pair, settings, name="the change", in_full=True)
         before, changes = after["against"], after["difference"]
@@ -35,8 +40,8 @@ def compare_sides(base: Side, head: Side) -> Json | None:
             for name, metric in after["metrics"].items()
             if name in before["metrics"]
         }
-    known = metrics_for(head.plan.outcome.task)
-    leading = {*HEADLINE[head.plan.outcome.task]}
+    known = head.plan.task.metrics
+    leading = {*head.plan.task.headline}
     leading |= {criterion.metric for _, criterion in head.plan.evaluation.criteria}
     metrics = {}
     for name in filter(changes.__contains__, known):
@@ -64,24 +69,15 @@ def _paired(base: Side, head: Side) -> Units | None:
     place = {case: position for position, case in enumerate(base.ids)}
     rows = np.array([place[case] for case in head.ids])
     earlier, scored = base.cases.scored.model.take(rows), head.cases.scored
-    is_same = _is_same_truth(base.cases.truth.take(rows), head.cases.truth)
+    is_same = base.cases.truth.take(rows).equals(head.cases.truth)
     if not (is_same and np.array_equal(earlier.scored, scored.model.scored)):
         return None
     return replace(head.cases, scored=replace(scored, against=earlier, subgroups={}))
 
 
-def _is_same_truth(first: Truth, second: Truth) -> bool:
-    if isinstance(first, Survival) and isinstance(second, Survival):
-        columns = [first.time, first.event], [second.time, second.event]
-        return first.horizon == second.horizon and np.array_equal(*columns, equal_nan=True)
-    if isinstance(first, Survival) or isinstance(second, Survival):
-        return False
-    if isinstance(first, Multiclass) and isinstance(second, Multiclass):
-        return first.classes == second.classes and np.array_equal(first.y_true, second.y_true)
-    return np.array_equal(first.y_true, second.y_true, equal_nan=True)
-
-
-def classify_change(metric: Metric, before: float | None, after: float | None, change: Json) -> str:
+def classify_change(
+    metric: Metric, before: float | None, after: float | None, change: Mapping[str, Any]
+) -> str:
     """Say `better` or `worse` only where the change's interval leaves out 0.
 
     A metric with an ideal value, such as the calibration slope, is better when it is nearer.

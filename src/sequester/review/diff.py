@@ -11,7 +11,7 @@ from sequester.plan.plan import Plan
 from sequester.review.comparison import compare_sides
 from sequester.review.revision import Revision, open_revision, resolve
 from sequester.review.sides import Side, read_side
-from sequester.study.study import warn
+from sequester.terminal import warn
 from sequester.trail.git import git_text
 from sequester.trail.ledger.entry import in_order
 from sequester.trail.ledger.ledger import Ledger

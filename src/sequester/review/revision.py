@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NoReturn
 
 from sequester.errors import InputError
-from sequester.study.study import Study, warn
+from sequester.study.study import Study
+from sequester.terminal import warn
 from sequester.trail.git import commit_of, run_git
 from sequester.trail.ledger.ledger import Ledger
 from sequester.trail.records.freeze import Freeze
@@ -44,12 +45,12 @@ class Revision(Study):
         """Return the freezes that a set may match at this revision."""
         return history.freezes_in_force(name, checked_out=self.checked_out)
 
-    def write_to_scratch(self) -> None:
+    def write_to_scratch(self, *, sets_too: bool) -> None:
         """Send the stages' files to the temporary folder from now on."""
-        self.features, self.labels, self.fitted, self.predictions = (
-            self.scratch / "rebuilt" / name
-            for name in ("features", "labels", "models", "predictions")
-        )
+        folder = self.scratch / "rebuilt"
+        self.fitted, self.predictions = folder / "models", folder / "predictions"
+        if sets_too:
+            self.features, self.labels = folder / "features", folder / "labels"
 
     def fetch(self, paths: Iterable[str]) -> None:
         """Add what DVC tracks under these paths, from its cache or remote, where it can be had."""

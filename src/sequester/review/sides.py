@@ -7,19 +7,17 @@ from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import dataclass
 
 from sequester.errors import InputError, RefusedError, SequesterError
-from sequester.files import Json
 from sequester.plan.plan import Plan
 from sequester.review.revision import Revision
-from sequester.study.labels.freezing import refuse_changes
-from sequester.study.labels.lineage import frozen_among, unrecorded_development
-from sequester.study.labels.partition import Partition, partition
-from sequester.study.labels.stage import write_sets
+from sequester.schema.results import Assessment, open_sets
+from sequester.study.labels.questions import raw_digests
+from sequester.study.labels.stage import rebuild_sets
 from sequester.study.models.combining import Units
 from sequester.study.models.development import DevelopmentData
 from sequester.study.models.stage import run_training
 from sequester.study.models.store import StoredPredictions
-from sequester.study.result_files import read_report_file
-from sequester.study.sets.store import Manifest
+from sequester.study.result_files import read_results
+from sequester.study.sets.store import Manifest, current_manifest
 
 
 @dataclass(frozen=True)
@@ -32,22 +30,23 @@ class Side:
     manifest: Manifest | None = None
     cases: Units | None = None
     ids: tuple[str, ...] = ()
-    reported: Json | None = None
+    reported: Assessment | None = None
     """The revision's own results, where the cases could not be had."""
 
 
 def read_side(study: Revision, *, may_rebuild: bool) -> Side:
-    """Gather a side. Held-out labels are never fetched, and nothing is recorded."""
+    """Gather a side. It needs no held-out label, and records nothing."""
     plan = study.plan
     study.plan = _with_evaluation(plan, against=None, against_threshold=None)
     try:
         study.fetch(["models", "data/features", "data/labels/development", "data/predictions"])
-        predictions = _stored(study)
+        has_sets = _has_current_sets(study)
+        predictions = _stored(study) if has_sets else None
         source = "as stored" if study.commit is None else "from DVC's cache or remote"
         if predictions is None and not may_rebuild:
             raise RefusedError("they are not stored, and --no-rebuild was given")
         if predictions is None:
-            predictions, source = _rebuilt(study), "rebuilt in a temporary copy"
+            predictions, source = _rebuilt(study, has_sets=has_sets), "rebuilt in a temporary copy"
         development, stored = DevelopmentData(predictions), predictions.stored
         if not development.models:
             return Side(plan, "absent, as the model has none for development data", stored.manifest)
@@ -64,29 +63,30 @@ def _with_evaluation(plan: Plan, **changes: object) -> Plan:
     return plan.model_copy(update={"evaluation": plan.evaluation.model_copy(update=changes)})
 
 
-def _stored(study: Revision) -> StoredPredictions | None:
-    """Return stored predictions, if they follow from this side's own plan and data."""
-    predictions = StoredPredictions.current(study)
-    if predictions is None:
-        return None
+def _has_current_sets(study: Revision) -> bool:
+    """Tell whether the stored sets follow from this side's own plan and data."""
     study.fetch(["data/raw"])
+    manifest = current_manifest(study)
+    if manifest is None:
+        return False
     # Without the raw tables nothing can show that the lock file is out of date, so it stands.
     with suppress(InputError):
-        if not partition(study, study.history()).is_stored_as(predictions.stored.manifest):
-            return None
-    has_files = all(
-        predictions.has(study.plan.evaluation.model, name) for name in study.plan.held_out
-    )
-    return predictions if has_files else None
+        return raw_digests(study, study.history()).is_stored_as(manifest)
+    return True
 
 
-def _rebuilt(study: Revision) -> StoredPredictions:
-    study.fetch(["data/raw"])
-    sets = partition(study, study.history())
-    refuse_changes(sets)
-    _refuse_frozen_cases(study, sets)
-    study.write_to_scratch()
-    write_sets(study, sets, notes=[])
+def _stored(study: Revision) -> StoredPredictions | None:
+    predictions, model = StoredPredictions.current(study), study.plan.evaluation.model
+    if predictions is None or not all(predictions.has(model, name) for name in study.plan.held_out):
+        return None
+    return predictions
+
+
+def _rebuilt(study: Revision, *, has_sets: bool) -> StoredPredictions:
+    """Train again. Only a side whose sets are not stored needs the raw tables."""
+    study.write_to_scratch(sets_too=not has_sets)
+    if not has_sets:
+        rebuild_sets(study)
     with _output_to_stderr():
         print(f"Rebuilding the validation predictions of {(study.commit or 'the work tree')[:13]}.")
         run_training(study, only=[study.plan.evaluation.model])
@@ -96,25 +96,12 @@ def _rebuilt(study: Revision) -> StoredPredictions:
     return predictions
 
 
-def _refuse_frozen_cases(study: Revision, sets: Partition) -> None:
-    """Validating on frozen cases would be a look, unless the ledger shows them as development."""
-    history = study.history()
-    unrecorded = unrecorded_development(history, sets)
-    if unrecorded is None:
-        return
-    if freeze := frozen_among(unrecorded, history.freezes.values(), study.plan, history):
-        raise RefusedError(
-            f"The development data holds cases of the frozen set {freeze.set}, and `diff` "
-            "records nothing. Run `dvc repro` there first."
-        )
-
-
-def _reported(study: Revision) -> Json | None:
+def _reported(study: Revision) -> Assessment | None:
     try:
-        sets = read_report_file(study.reports / "validation" / "results.json")["sets"]
+        sets = read_results(study.reports / "validation" / "results.json")["sets"]
     except InputError:
         return None
-    return dict(sets["validation"]) if "validation" in sets else None
+    return open_sets(sets).get("validation")
 
 
 @contextmanager

@@ -4,8 +4,10 @@ from dataclasses import asdict, dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from sequester.errors import InputError, counted, listing, suggestion
+from sequester.errors import InputError, counted, listing
 from sequester.files import Json
+from sequester.outcomes import READERS
+from sequester.outcomes.reader import StarterModel
 from sequester.plan.plan import Plan
 from sequester.plan.reading import parse_plan
 from sequester.scaffold.features import Features, choose_features
@@ -16,17 +18,11 @@ from sequester.scaffold.request import Request
 from sequester.scaffold.sources import InputTable, raw_files, read_sources
 from sequester.scaffold.template import template_files
 from sequester.study.labels.holdout import draw_test_set, meets_rule
-from sequester.study.sets.sources import CaseTable, normalised_rows
+from sequester.study.labels.raw import CaseTable
+from sequester.study.sets.sources import normalised_rows
 from sequester.tables import Table, column_key
 
 _MOST_FEATURES_LISTED = 60
-_LOGISTIC = {
-    "estimator": "sklearn.linear_model.LogisticRegression",
-    "params": {"C": 1.0, "max_iter": 1000},
-}
-# The slight ridge penalty keeps the fit from failing on columns that repeat one another.
-_COX = {"estimator": "sksurv.linear_model.CoxPHSurvivalAnalysis", "params": {"alpha": 0.01}}
-_PLACEHOLDER = {"estimator": "sklearn.dummy.DummyClassifier", "preprocess": False}
 
 
 @dataclass(frozen=True)
@@ -68,7 +64,7 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
         tables[0].column(column, setting="--categorical")
     missing = _missing_section(request, tables)
     outcome, classes = outcome_section(request, tables)
-    raw = raw_files(request, sources)
+    reader, raw = READERS[outcome["task"]], raw_files(request, sources)
     test = {"file": sources["test"].name} if "test" in sources else request.test_rule()
     needs_threshold = False
     if request.is_supplied:
@@ -80,13 +76,16 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
         needs_threshold = supplied.needs_threshold
     else:
         split_by = test.get("column") if isinstance(test, dict) else None
-        model = _default_model(request, choose_features(request, tables, split_by=split_by))
+        model = _default_model(
+            request, reader.starter, choose_features(request, tables, split_by=split_by)
+        )
 
     text = plan_text(
         title=title,
         software=software,
         data=_data_section(request, sources, model) | {"missing": missing},
         outcome=outcome,
+        reader=reader,
         test=test,
         model_name=model.name,
         model=model.keys,
@@ -106,11 +105,7 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
 
 def _missing_section(request: Request, tables: list[Table]) -> dict[str, list[str]]:
     headers = {key: header or key for table in tables for key, header in table.headers.items()}
-    for flag in request.missing:
-        column = flag.rpartition("=")[0]
-        if column and column_key(column) not in headers:
-            advice = suggestion(column, headers.values())
-            raise InputError(f"--missing names {column!r}, which no table has. {advice}")
+    request.check_values(headers)
     as_typed = set(map(column_key, [*request.identity_columns, *request.files]))
     codes = {headers[key]: request.missing_codes(key) for key in headers if key not in as_typed}
     return {header: listed for header, listed in codes.items() if listed}
@@ -135,26 +130,25 @@ def _data_section(request: Request, sources: dict[str, InputTable], model: _Mode
     return section | {"read": settings}
 
 
-def _default_model(request: Request, features: Features) -> _Model:
-    is_survival = request.stated_task == "survival"
+def _default_model(request: Request, starter: StarterModel, features: Features) -> _Model:
     if not features.names:
-        if not request.files or is_survival:
+        if not request.files or starter.placeholder is None:
             reasons = [f"{name} ({reason})" for name, reason in features.left_out.items()]
             raise InputError(
                 f"No column is left to learn from{': ' if reasons else ''}{listing(reasons)}. "
                 "Name some with --features, or predictions made elsewhere with --predictions."
             )
-        keys = _PLACEHOLDER | {"features": request.files}
+        keys = {"estimator": starter.placeholder, "preprocess": False, "features": request.files}
         return _Model("placeholder", keys, "a placeholder that ignores the files: name your own")
 
-    keys = dict(_COX if is_survival else _LOGISTIC)
+    keys = dict(starter.keys)
     is_every_column = not (request.features or request.files or features.left_out)
     if not is_every_column or len(features.names) <= _MOST_FEATURES_LISTED:
         keys["features"] = features.names
     notes = []
-    if is_survival and find_spec("sksurv") is None:
-        notes.append("The Cox model needs `pip install scikit-survival`, which is under the GPL.")
-    name = "cox" if is_survival else "logistic"
+    if starter.needs and find_spec(starter.needs[0]) is None:
+        notes.append(starter.needs[1])
+    name = starter.name
     summary = f"{name} regression on {counted(len(features.names), 'feature')}"
     summary += f" ({listing(features.names, most=8)})"
     return _Model(name, keys, summary, notes=notes, left_out=features.left_out)

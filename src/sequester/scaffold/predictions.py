@@ -3,15 +3,18 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
-from sequester.analysis.inputs import are_probabilities
+from sequester.analysis.inputs import Prediction, are_probabilities
 from sequester.errors import InputError, counted, listing
 from sequester.files import Json
+from sequester.metrics.arrays import FloatArray
+from sequester.outcomes import READERS
+from sequester.outcomes.flags import flag_of
 from sequester.scaffold.request import Request
 from sequester.scaffold.sources import InputTable, read_flagged
-from sequester.tables import Table, column_key, numbers, probability_columns
+from sequester.tables import Table, column_key
+from sequester.tasks import DEFAULT_TASK, get_task
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,8 @@ def supplied_model(
     places = {}
     needs_threshold = False
     for name, table in dict(origins.values()).items():
-        columns = _checked_columns(request, table, classes)
-        if _needs_threshold(request, table):
+        values, columns = _read(request, table, classes)
+        if _needs_threshold(request, values):
             needs_threshold = True
             notes.append(
                 f"The scores in {table.source} are not probabilities, so there is no default "
@@ -71,18 +74,22 @@ def supplied_model(
     return Supplied(given, files, notes, needs_threshold)
 
 
-def _checked_columns(request: Request, table: Table, classes: list[str] | None) -> list[str]:
-    if request.probabilities is not None:
-        probability_columns(table, request.probabilities, classes, setting="--probabilities")
-        start = column_key(request.probabilities + "x")[:-1]
-        barred = map(column_key, [*request.outcome_columns, *request.identity_columns])
-        keys = table.cells.columns.difference(list(barred), sort=False)
-        return [key for key in keys if key.startswith(start)]
-    named = {"--score": request.score, "--probability": request.probability}
-    for flag, column in named.items():
-        if column is not None and np.isnan(numbers(table, column, setting=flag)).all():
-            raise InputError(f"No row of {table.source} has a value in {column!r} ({flag}).")
-    return [column for column in named.values() if column is not None]
+def _read(
+    request: Request, table: Table, classes: list[str] | None
+) -> tuple[FloatArray, list[str]]:
+    """Return a table's predictions, and the columns that hold them."""
+    reader = READERS[request.stated_task or DEFAULT_TASK]
+    columns = request.prediction_columns(
+        others=[*request.outcome_columns, *request.identity_columns]
+    )
+    values = reader.read_predictions(table, request.outcome.with_classes(classes), columns)
+    names = reader.prediction_columns(table, columns)
+    if not Prediction(values).scored.any():
+        raise InputError(
+            f"No row of {table.source} has a value in {listing(map(repr, names))} "
+            f"({flag_of(reader.prediction_key)})."
+        )
+    return values, names
 
 
 def _notes_on_ids(request: Request, table: Table, sources: dict[str, InputTable]) -> list[str]:
@@ -112,11 +119,9 @@ def _notes_on_ids(request: Request, table: Table, sources: dict[str, InputTable]
     return notes
 
 
-def _needs_threshold(request: Request, table: Table) -> bool:
-    if request.stated_task != "binary" or request.threshold is not None:
-        return False
-    scores = numbers(table, request.score or "", setting="--score")
-    return not are_probabilities(scores)
+def _needs_threshold(request: Request, values: FloatArray) -> bool:
+    has_default = get_task(request.stated_task or DEFAULT_TASK).default_threshold is not None
+    return has_default and request.threshold is None and not are_probabilities(values)
 
 
 def _as_csv(table: Table, columns: list[str]) -> bytes:

@@ -1,23 +1,21 @@
 """What the flags of `sequester init` ask for, and the mistakes that show without any table."""
 
 import datetime
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
 
 from sequester.errors import InputError, flag_for
 from sequester.files import Json
+from sequester.outcomes.flags import OutcomeFlags, flag_of
 from sequester.plan.data import RESERVED_NAMES
 from sequester.tables import ReadOptions, column_key
-
-Task = Literal["binary", "multiclass", "survival"]
+from sequester.tasks import DEFAULT_TASK, get_task
 
 DEFAULT_TEST_SHARE = 0.3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class Request(OutcomeFlags):
     """The flags as typed. Each field is named after its flag."""
 
     data: Path | None = None
@@ -27,22 +25,11 @@ class Request:
     test_from: str | None = None
     id: str | None = None
     subject: str | None = None
-    label: str | None = None
-    positive: str | None = None
-    task: Task | None = None
-    time: str | None = None
-    event: str | None = None
-    horizon: float | None = None
     features: list[str] = field(default_factory=list)
     categorical: list[str] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
     subgroup: list[str] = field(default_factory=list)
     predictions: Path | None = None
-    score: str | None = None
-    probability: str | None = None
-    probabilities: str | None = None
-    threshold: float | None = None
-    missing: list[str] = field(default_factory=list)
     read: ReadOptions = field(default_factory=ReadOptions)
 
     def given(self, *names: str) -> list[str]:
@@ -60,30 +47,9 @@ class Request:
         return bool(self.given("predictions", "score", "probability", "probabilities"))
 
     @property
-    def stated_task(self) -> Task | None:
-        """The task, if the flags settle it. Otherwise the labels do."""
-        if self.task is not None:
-            return self.task
-        if self.given("time", "event"):
-            return "survival"
-        if self.probabilities is not None:
-            return "multiclass"
-        return "binary" if self.given("positive", "score", "threshold") else None
-
-    @property
-    def outcome_columns(self) -> list[str]:
-        """The columns that hold the outcome."""
-        return [name for name in (self.label, self.time, self.event) if name is not None]
-
-    @property
     def identity_columns(self) -> list[str]:
         """The columns that name a case."""
         return [name for name in (self.id, self.subject) if name is not None]
-
-    def missing_codes(self, column: str) -> list[str]:
-        """Return the codes that `--missing` gives for a column."""
-        pairs = [flag.rpartition("=")[::2] for flag in self.missing]
-        return [code for name, code in pairs if not name or column_key(name) == column_key(column)]
 
     def is_categorical(self, column: str) -> bool:
         """Tell whether `--categorical` names a column."""
@@ -150,25 +116,18 @@ class Request:
             raise InputError(f"{rules[0]} takes the test set from --data; give that table.")
 
     def _check_outcome(self) -> None:
-        task = self.stated_task
-        for name in ("time", "event") if task == "survival" else ("label",):
-            if getattr(self, name) is None:
+        """Where the flags leave the task open, the labels will tell two classes from several."""
+        task = get_task(self.stated_task or DEFAULT_TASK)
+        for key in task.outcome_keys:
+            if key not in self.options:
                 raise InputError(
-                    f"{flag_for(name)} is missing; name the outcome with --label COLUMN or, for "
+                    f"{flag_of(key)} is missing; name the outcome with --label COLUMN or, for "
                     "survival, with both --time COLUMN and --event COLUMN."
                 )
-        survival = ("time", "event", "horizon", "probability")
-        unused = {
-            None: survival,
-            "binary": (*survival, "probabilities"),
-            "multiclass": (*survival, "positive", "score", "threshold"),
-            "survival": ("label", "probabilities"),
-        }
-        for flag in self.given(*unused[task]):
-            raise InputError(f"{flag} has no effect on a {task or 'classification'} task; omit it.")
+        for flag in self.foreign_flags(task):
+            kind = self.stated_task or "classification"
+            raise InputError(f"{flag} has no effect on a {kind} task; omit it.")
         self._check_outcome_is_apart()
-        if self.horizon is not None and not 0 < self.horizon < math.inf:
-            raise InputError(f"--horizon is {self.horizon:g}; give a time above 0.")
 
     def _check_outcome_is_apart(self) -> None:
         features = [name for flag in self.features for name in flag.split(",")]

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sequester.errors import InputError, RefusedError, counted
-from sequester.study.labels.partition import partition
-from sequester.study.sets.sources import identity_columns, outcome_columns
+from sequester.study.labels.questions import held_out_matches
+from sequester.study.sets.sources import identity_columns
 from sequester.study.study import Study
 from sequester.tables import Table, canonical, column_key
 from sequester.trail.ledger.location import find_study
@@ -68,23 +68,11 @@ def _by_id_and_outcome(
     named += [key for key in identity_columns(study.plan) if key in table.cells]
     distinct = [key for key in table.cells.columns if table.cells[key].is_unique]
     id_columns = list(dict.fromkeys([*named, *distinct]))[:_MOST_ID_COLUMNS]
+    ids, theirs = [table.cells[key] for key in id_columns], table.cells[column_key(outcome[-1])]
     try:
-        sets = partition(study, history).held_out
+        yield from held_out_matches(study, history, ids=ids, outcome=theirs).items()
     except InputError:
         yield from _by_id_alone(study, history, table, named)
-        return
-    theirs = canonical(table.cells[column_key(outcome[-1])])
-    for name, held_out in sets.items():
-        if held_out.cases is None:
-            continue
-        cells = held_out.cases.rows.cells
-        for ours in identity_columns(study.plan):
-            labels = cells.drop_duplicates(ours).set_index(ours)[outcome_columns(study.plan)[-1]]
-            for column in id_columns:
-                is_shared = table.cells[column].isin(labels.index)
-                shared = labels.loc[table.cells[column][is_shared]].to_numpy()
-                if _is_same_outcome(shared, theirs[is_shared].to_numpy(), of=len(theirs)):
-                    yield name, len(shared)
 
 
 def _by_id_alone(
@@ -97,15 +85,3 @@ def _by_id_alone(
             for freeze in study.freezes_in_force(history, name):
                 if count := int(isin(ids, freeze.cases.ids).sum()):
                     yield name, count
-
-
-def _is_same_outcome(ours: np.ndarray, theirs: np.ndarray, *, of: int) -> bool:
-    """Tell whether two codings of the outcome agree far more than unrelated cases would."""
-    if len(ours) == 0:
-        return False
-    cross = pd.crosstab(theirs, ours)
-    errors = len(ours) - cross.max(axis="columns").sum()
-    errors_by_guessing = len(ours) - cross.sum().max()
-    if errors_by_guessing >= 5:
-        return bool(errors <= errors_by_guessing / 4)
-    return bool(errors == 0 and (errors_by_guessing > 2 or len(ours) == of))

@@ -1,17 +1,23 @@
 """An assessment as text for a terminal."""
 
 from collections.abc import Iterable, Mapping
+from typing import Any
 
-from sequester.cli.output import print_table, printable
+from sequester.analysis.task import AnyTask
 from sequester.errors import counted
-from sequester.files import Json
-from sequester.metrics.registry import HEADLINE
+from sequester.schema.results import (
+    Assessment,
+    ConfusionTable,
+    Measured,
+    MetricEntries,
+    MetricEntry,
+)
+from sequester.terminal import print_table, printable
 
-_TESTS = {"delong": "DeLong", "bandos": "Bandos", "mcnemar": "McNemar", "c_index": "Harrell's C"}
 _PER_PART = 3
 
 
-def print_assessment(result: Json, *, task: str, level: float) -> None:
+def print_assessment(result: Assessment, *, task: AnyTask, level: float) -> None:
     """Print the counts, the metrics, each further part that the result has, and the warnings."""
     printer = _Printer(level)
     print(_summary(result))
@@ -21,10 +27,10 @@ def print_assessment(result: Json, *, task: str, level: float) -> None:
     if "classes" in result:
         printer.parts("Class", result["classes"], list(_metric_names(result["classes"])))
     if "against" in result:
-        printer.comparison(result)
+        printer.comparison(result, task)
     for column, groups in result.get("subgroups", {}).items():
         present = _metric_names(groups)
-        names = [name for name in HEADLINE[task] if name in present] or present
+        names = [name for name in task.headline if name in present] or present
         printer.parts(column, groups, names[:_PER_PART])
     if "worst_case" in result:
         worst = result["worst_case"]
@@ -32,8 +38,8 @@ def print_assessment(result: Json, *, task: str, level: float) -> None:
     printer.notes([warning["message"] for warning in result.get("warnings", ())])
 
 
-def _summary(result: Json) -> str:
-    counts = result.get("counts", {})
+def _summary(result: Assessment) -> str:
+    counts: Mapping[str, Any] = result["counts"]
     parts = [counted(result["n"], "case")]
     for key, noun in (("subjects", "subject"), ("events", "event"), ("non_events", "non-event")):
         if counts.get(key) is not None and (key != "subjects" or counts[key] != result["n"]):
@@ -47,7 +53,7 @@ def _summary(result: Json) -> str:
     return " ".join(sentences)
 
 
-def _print_confusion(confusion: Json) -> None:
+def _print_confusion(confusion: ConfusionTable) -> None:
     if "matrix" in confusion:
         classes, matrix = confusion["classes"], confusion["matrix"]
     else:
@@ -60,7 +66,7 @@ def _print_confusion(confusion: Json) -> None:
     )
 
 
-def _metric_names(parts: Mapping[str, Json]) -> list[str]:
+def _metric_names(parts: Mapping[str, Measured]) -> list[str]:
     return list(dict.fromkeys(name for part in parts.values() for name in part.get("metrics", ())))
 
 
@@ -70,14 +76,14 @@ def _number(value: float | None, absent: str = "undefined") -> str:
     return f"{value:.2g}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
 
 
-def _limits(entry: Json) -> str:
+def _limits(entry: MetricEntry) -> str:
     low, high = entry.get("low"), entry.get("high")
     if low is None and high is None:
         return ""
     return f"{_number(low, 'no limit')} to {_number(high, 'no limit')}"
 
 
-def _fraction(entry: Json) -> str:
+def _fraction(entry: MetricEntry) -> str:
     if entry.get("denominator") is None:
         return ""
     return f"{entry['numerator']:.0f}/{entry['denominator']:.0f}"
@@ -90,14 +96,14 @@ class _Printer:
         self._interval = f"{level * 100:g}% interval"
         self._notes: dict[str, int] = {}
 
-    def metrics(self, title: str, entries: Mapping[str, Json]) -> None:
+    def metrics(self, title: str, entries: MetricEntries) -> None:
         print(f"\n{title}" if title else "")
         self._table(
             ["Metric", "Estimate", self._interval, "Count", "Method", "Note"],
             ([name, *self._cells(entry)] for name, entry in entries.items()),
         )
 
-    def parts(self, title: str, parts: Mapping[str, Json], names: list[str]) -> None:
+    def parts(self, title: str, parts: Mapping[str, Mapping[str, Any]], names: list[str]) -> None:
         print()
         self._table(
             [
@@ -119,19 +125,23 @@ class _Printer:
             ),
         )
 
-    def comparison(self, result: Json) -> None:
+    def comparison(self, result: Assessment, task: AnyTask) -> None:
         print("\nThe model minus the second model, on the cases that both scored")
         others = result["against"]["metrics"]
         self._table(
             ["Metric", "Second", "Difference", self._interval, "Count", "Method", "Note"],
             (
-                [name, _number(others.get(name, {}).get("estimate")), *self._cells(entry)]
+                [
+                    name,
+                    _number(others[name]["estimate"] if name in others else None),
+                    *self._cells(entry),
+                ]
                 for name, entry in result.get("difference", {}).items()
             ),
         )
         for name, test in result.get("tests", {}).items():
             outcome = test.get("reason", "") if test.get("p") is None else f"p = {test['p']:.3g}"
-            print(f"{_TESTS.get(name, name)} test: {outcome}")
+            print(f"{task.paired_test_names[name][0]} test: {outcome}")
 
     def notes(self, warnings: list[str]) -> None:
         lines = [f"[{number}] {text}" for text, number in self._notes.items()]
@@ -139,8 +149,8 @@ class _Printer:
         if lines:
             print("", *map(printable, lines), sep="\n")
 
-    def _cells(self, entry: Json) -> list[str]:
-        texts = [entry[key] for key in ("reason", "warning") if entry.get(key)]
+    def _cells(self, entry: MetricEntry) -> list[str]:
+        texts = filter(None, (entry.get("reason"), entry.get("warning")))
         marks = [f"[{self._notes.setdefault(text, len(self._notes) + 1)}]" for text in texts]
         if entry.get("undefined_resamples"):
             marks.append(f"undefined in {counted(entry['undefined_resamples'], 'resample')}")

@@ -3,11 +3,21 @@
 import csv
 import io
 import json
+from collections.abc import Mapping
 from pathlib import Path
 
+from sequester.analysis.task import AnyTask
 from sequester.errors import InputError
 from sequester.files import Json, json_text
-from sequester.metrics.registry import HEADLINE
+from sequester.schema.results import (
+    Curve,
+    ResultsFile,
+    SetResults,
+    StudyFacts,
+    Versioned,
+    open_sets,
+)
+from sequester.schema.validation import Shape, ShapeError, validated
 
 FORMAT = 1
 
@@ -18,9 +28,11 @@ _PLOTS = {
 }
 
 
-def estimate_files(sets: dict[str, Json]) -> dict[str, str]:
+def estimate_files(sets: Mapping[str, SetResults]) -> dict[str, str]:
     """Lay out the `evaluate` stage's files, by name."""
-    curves = {name: results["curves"] for name, results in sets.items() if "curves" in results}
+    curves = {
+        name: results["curves"] for name, results in open_sets(sets).items() if "curves" in results
+    }
     without = {
         name: {key: value for key, value in results.items() if key != "curves"}
         for name, results in sets.items()
@@ -32,13 +44,15 @@ def estimate_files(sets: dict[str, Json]) -> dict[str, str]:
     }
 
 
-def result_files(sets: dict[str, Json], *, role: str, task: str, more: Json) -> dict[str, str]:
+def result_files(
+    sets: Mapping[str, SetResults], *, role: str, task: AnyTask, more: StudyFacts
+) -> dict[str, str]:
     """Lay out the `bootstrap_ci` stage's files, by name.
 
     `metrics.json` is flat, so that `dvc metrics show` prints one row per set. DVC skips its list
     of cohorts, and shows their copies in `reports/cohorts` instead.
     """
-    metrics = headline_metrics(sets.get(role, {"state": "absent"}), task)
+    metrics: Json = headline_metrics(sets[role], task) if role in sets else {"state": "absent"}
     if role == "external" and sets:
         cohorts = [name for name in sets if name != "external"]
         metrics["cohorts"] = [
@@ -50,35 +64,46 @@ def result_files(sets: dict[str, Json], *, role: str, task: str, more: Json) -> 
     }
 
 
-def cohort_files(sets: dict[str, Json], *, cohorts: list[str], task: str) -> dict[str, str]:
+def cohort_files(
+    sets: Mapping[str, SetResults], *, cohorts: list[str], task: AnyTask
+) -> dict[str, str]:
     """Lay out `reports/cohorts`, which is never left empty because DVC would warn of that."""
     files = {f"{name}.json": json_text(headline_metrics(sets[name], task)) for name in cohorts}
     return files or {"none.json": json_text({})}
 
 
-def headline_metrics(results: Json, task: str) -> Json:
+def headline_metrics(results: SetResults, task: AnyTask) -> Json:
     """Return a set's state, standing, size and leading metrics, to four decimals."""
-    headline: Json = {key: results[key] for key in ("state", "standing", "n") if key in results}
-    for name in HEADLINE[task]:
-        estimate = results.get("metrics", {}).get(name, {}).get("estimate")
-        if estimate is not None:
+    if results["state"] != "open":
+        return {"state": results["state"]}
+    headline: Json = {key: results.get(key) for key in ("state", "standing", "n") if key in results}
+    for name in filter(results["metrics"].__contains__, task.headline):
+        if (estimate := results["metrics"][name]["estimate"]) is not None:
             headline[name] = round(estimate, 4)
     return headline
 
 
-def read_report_file(path: Path) -> Json:
+def read_results(path: Path) -> ResultsFile:
+    """Read a role's `results.json` or `estimates.json`."""
+    return read_report_file(path, ResultsFile)
+
+
+def read_report_file(path: Path, shape: type[Shape]) -> Shape:
     """Read a file that a stage wrote into `reports/`."""
     name = f"reports/{path.parent.name}/{path.name}"
     try:
-        stored: Json = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        raise InputError(f"{name} is missing or damaged; run `dvc repro`.") from None
-    if stored.get("format", FORMAT) > FORMAT:
-        raise InputError(f"{name} has the newer format {stored['format']}; upgrade Sequester.")
-    return stored
+        stored = json.loads(path.read_bytes())
+        if (version := validated(stored, Versioned)["format"]) > FORMAT:
+            raise InputError(f"{name} has the newer format {version}; upgrade Sequester.")
+        return validated(stored, shape)
+    except InputError:
+        raise
+    except (FileNotFoundError, ValueError) as error:
+        cause = f" ({error})" if isinstance(error, ShapeError) else ""
+        raise InputError(f"{name} is missing or damaged{cause}; run `dvc repro`.") from None
 
 
-def _curves_text(curves: dict[str, Json]) -> str:
+def _curves_text(curves: dict[str, dict[str, Curve]]) -> str:
     """Give each set one line, so that curves do not swamp a pull request."""
     lines = [
         f"{json.dumps(name)}: {json.dumps(drawn, separators=(',', ':'), allow_nan=False)}"
@@ -87,7 +112,7 @@ def _curves_text(curves: dict[str, Json]) -> str:
     return f'{{"format": {FORMAT}, "sets": {{\n' + ",\n".join(lines) + "\n}}\n"
 
 
-def _plot_text(curves: dict[str, Json], kind: str, axes: tuple[str, str]) -> str:
+def _plot_text(curves: dict[str, dict[str, Curve]], kind: str, axes: tuple[str, str]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(["set", "class", "point", *axes])

@@ -6,7 +6,8 @@ from importlib import metadata
 
 from sequester import __version__
 from sequester.errors import listing
-from sequester.study.study import Study, warn
+from sequester.study.study import Study
+from sequester.terminal import warn
 
 PACKAGES = ("dvc", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy")
 

@@ -1,6 +1,5 @@
 """A study's folder: its plan, its ledger, and where each stage keeps its files."""
 
-import sys
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -52,8 +51,3 @@ class Study:
             for folder in {self.root, self.ledger.study}:
                 write_state(history, folder)
         return history
-
-
-def warn(message: str) -> None:
-    """Tell the user of something that does not stop the work."""
-    print(f"Warning: {message}", file=sys.stderr)

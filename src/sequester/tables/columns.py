@@ -1,6 +1,6 @@
 """A column as ids, numbers, features or dates. Every refusal names the cell."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from typing import Any
 
@@ -116,14 +116,19 @@ def dates(table: Table, name: str, *, setting: str) -> NDArray[np.datetime64]:
 
 
 def probability_columns(
-    table: Table, prefix: str, classes: Sequence[str] | None, *, setting: str
+    table: Table,
+    prefix: str,
+    classes: Sequence[str] | None,
+    *,
+    setting: str,
+    missing: Callable[[str], Sequence[object]] = lambda column: (),
 ) -> tuple[FloatArray, list[str]]:
     """Return the columns named `prefix` + class, one for each class, and the class names.
 
     They are matched to `classes` by name and never by position. With None, every column that
     has the prefix names a class.
     """
-    found = _prefixed_columns(table, prefix)
+    found = prefixed_columns(table, prefix)
     names = list(found) if classes is None else list(classes)
     if len(names) > limits.MAX_CLASSES:
         raise InputError(
@@ -136,7 +141,7 @@ def probability_columns(
             f"whose name begins so. It needs one for each class, named {prefix}<class>."
         )
     keys = [_column_of_class(table, found, prefix, name, setting) for name in names]
-    columns = [numbers(table, key, setting=setting) for key in keys]
+    columns = [numbers(table, key, setting=setting, missing=missing(key)) for key in keys]
     for key, values in zip(keys, columns, strict=True):
         outside = (values < 0) | (values > 1 + 1e-6)
         if outside.any():
@@ -146,7 +151,7 @@ def probability_columns(
     return np.column_stack(columns), names
 
 
-def _prefixed_columns(table: Table, prefix: str) -> dict[str, str]:
+def prefixed_columns(table: Table, prefix: str) -> dict[str, str]:
     """Map each class name, as typed in a header, to the key of its column."""
     start = column_key(prefix + "x")[:-1]
     found = {}

@@ -2,22 +2,19 @@
 
 import numpy as np
 
-from sequester.analysis.data import AnyCases
 from sequester.analysis.inputs import Settings
-from sequester.metrics.binary import BinaryCases
-from sequester.metrics.multiclass import MulticlassCases
+from sequester.metrics.arrays import FloatArray
+from sequester.schema.results import IfCalibrated
 
 _DRAWS = 1000
 _BINS, _SLICES = 10, 4
 
 
-def error_if_calibrated(cases: AnyCases, settings: Settings) -> dict[str, float]:
+def error_if_calibrated(probability: FloatArray, settings: Settings) -> IfCalibrated:
     """Draw labels from the probabilities; return the mean error and its quantile at the level.
 
     Each bin is cut into slices so thin that the events in one are binomial.
     """
-    assert isinstance(cases, BinaryCases | MulticlassCases)
-    probability = cases.score if isinstance(cases, BinaryCases) else cases.probability.max(axis=1)
     n_slices = _BINS * _SLICES
     piece = np.searchsorted(np.arange(1, n_slices) / n_slices, probability)
     sizes = np.bincount(piece, minlength=n_slices)

@@ -148,7 +148,14 @@ def _diagram(part: _Bin, level: float) -> dict[str, Any]:
     for events, count in zip(leaf_events, np.bincount(part.leaves), strict=True):
         if count >= FEWEST_VALUES:
             rate = wilson_at_size(float(events / count), count, level=level)
-            groups.append({"n": int(count), "rate": rate.pop("estimate"), **rate})
+            groups.append(
+                {
+                    "n": int(count),
+                    "rate": rate["estimate"],
+                    "low": rate["low"],
+                    "high": rate["high"],
+                }
+            )
     return {
         "score": float(part.y_score.mean()),
         "rate": float(part.y_true.mean()),

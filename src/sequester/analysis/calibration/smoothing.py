@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from sequester.analysis.curve_parts import design_factor
+from sequester.analysis.curves import design_factor
 from sequester.intervals.bootstrap import normal_quantile, student_quantile
 from sequester.intervals.means import totals_by
 from sequester.intervals.profile import LogisticLikelihood

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from sequester.analysis.task import AnyTask
 from sequester.errors import InputError, counted, listing
 from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.pooling import pool
 from sequester.intervals.pooling_scales import IDENTITY, PoolingScale, scale_for
-from sequester.metrics.registry import metrics_for
 
 Result = Mapping[str, Any]
 METHOD = "reml_hartung_knapp"
@@ -18,7 +18,7 @@ SPARSE_CELL = 5
 NOT_POOLED = {"tau2": None, "i2": None, "q": None, "q_p": None, "prediction": None}
 
 
-def pool_cohorts(results: Mapping[str, Result], *, task: str, level: float) -> dict[str, Any]:
+def pool_cohorts(results: Mapping[str, Result], *, task: AnyTask, level: float) -> dict[str, Any]:
     """Pool the assessments of independent cohorts, made at `level`, into one of the same shape.
 
     Each metric names the `cohorts` that entered it, and those `left_out` with the reason.
@@ -26,7 +26,7 @@ def pool_cohorts(results: Mapping[str, Result], *, task: str, level: float) -> d
     if not results:
         raise InputError("There is no cohort to pool.")
     cohorts = dict(sorted(results.items()))
-    scales = {name: scale_for(metric.bounds) for name, metric in metrics_for(task).items()}
+    scales = {name: scale_for(metric.bounds) for name, metric in task.metrics.items()}
     pooled: dict[str, Any] = {
         "n": sum(result["n"] for result in cohorts.values()),
         "counts": _summed([result["counts"] for result in cohorts.values()]),

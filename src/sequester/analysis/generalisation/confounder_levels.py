@@ -15,22 +15,17 @@ from sequester.analysis.generalisation.confounding import (
     level_codes,
     table_information,
 )
-from sequester.analysis.generalisation.shift import outcome_rate
-from sequester.analysis.inputs import Binary, Settings
+from sequester.analysis.inputs import Settings
 from sequester.analysis.sample import Sample
+from sequester.analysis.task import AnyTask
 from sequester.limits import FEWEST_IN_LEVEL, MAX_SUBGROUP_LEVELS
 from sequester.metrics.arrays import IntArray
 
-METRICS = {
-    "binary": ("auc", "sensitivity", "specificity"),
-    "multiclass": ("auc", "balanced_accuracy"),
-    "survival": ("c_index",),
-}
 LEAST_EXPECTED = 5
 
 
 def within_levels(sample: Sample, confounder: Column, *, settings: Settings) -> dict[str, Any]:
-    """Assess each level, average their discrimination, and relate the levels to the outcome.
+    """Assess each level, average one metric over them, and relate the levels to the outcome.
 
     A level with fewer than five subjects is counted in `left_out` and not named.
     """
@@ -44,8 +39,12 @@ def within_levels(sample: Sample, confounder: Column, *, settings: Settings) -> 
         )
         return {"name": confounder.name, "reason": reason}
     cases = replace(sample, columns=[])
-    has_threshold = sample.truth.task != "binary" or sample.model.threshold is not None
-    names = METRICS[sample.truth.task][: None if has_threshold else 1]
+    task, has_threshold = sample.truth.task, sample.model.threshold is not None
+    names = tuple(
+        name
+        for name in task.level_metrics
+        if has_threshold or "threshold" not in task.metrics[name].needs
+    )
     levels = [
         {"level": name} | _level(cases.take(codes == code), replace(settings, metrics=names))
         for code, name in zip(shown, _level_names(confounder, codes, shown), strict=True)
@@ -61,15 +60,17 @@ def within_levels(sample: Sample, confounder: Column, *, settings: Settings) -> 
         "left_out": int(np.sum(~kept)),
         "association": _association(cases.take(kept), codes[kept]),
         "overall": {ranking: overall},
-        "within": {ranking: _average(levels, ranking, nested=subjects.sum() == sample.n_units)},
+        "within": {
+            ranking: _average(task, levels, ranking, nested=subjects.sum() == sample.n_units)
+        },
     }
 
 
 def _level(cases: Sample, settings: Settings) -> dict[str, Any]:
     result = assess(cases.truth, cases.model, subject=cases.subject, settings=settings)
-    level = {key: result[key] for key in ("n", "counts", "metrics")}
-    if isinstance(cases.truth, Binary) or getattr(cases.truth, "horizon", None) is not None:
-        level["outcome"] = outcome_rate(cases, settings.level)
+    level = {"n": result["n"], "counts": result["counts"], "metrics": result["metrics"]}
+    if rate := cases.truth.task.summaries(cases, settings.level).get("prevalence"):
+        level["outcome"] = rate
     return level
 
 
@@ -91,7 +92,7 @@ def _level_names(confounder: Column, codes: IntArray, shown: IntArray) -> list[s
     return names
 
 
-def _average(levels: list[dict[str, Any]], name: str, *, nested: bool) -> dict[str, Any]:
+def _average(task: AnyTask, levels: list[Any], name: str, *, nested: bool) -> dict[str, Any]:
     """The weighted mean over the levels that have an interval, with limits by MOVER.
 
     Unless each subject is `nested` in one level, the levels may be correlated. Their errors are
@@ -103,7 +104,7 @@ def _average(levels: list[dict[str, Any]], name: str, *, nested: bool) -> dict[s
         reason = "No level has enough cases of each outcome for an interval."
         return dict.fromkeys(keys) | {"method": "mover", "reason": reason}
     estimates, lows, highs = np.array([[row["metrics"][name][k] for row in usable] for k in keys])
-    weights = np.array([_information(row, name) for row in usable])
+    weights = np.array([task.precision(row) for row in usable])
     weights /= weights.sum()
     estimate = float(weights @ estimates)
     below, above = (
@@ -119,21 +120,11 @@ def _average(levels: list[dict[str, Any]], name: str, *, nested: bool) -> dict[s
     }
 
 
-def _information(level: dict[str, Any], name: str) -> float:
-    """A weight that follows the precision of a level's result, but not the result itself."""
-    counts = level["counts"]
-    if name == "c_index":
-        return float(counts["events"])
-    sizes = (
-        counts["classes"].values()
-        if "classes" in counts
-        else (counts["events"], counts["non_events"])
-    )
-    return float(1 / sum(1 / size for size in sizes if size))
-
-
 def _association(cases: Sample, codes: IntArray) -> dict[str, Any]:
-    outcome, level = (np.unique(part, return_inverse=True)[1] for part in (cases.outcome, codes))
+    outcome, level = (
+        np.unique(part, return_inverse=True)[1]
+        for part in (cases.truth.task.strata(cases.truth), codes)
+    )
     table = cross_table(outcome, level)
     if min(table.shape) < 2:
         return {"reason": "Every case has the same outcome."}

@@ -7,9 +7,10 @@ import pandas as pd
 
 from sequester.analysis.columns import MOST_LEVELS, Column, columns_of, rounded
 from sequester.limits import FEWEST_VALUES
+from sequester.schema.results import Description
 
 
-def describe(features: pd.DataFrame) -> dict[str, Any]:
+def describe(features: pd.DataFrame) -> Description:
     """Summarise each feature without showing any case.
 
     There is no minimum or maximum, no summary of fewer than 10 values, and no name of a level

@@ -7,10 +7,11 @@ import numpy as np
 
 from sequester.analysis.assessment import assess
 from sequester.analysis.columns import design, stacked
-from sequester.analysis.inputs import Binary, Prediction, Settings
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.analysis.sample import Sample
 from sequester.intervals.bootstrap import normal_quantile
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
+from sequester.tasks.binary.truth import Binary
 
 FOLDS = 5
 FEWEST_SUBJECTS = 10
@@ -83,16 +84,17 @@ def _auc(
     is_here: BoolArray, scores: FloatArray, units: IntArray, settings: Settings
 ) -> dict[str, Any]:
     doubled = math.erf(normal_quantile(settings.level))
-    result = assess(
-        Binary(is_here.astype(float)),
-        # Rounded, so that equal cases stay tied whatever the order of summation.
-        Prediction(scores.round(10)),
-        subject=units,
-        settings=Settings(level=min(doubled, 1 - 1e-12), seed=settings.seed, metrics=("auc",)),
-    )["metrics"]["auc"]
+    wider = Settings(level=min(doubled, 1 - 1e-12), seed=settings.seed, metrics=("auc",))
+    # Rounded, so that equal cases stay tied whatever the order of summation.
+    truth, model = Binary(is_here.astype(float)), Prediction(scores.round(10))
+    result = assess(truth, model, subject=units, settings=wider)["metrics"]["auc"]
     method = f"{result['method']}, variance doubled"
-    kept = {key: result[key] for key in ("estimate", "low", "high")}
-    return kept | {"method": method}
+    return {
+        "estimate": result["estimate"],
+        "low": result["low"],
+        "high": result["high"],
+        "method": method,
+    }
 
 
 def _most_telling(terms: FloatArray, is_here: BoolArray, names: list[str]) -> list[str]:

@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from sequester.analysis.metric import Metric
+from sequester.analysis.task import AnyTask
 from sequester.intervals.independent import independent_difference
-from sequester.metrics.registry import Metric, metrics_for
 
 KINDS = ("resubstitution", "validation", "test", "cohort")
 RESUBSTITUTION = "The model was fitted to these cases, so this is no estimate of performance."
@@ -26,7 +27,7 @@ class Step:
     shares_cases: bool = False
 
 
-def ladder(steps: Sequence[Step], *, task: str = "binary") -> list[dict[str, Any]]:
+def ladder(steps: Sequence[Step], *, task: AnyTask) -> list[dict[str, Any]]:
     """Order the steps, and give each one's drop: the earlier value minus its own.
 
     Every cohort is compared with the last internal step, never with another cohort.
@@ -34,7 +35,7 @@ def ladder(steps: Sequence[Step], *, task: str = "binary") -> list[dict[str, Any
     rungs = []
     earlier = None
     for step in sorted(steps, key=lambda step: (KINDS.index(step.kind), step.name)):
-        rungs.append(_shown(step) | _comparison(earlier, step, metrics_for(task)))
+        rungs.append(_shown(step) | _comparison(earlier, step, task.metrics))
         if step.kind != "cohort":
             earlier = step
     return rungs

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sequester.analysis.data import weighted_metrics
+from sequester.analysis.data import chosen_metrics, validate_inputs, weighted_metrics
 from sequester.analysis.generalisation.balancing import balance
 from sequester.analysis.generalisation.moments import (
     Moment,
@@ -13,7 +13,9 @@ from sequester.analysis.generalisation.moments import (
     moments_of,
 )
 from sequester.analysis.inputs import Settings
+from sequester.analysis.metric import Metric
 from sequester.analysis.sample import Sample
+from sequester.analysis.task import AnyTask
 from sequester.errors import InputError, listing
 from sequester.intervals.bootstrap import student_quantile
 from sequester.intervals.means import (
@@ -25,8 +27,8 @@ from sequester.intervals.means import (
 )
 from sequester.intervals.pooling_scales import scale_for
 from sequester.metrics.arrays import BoolArray, FloatArray
-from sequester.metrics.binary import at_or_above
-from sequester.metrics.registry import HEADLINE, Metric, metrics_for
+from sequester.metrics.weighted import Cases
+from sequester.schema.results import MetricEntry
 
 MOST_GROUPS = 300
 FEWEST_GROUPS = 20
@@ -57,17 +59,19 @@ def reweighted(
         }
     partial, found = _leave_groups_out(sample, terms, weights, rng)
     block = np.vstack([np.ones(len(sample)), weights * len(sample), partial * len(sample)]).T
-    metrics = _chosen(sample)
+    (cases,) = validate_inputs(sample.truth, sample.model).cases()
+    metrics = _chosen(sample.truth.task, cases)
     values = weighted_metrics(sample.truth, sample.model, block, metrics=tuple(metrics))
     degrees = min(len(partial), size) - 1
     results = {}
     for name, metric in metrics.items():
         plain, estimate, left_out = values[name][0], values[name][1], values[name][2:]
-        counted = _denominator(name, sample)
+        counted = metric.denominator(cases) if metric.denominator else None
         sizes = None if counted is None else _kish_sizes(sample, weights * counted)
-        results[name] = _result(
+        entry = _result(
             metric, estimate, np.where(found, left_out, np.nan), sizes, degrees, settings.level
-        ) | {"unweighted": float(plain) if np.isfinite(plain) else None}
+        )
+        results[name] = {**entry, "unweighted": float(plain) if np.isfinite(plain) else None}
     summary = {
         "n": len(sample),
         "effective_size": size,
@@ -110,29 +114,12 @@ def _leave_groups_out(
     return np.vstack([fit[0] for fit in fits]), np.concatenate([fit[1] for fit in fits])
 
 
-def _chosen(sample: Sample) -> dict[str, Metric]:
-    """The headline metrics and the predictive values, without those that lack a setting."""
-    known = metrics_for(sample.truth.task)
-    settings = {
-        "threshold": sample.model.threshold,
-        "horizon": getattr(sample.truth, "horizon", None),
+def _chosen(task: AnyTask, cases: Cases) -> dict[str, Metric]:
+    """The metrics to reweight, without those that lack a setting."""
+    usable = {metric.name: metric for metric in chosen_metrics(task, cases, None)}
+    return {
+        name: usable[name] for name in (*task.headline, *task.more_reweighted) if name in usable
     }
-    lacking = {need for need, value in settings.items() if value is None}
-    names = [name for name in (*HEADLINE[sample.truth.task], "ppv", "npv") if name in known]
-    return {name: known[name] for name in names if lacking.isdisjoint(known[name].needs)}
-
-
-def _denominator(name: str, sample: Sample) -> BoolArray | None:
-    """The cases of which the metric is a proportion, if it is one."""
-    if name == "accuracy":
-        return np.ones(len(sample), dtype=bool)
-    if name in ("sensitivity", "specificity"):
-        return np.asarray(sample.outcome == (name == "sensitivity"))
-    if name in ("ppv", "npv") and sample.model.threshold is not None:
-        return np.asarray(
-            at_or_above(sample.model.values, sample.model.threshold) == (name == "ppv")
-        )
-    return None
 
 
 def _kish_size(weights: FloatArray) -> float:
@@ -151,7 +138,7 @@ def _result(
     sizes: tuple[float, float] | None,
     degrees: float,
     level: float,
-) -> dict[str, Any]:
+) -> MetricEntry:
     """A proportion gets Wilson's interval at its effective size, the rest t on their scale."""
     if not np.isfinite(estimate):
         return no_estimate(
@@ -166,7 +153,7 @@ def _result(
     if sizes is not None:
         most = sizes[0] if 0 < estimate < 1 else sizes[1]
         size = effective_size(estimate, variance, degrees=degrees, most=most, level=level)
-        return wilson_at_size(estimate, size, level=level) | {"method": "jackknife_wilson"}
+        return wilson_at_size(estimate, size, level=level, method="jackknife_wilson")
     scale = scale_for(metric.bounds)
     centre = scale.forward(estimate)
     if variance < 1e-20 or not np.isfinite(centre):

@@ -6,12 +6,10 @@ import numpy as np
 
 from sequester.analysis.columns import Column, rounded, stacked
 from sequester.analysis.generalisation.domain_classifier import domain_auc
-from sequester.analysis.inputs import Binary, Multiclass, Settings
+from sequester.analysis.inputs import Settings
 from sequester.analysis.sample import Sample
 from sequester.intervals.independent import independent_difference
-from sequester.intervals.means import mean_interval, no_estimate, risk_interval, share_interval
 from sequester.limits import FEWEST_VALUES
-from sequester.metrics.arrays import FloatArray
 
 MOST_FEATURES = 100
 
@@ -28,7 +26,9 @@ def shift(
     return {
         "n_features": len(features),
         "features": features[:MOST_FEATURES],
-        **_outcome_and_score(development, here, settings.level),
+        **_changes(
+            *(each.truth.task.summaries(each, settings.level) for each in (development, here))
+        ),
         "site": domain_auc(development, here, settings=settings, rng=rng),
     }
 
@@ -95,38 +95,12 @@ def _side(column: Column) -> dict[str, Any]:
     return side
 
 
-def _outcome_and_score(development: Sample, here: Sample, level: float) -> dict[str, Any]:
-    both = (development, here)
-    if isinstance(here.truth, Multiclass):
-        classes = {
-            name: _change(*(share_interval(s.outcome == code, s.units, level=level) for s in both))
-            for code, name in enumerate(here.truth.classes)
-        }
-        return {"classes": classes}
-    changes = {"score": _change(*(_mean_score(sample, level) for sample in both))}
-    if isinstance(here.truth, Binary) or here.truth.horizon is not None:
-        changes["prevalence"] = _change(*(outcome_rate(sample, level) for sample in both))
-    return changes
-
-
-def outcome_rate(sample: Sample, level: float) -> dict[str, Any]:
-    """The prevalence; for survival, the Kaplan-Meier risk of an event by the horizon."""
-    truth = sample.truth
-    if isinstance(truth, Binary | Multiclass) or truth.horizon is None:
-        return share_interval(sample.outcome == 1, sample.units, level=level)
-    return risk_interval(truth.time, truth.event, sample.units, horizon=truth.horizon, level=level)
-
-
-def _mean_score(sample: Sample, level: float) -> dict[str, Any]:
-    if len(sample) < FEWEST_VALUES:
-        return no_estimate(f"The set has fewer than {FEWEST_VALUES} cases.")
-    scores: FloatArray = np.atleast_2d(sample.model.values.T)[0]
-    return mean_interval(scores, sample.units, level=level)
-
-
-def _change(development: dict[str, Any], here: dict[str, Any]) -> dict[str, Any]:
-    change = independent_difference(here, development)
-    return {"development": development, "here": here, "change": change}
+def _changes(development: dict[str, Any], here: dict[str, Any]) -> dict[str, Any]:
+    """Set each estimate of one summary beside that of the other, however deep it lies."""
+    if isinstance(here.get("method"), str):
+        change = independent_difference(here, development)
+        return {"development": development, "here": here, "change": change}
+    return {name: _changes(development[name], here[name]) for name in here}
 
 
 def _size(row: dict[str, Any]) -> float:

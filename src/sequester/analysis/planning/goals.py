@@ -1,22 +1,20 @@
 """The chance that a held-out set will meet a goal, foreseen from validation results alone."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from scipy import special
 
+from sequester.analysis.metric import Metric
 from sequester.analysis.planning.precision import successes_needed
 from sequester.intervals.bootstrap import normal_quantile
-from sequester.metrics.registry import metrics_for
-
-_TASKS = ("binary", "multiclass", "survival")
 
 
 def chance_of_meeting(
-    metric: str,
-    validation: dict[str, Any],
+    metric: Metric,
+    validation: Mapping[str, Any],
     *,
     n: int,
     limit: float,
@@ -31,7 +29,7 @@ def chance_of_meeting(
     well as the new set's own, so it lies nearer 0.5 than a power that takes the estimate as true.
     It is None where validation gave no interval to scale.
     """
-    result = validation.get("difference" if difference else "metrics", {}).get(metric, {})
+    result = validation.get("difference" if difference else "metrics", {}).get(metric.name, {})
     if n < 1 or any(result.get(key) is None for key in ("estimate", "low", "high")):
         return None
     growth, z = n / validation["n"], normal_quantile(level)
@@ -41,7 +39,7 @@ def chance_of_meeting(
             successes, limit = trials - successes, 1 - limit
         return _for_proportion(successes, trials, round(trials * growth), limit, z)
 
-    bounds = (-math.inf, math.inf) if difference else _bounds(metric)
+    bounds = (-math.inf, math.inf) if difference else metric.bounds
     if not bounds[0] < limit < bounds[1]:
         return float(above == (limit <= bounds[0]))
     steady = _steadying(bounds)
@@ -66,12 +64,6 @@ def _for_proportion(successes: int, trials: int, new_trials: int, limit: float, 
         - math.log(new_trials + 1)
     )
     return min(1.0, float(np.exp(log_chances).sum()))
-
-
-def _bounds(metric: str) -> tuple[float, float]:
-    """Return the widest range that a metric of this name has in any task."""
-    known = [metrics_for(task)[metric].bounds for task in _TASKS if metric in metrics_for(task)]
-    return min(low for low, _ in known), max(high for _, high in known)
 
 
 def _steadying(bounds: tuple[float, float]) -> Callable[[float], float]:

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.inputs import is_between
+from sequester.analysis.inputs import check_alignment, is_between
 from sequester.errors import InputError, counted
-from sequester.library.arguments import check_alignment
 from sequester.metrics.arrays import FloatArray
 
 _ROUNDING = 1e-12

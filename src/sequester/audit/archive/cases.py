@@ -10,6 +10,7 @@ from sequester.report import write_report
 from sequester.study.evaluation.summary import run_summary
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.look import release
+from sequester.study.sets.outcomes import outcome_in, reader_of
 from sequester.study.sets.sources import identity_columns, outcome_columns
 from sequester.study.study import Study
 from sequester.tables import Table
@@ -53,8 +54,8 @@ def _table(current: CurrentState, name: str, labels: Table) -> bytes:
     ]
     for model in plan.evaluation.models:
         values = current.predictions.values(model, name).reshape(len(labels.cells), -1)
-        parts = stored.manifest.classes if plan.outcome.task == "multiclass" else None
-        for part, column in zip(parts or ("score", "probability"), values.T, strict=False):
+        parts = reader_of(plan).prediction_names(outcome_in(plan, stored.manifest.classes))
+        for part, column in zip(parts, values.T, strict=False):
             cells: list[object] = [None if math.isnan(each) else each for each in column.tolist()]
             columns.append((f"{model}_{part}", cells))
     header, cells_by_column = zip(*columns, strict=True)

@@ -30,7 +30,9 @@ from sequester.audit.snapshot import Snapshot
 from sequester.audit.trust import TRUST_FILES, Trust
 from sequester.audit.validation import verify_validation
 from sequester.errors import RefusedError, listing
-from sequester.files import Json
+from sequester.schema.archive import ArchiveFile
+from sequester.schema.results import Versioned
+from sequester.schema.validation import validated
 from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import heads, short
 from sequester.trail.ledger.folders import entry_path, split_entry_path
@@ -58,16 +60,21 @@ def verify_archive(path: Path, trust: Trust) -> Audit:
     return audit
 
 
-def _about(files: Files) -> Json:
+def _about(files: Files) -> ArchiveFile:
     if missing := [name for name in (ABOUT, PLAN) if name not in files]:
         raise RefusedError(f"The archive lacks {listing(missing)}. {GET_ANOTHER}")
-    about: Json = json.loads(files[ABOUT])
-    if about["format"] != FORMAT:
-        raise RefusedError(f"The archive has format {about['format']}. Install a newer Sequester.")
-    return about
+    try:
+        about = json.loads(files[ABOUT])
+        if (version := validated(about, Versioned)["format"]) != FORMAT:
+            raise RefusedError(f"The archive has format {version}. Install a newer Sequester.")
+        return validated(about, ArchiveFile)
+    except (ValueError, RecursionError) as error:
+        raise RefusedError(f"The archive's {ABOUT} is damaged ({error}). {GET_ANOTHER}") from None
 
 
-def _verify_contents(audit: Audit, files: Files, about: Json, trust: Trust, folder: Path) -> None:
+def _verify_contents(
+    audit: Audit, files: Files, about: ArchiveFile, trust: Trust, folder: Path
+) -> None:
     places = {name: split_entry_path(name) for name in files}
     entries = {place[1]: files[name] for name, place in places.items() if place and not place[0]}
     audit.checks += [verify_entries(entries), verify_parents(entries)]
@@ -94,7 +101,7 @@ def _verify_contents(audit: Audit, files: Files, about: Json, trust: Trust, fold
     audit.run("report", lambda: verify_report(study, makers=makers, with_figures=False))
 
 
-def _verify_layout(study: Snapshot, files: Files, about: Json) -> Check:
+def _verify_layout(study: Snapshot, files: Files, about: ArchiveFile) -> Check:
     """Check that the archive holds all that an export would, and nothing else."""
     history, maker = study.history(), about["software"]["sequester"]
     worded, derived = worded_files(history), registered_plans(history)

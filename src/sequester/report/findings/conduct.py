@@ -1,6 +1,7 @@
 """Findings about how the study was run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sequester.errors import counted
 from sequester.files import Json
@@ -52,7 +53,7 @@ def _both(view: View, each: SetView, which: int) -> str:
 
 def reused(view: View, each: SetView) -> Iterator[Finding]:
     """Cases that were not new when the look began. An amendment reuses them by definition."""
-    reuse = each.results.get("reuse", {})
+    reuse: Mapping[str, Any] = each.results.get("reuse", {})
     counts = {use: reuse[use] for use in USES if reuse.get(use)}
     if each.results.get("standing") == "amended":
         counts.pop("looked_at", None)

@@ -1,7 +1,8 @@
 """Findings about one set's results."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sequester.errors import counted
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
@@ -45,7 +46,7 @@ def mean_risk(view: View, each: SetView) -> Iterator[Finding]:
     is_far = by_ratio >= math.log(RATIO_FAR_OFF) or by_odds >= math.log(ODDS_FAR_OFF)
     side = "low" if ratio["estimate"] > 1 else "high"
     evidence = f"observed/expected {Scale('oe_ratio').text(ratio)}"
-    if view.task == "binary":
+    if each.metric("calibration_intercept"):  # Without censoring, the share is known.
         observed = each.results["counts"]["events"] / each.results["n"]
         evidence = (
             f"the model expected the outcome in {percent(observed / ratio['estimate'])} of cases, "
@@ -109,40 +110,30 @@ def majority(view: View, each: SetView) -> Iterator[Finding]:
     yield Finding("no_better_than_majority", Severity.CAUTION, each.name, text, size)
 
 
-def few_events(view: View, each: SetView) -> Iterator[Finding]:
-    """Too few cases of an outcome for the metrics that rest on them."""
-    counts = each.results["counts"]
-    if view.task == "multiclass":
-        name, fewest = min(counts["classes"].items(), key=lambda item: item[1])
-        groups = [(fewest, f"{counted(fewest, 'case')} of class {name}", "its sensitivity")]
-    elif view.task == "survival":
-        events = counts.get("events_by_horizon", counts["events"])
-        when = " by the horizon" if "events_by_horizon" in counts else ""
-        groups = [(events, counted(events, "event") + when, "its estimates")]
-    else:
-        groups = [
-            (counts["events"], counted(counts["events"], "positive"), "a sensitivity"),
-            (counts["non_events"], counted(counts["non_events"], "negative"), "a specificity"),
-        ]
-    for count, cases, metric in groups:
-        if count < FEW:
-            how = "cannot support" if count < VERY_FEW else "can only roughly support"
-            text = f"In {each.title} the {cases} {how} {metric}."
-            if count == 0:
-                text = f"There are {cases} in {each.title}, so nothing can support {metric}."
-            yield Finding("too_few_events", serious_if(count < VERY_FEW), each.name, text, -count)
+def few_events(each: SetView, count: int, cases: str, metric: str) -> Iterator[Finding]:
+    """Too few `cases` of some kind for the `metric` that rests on them."""
+    if count < FEW:
+        how = "cannot support" if count < VERY_FEW else "can only roughly support"
+        text = f"In {each.title} the {cases} {how} {metric}."
+        if count == 0:
+            text = f"There are {cases} in {each.title}, so nothing can support {metric}."
+        yield Finding("too_few_events", serious_if(count < VERY_FEW), each.name, text, -count)
 
 
 def comparator(view: View, each: SetView) -> Iterator[Finding]:
-    """A difference in discrimination that is unclear, or that favours the comparator."""
+    """A difference in the leading metric that is unclear, or that favours the comparator."""
     difference = each.metric(view.lead, difference=True)
-    if not has_interval(difference) or difference["low"] > 0:
+    if not has_interval(difference):
+        return
+    sign = 1 if view.metrics[view.lead].higher_is_better else -1
+    gains = [sign * difference["low"], sign * difference["high"]]
+    if min(gains) > 0:
         return
     against = view.evaluation["against"]
     found = f"{view.noun(view.lead)} differs by {Scale(view.lead).text(difference)}"
-    if difference["high"] < 0:
+    if max(gains) < 0:
         text = f"In {each.title} the model does worse than {against}: {found}."
-        size = -difference["estimate"]
+        size = abs(difference["estimate"])
         yield Finding("worse_than_comparator", Severity.SERIOUS, each.name, text, size)
     else:
         text = f"In {each.title} the model cannot be told from {against}: {found}."
@@ -151,12 +142,15 @@ def comparator(view: View, each: SetView) -> Iterator[Finding]:
 
 def subgroup_gap(view: View, each: SetView) -> Iterator[Finding]:
     """Two levels of a planned subgroup whose intervals do not even touch."""
-    names = [view.lead, *(["sensitivity", "specificity"] if view.task == "binary" else [])]
+    names = [view.lead, *view.layout.gap_metrics]
     for column in each.results.get("subgroups", ()):
         levels = each.levels(column)
         for name in names:
-            found = {level: results["metrics"].get(name, {}) for level, results in levels.items()}
-            found = {level: metric for level, metric in found.items() if has_interval(metric)}
+            found: dict[str, Mapping[str, Any]] = {
+                level: results["metrics"][name]
+                for level, results in levels.items()
+                if name in results["metrics"] and has_interval(results["metrics"][name])
+            }
             if len(found) < 2:
                 continue
             worst = min(found, key=lambda level: found[level]["high"])
@@ -189,14 +183,5 @@ def incomplete(view: View, each: SetView) -> Iterator[Finding]:
     yield Finding("incomplete_cases", serious_if(share >= INCOMPLETE_SHARE), each.name, text, share)
 
 
-RULES = (
-    chance,
-    mean_risk,
-    spread_of_risks,
-    calibration_error,
-    majority,
-    few_events,
-    comparator,
-    subgroup_gap,
-    incomplete,
-)
+RULES = (comparator, subgroup_gap, incomplete)
+RISK_RULES = (chance, mean_risk, spread_of_risks, calibration_error, majority)

@@ -50,10 +50,10 @@ def review(view: View) -> list[Topic]:
     found = [
         finding
         for each in view.looked or view.observed
-        for rule in (*conduct.RULES, *performance.RULES, *transfer.RULES)
+        for rule in (*conduct.RULES, *performance.RULES, *transfer.RULES, *view.layout.rules)
         for finding in rule(view, each)
     ]
-    for study_rule in (*conduct.STUDY_RULES, *transfer.STUDY_RULES):
+    for study_rule in (*conduct.STUDY_RULES, *transfer.STUDY_RULES, *view.layout.study_rules):
         found += study_rule(view)
     found.sort(key=lambda each: (each.severity, list(KINDS).index(each.code), -each.size))
     codes = dict.fromkeys(each.code for each in found)

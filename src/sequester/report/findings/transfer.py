@@ -100,16 +100,16 @@ def site_shortcut(view: View, each: SetView) -> Iterator[Finding]:
 
 
 def confounded(view: View, each: SetView) -> Iterator[Finding]:
-    """Discrimination that shrinks when only cases of one level of the confounder are compared."""
-    confounder = each.diagnosis("confounder")
-    within = confounder.get("within", {}).get(view.lead, {})
-    overall = confounder.get("overall", {}).get(view.lead)
+    """Performance that shrinks when only cases of one level of the confounder are compared."""
+    confounder, name = each.diagnosis("confounder"), view.task.level_metrics[0]
+    within = confounder.get("within", {}).get(name, {})
+    overall = confounder.get("overall", {}).get(name)
     if overall is None or not has_interval(within) or within["high"] >= overall:
         return
     if (gap := overall - within["estimate"]) >= CLEAR_DROP:
         text = (
-            f"In {each.title}, {view.noun(view.lead)} is {decimal(overall)} overall but "
-            f"{Scale(view.lead).text(within)} among cases with the same {confounder['name']}."
+            f"In {each.title}, {view.noun(name)} is {decimal(overall)} overall but "
+            f"{Scale(name).text(within)} among cases with the same {confounder['name']}."
         )
         yield Finding("confounded", serious_if(gap >= LARGE_DROP), each.name, text, gap)
 
@@ -154,5 +154,6 @@ def cohorts_differ(view: View) -> Iterator[Finding]:
         yield Finding("cohorts_differ", Severity.CAUTION, "external", text)
 
 
-RULES = (discrimination_drop, only_ranking_holds, site_shortcut, confounded, grouping_loss)
-STUDY_RULES = (resubstitution_gap, cohorts_differ)
+RULES = (confounded,)
+RISK_RULES = (discrimination_drop, only_ranking_holds, site_shortcut, grouping_loss)
+STUDY_RULES = (cohorts_differ,)

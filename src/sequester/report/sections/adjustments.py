@@ -79,20 +79,21 @@ def _confounder(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:
 
 
 def _levels_forest(view: View, parts: Sequence[tuple[SetView, Json]]) -> Forest:
-    scale = Scale(view.lead)
+    name = view.task.level_metrics[0]
+    scale = Scale(name)
     rows: list[Mark | str] = []
     notes: list[str] = []
     for each, part in parts:
-        rows += [each.title, mark(Cell("Overall", style=each.style), each.metric(view.lead), scale)]
+        rows += [each.title, mark(Cell("Overall", style=each.style), each.metric(name), scale)]
         for level in part["levels"]:
             label = Cell(level["level"], _size_and_rate(level), each.style)
-            rows.append(mark(label, level["metrics"][view.lead], scale, shape="hollow"))
+            rows.append(mark(label, level["metrics"][name], scale, shape="hollow"))
         within = Cell("Within levels", style=each.style)
-        rows.append(mark(within, part["within"][view.lead], scale, shape="diamond"))
+        rows.append(mark(within, part["within"][name], scale, shape="diamond"))
         notes += _association(each, part)
-    notes += caveats((each.name, part["within"][view.lead]) for each, part in parts)
-    title = f"{view.label(view.lead)} overall and within levels"
-    return replace(forest_of(view, view.lead, rows, title), notes=notes)
+    notes += caveats((each.name, part["within"][name]) for each, part in parts)
+    title = f"{view.label(name)} overall and within levels"
+    return replace(forest_of(view, name, rows, title), notes=notes)
 
 
 def _size_and_rate(level: Json) -> str:

@@ -1,9 +1,9 @@
 """Where the error in the probabilities comes from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Any
 
-from sequester.files import Json
 from sequester.report.blocks import (
     Block,
     Bullets,
@@ -32,7 +32,7 @@ def blocks(view: View) -> Iterator[Block]:
 
 
 def _parts(view: View, sets: list[SetView]) -> ReportTable:
-    keys = _PARTS if view.task == "binary" else ()
+    keys = _PARTS if any(each.diagnosis("brier") for each in sets) else ()
     rows = []
     for each in sets:
         parts, error = each.diagnosis("brier"), each.metric("ece")
@@ -52,7 +52,7 @@ def _parts(view: View, sets: list[SetView]) -> ReportTable:
     return ReportTable(caption, ["", *map(str.capitalize, keys), view.label("ece")], rows, notes)
 
 
-def _beside_chance(value: float | None, entry: Json) -> Cell:
+def _beside_chance(value: float | None, entry: Mapping[str, Any]) -> Cell:
     chance = entry.get("if_calibrated", {})
     if chance.get("mean") is None:
         return Cell(decimal(value))

@@ -8,6 +8,7 @@ from sequester.report.blocks import MOST_SETS, Block, Cell, ReportTable, Row, ba
 from sequester.report.numbers import measure, percent
 from sequester.report.sections.notes import gathered
 from sequester.report.view import SetView, View
+from sequester.schema.results import Group
 
 MOST_FEATURES = 40
 
@@ -39,8 +40,9 @@ def _flow(view: View) -> ReportTable:
         rows.append(
             [each.label(), *size, *lacking, f"{each.results['n']:,}", outcomes(each.results)]
         )
-    last = {"binary": "With the outcome", "multiclass": "Classes", "survival": "Events"}[view.task]
-    head = ["Set", "Rows", "Subjects", "No label", "No prediction", "Evaluated", last]
+    head = ["Set", "Rows", "Subjects", "No label", "No prediction", "Evaluated"]
+    head += view.layout.outcome_headings[:1] if view.layout.outcome_headings else ()
+    rows = [row[: len(head)] for row in rows]
     return ReportTable("Flow of cases", head, rows, list(_flow_notes(view)), layout="line")
 
 
@@ -48,11 +50,13 @@ def _size(size: Json) -> list[str]:
     return [f"{size[key]:,}" if key in size else "" for key in ("n", "subjects")]
 
 
-def outcomes(results: Json) -> Cell:
+def outcomes(results: Group) -> Cell:
     """Count a result's events, or its classes."""
     counts = results["counts"]
     if "classes" in counts:
         return Cell(f"{sum(map(bool, counts['classes'].values())):,}")
+    if "events" not in counts:
+        return Cell("")
     if "events_by_horizon" in counts:
         return Cell(f"{counts['events']:,}", f"({counts['events_by_horizon']:,} by the horizon)")
     share = f"({percent(counts['events'] / results['n'])})" if results["n"] else ""
@@ -62,7 +66,7 @@ def outcomes(results: Json) -> Cell:
 def _flow_notes(view: View) -> Iterator[str]:
     for each in view.held_out:
         if not each.is_open and any(look["set"] == each.name for look in view.summary["looks"]):
-            yield f"{each.name} is sealed. {each.results['reason']}"
+            yield f"{each.name} is sealed. {each.reason}"
     if "validation" in view.sets:
         yield "Validation counts each development case at most once."
     if rule := view.evaluation["combine"]:

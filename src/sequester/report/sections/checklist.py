@@ -118,7 +118,7 @@ def _of_results(view: View) -> Iterator[tuple[str, str, str, str]]:
         "comparator",
         _unless(evaluation["against"], "The plan names none."),
     )
-    if view.task != "survival":
+    if view.layout.has_decision_table:
         item = "A table of decisions against truth; fractions beside percentages; score intervals"
         yield item, "Dx07", "performance", ""
     yield "Every subject accounted for; no output discarded", "Dx07, AI25, TRIPOD", "cases", ""
@@ -141,13 +141,4 @@ def _of_results(view: View) -> Iterator[tuple[str, str, str, str]]:
         "cases" if is_compared else "",
         _unless("validation" in view.sets, f"{_AUTHORS} describe the development data."),
     )
-    drawn = {name for each in view.observed for name in each.curves}
-    names = {"calibration": "calibration plot", "decision": "decision curve"}
-    names["distribution"] = "plot of risks by outcome"
-    lacking = [text for name, text in names.items() if name not in drawn]
-    yield (
-        "Discrimination, a calibration plot, net benefit, and risks by outcome",
-        "VanC, TRIPOD",
-        "curves",
-        _unless(not (lacking and drawn), f"There is no {' and no '.join(lacking)}."),
-    )
+    yield view.layout.checklist(view)

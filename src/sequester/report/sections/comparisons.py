@@ -1,9 +1,9 @@
 """The model against its comparator, by subgroup, and over the cohorts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sequester.errors import counted
-from sequester.files import Json
 from sequester.limits import FEWEST_IN_LEVEL
 from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, ReportTable, Row
 from sequester.report.forests import forest_of, mark, set_marks
@@ -11,13 +11,6 @@ from sequester.report.numbers import Scale, p_value, percent
 from sequester.report.sections.cases import outcomes
 from sequester.report.sections.notes import caveats, gathered, metric_caveats, warnings_of
 from sequester.report.view import SetView, View
-
-_TESTS = {
-    "delong": "DeLong (AUC)",
-    "bandos": "Permutation (AUC)",
-    "mcnemar": "McNemar (errors)",
-    "c_index": "Difference in C",
-}
 
 
 def comparator(view: View) -> Iterator[Block]:
@@ -36,10 +29,11 @@ def comparator(view: View) -> Iterator[Block]:
         for each in sets
     ]
     caption = f"Difference in {view.noun(view.lead)}, with {view.level} intervals"
-    yield Forest(caption, marks, reference=0, notes=[f"To the right of zero, {model} is better."])
+    side = "right" if view.metrics[view.lead].higher_is_better else "left"
+    yield Forest(caption, marks, reference=0, notes=[f"To the {side} of zero, {model} is better."])
     yield _paired_table(view, sets)
     if tested := [each for each in sets if each.results.get("tests")]:
-        yield _tests(tested)
+        yield _tests(view, tested)
 
 
 def _paired_table(view: View, sets: list[SetView]) -> ReportTable:
@@ -64,19 +58,20 @@ def _paired_table(view: View, sets: list[SetView]) -> ReportTable:
         (f"{view.evaluation['against']} in {each.name}", view.label(name), metric)
         for each in sets
         for name in names
-        if (metric := each.results["against"]["metrics"].get(name, {})).get("estimate") is None
+        if (metric := each.results["against"]["metrics"].get(name)) and metric["estimate"] is None
     )
     caption = f"The comparator and the differences, with {view.level} intervals"
     return ReportTable(caption, ["", *map(view.label, names)], rows, notes)
 
 
-def _tests(sets: list[SetView]) -> ReportTable:
-    names = [name for name in _TESTS if any(name in each.results["tests"] for each in sets)]
+def _tests(view: View, sets: list[SetView]) -> ReportTable:
+    headings = {name: heading for name, (_, heading) in view.task.paired_test_names.items()}
+    names = [name for name in headings if any(name in each.results["tests"] for each in sets)]
     rows = [
         [each.label(), *(_test(each.results["tests"].get(name)) for name in names)] for each in sets
     ]
     notes = caveats(
-        (f"{_TESTS.get(name, name)} in {each.name}", test)
+        (f"{headings.get(name, name)} in {each.name}", test)
         for each in sets
         for name, test in each.results["tests"].items()
     )
@@ -84,7 +79,7 @@ def _tests(sets: list[SetView]) -> ReportTable:
         notes.append(
             "The counts are cases that only the model, and only the comparator, got right."
         )
-    head = ["", *(_TESTS[name] for name in names)]
+    head = ["", *(headings[name] for name in names)]
     return ReportTable(
         "Paired tests, two-sided and not adjusted for multiplicity",
         head,
@@ -94,7 +89,7 @@ def _tests(sets: list[SetView]) -> ReportTable:
     )
 
 
-def _test(test: Json | None) -> Cell:
+def _test(test: Mapping[str, Any] | None) -> Cell:
     if test is None:
         return Cell("", "not given")
     if "only_model" not in test:
@@ -121,24 +116,21 @@ def _subgroup_table(view: View, column: str) -> ReportTable:
     present = {
         name for _, levels in by_set for level in levels.values() for name in level["metrics"]
     }
-    wanted = {
-        "binary": ("auc", "sensitivity", "specificity", "oe_ratio"),
-        "multiclass": ("auc", "accuracy", "balanced_accuracy"),
-        "survival": ("c_index", "auc", "oe_ratio"),
-    }[view.task]
-    names = [name for name in wanted if name in present]
+    names = [name for name in view.layout.subgroup_metrics if name in present]
+    counted_as = view.layout.outcome_headings[1:] if view.layout.outcome_headings else ()
     rows: list[Row] = []
-    entries = []
+    entries: list[tuple[str, str, Mapping[str, Any]]] = []
     for each, levels in by_set:
         rows += [[each.label()]] if levels else []
         for level, results in levels.items():
             cells = [Scale(name).cell(results["metrics"].get(name)) for name in names]
-            rows.append([Cell(level, f"n = {results['n']:,}"), outcomes(results), *cells])
+            counts = [outcomes(results) for _ in counted_as]
+            rows.append([Cell(level, f"n = {results['n']:,}"), *counts, *cells])
             entries += [
                 (f"{level} in {each.name}", view.label(name), results["metrics"].get(name, {}))
                 for name in names
             ]
-    head = [column, "Classes" if view.task == "multiclass" else "Events", *map(view.label, names)]
+    head = [column, *counted_as, *map(view.label, names)]
     notes = [
         f"{each.name}: {counted(small, 'level')} left out, with under {FEWEST_IN_LEVEL} cases."
         for each, levels in by_set
@@ -190,7 +182,7 @@ def _pooled_forest(view: View, pooled: SetView, name: str) -> Forest:
     return forest_of(view, name, rows, f"{view.label(name)} over the cohorts")
 
 
-def _pooled_row(view: View, name: str, metric: Json) -> Row:
+def _pooled_row(view: View, name: str, metric: Mapping[str, Any]) -> Row:
     scale = Scale(name)
     row: list[Cell | str] = [view.label(name), str(len(metric.get("cohorts", ())))]
     row += [scale.cell(metric), scale.limits(metric.get("prediction") or {}).strip("()")]

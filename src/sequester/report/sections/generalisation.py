@@ -16,7 +16,7 @@ from sequester.report.blocks import (
 from sequester.report.forests import forest_of, mark
 from sequester.report.numbers import Scale, decimal, joined, measure
 from sequester.report.palette import DEVELOPMENT
-from sequester.report.sections import adjustments, calibration
+from sequester.report.sections import adjustments
 from sequester.report.sections.notes import caveats, gathered
 from sequester.report.view import SetView, View
 
@@ -28,7 +28,8 @@ def blocks(view: View) -> Iterator[Block]:
     """Give the ladder, the shift, and the parts of the error."""
     yield from _ladder(view)
     yield from _shift(view)
-    yield from calibration.blocks(view)
+    for part in view.layout.error_parts:
+        yield from part(view)
     yield from adjustments.blocks(view)
 
 
@@ -90,20 +91,14 @@ def _shift(view: View) -> Iterator[Block]:
         return
     yield Heading("Shift from the development data")
     yield _shift_table(view, sets)
-    if view.task == "multiclass":
-        yield from _class_shares(
-            view, [each for each in sets if "classes" in each.diagnosis("shift")]
-        )
+    yield from _class_shares(view, [each for each in sets if "classes" in each.diagnosis("shift")])
     compared = [each for each in sets if each.diagnosis("shift").get("features")]
     for batch in batches(compared, MOST_SETS):
         yield _feature_table(batch)
 
 
 def _shift_table(view: View, sets: list[SetView]) -> ReportTable:
-    titles = {
-        "prevalence": "Risk by the horizon" if view.task == "survival" else "Prevalence",
-        "score": "Mean score",
-    }
+    titles = view.layout.shift_titles
     keys = [key for key in titles if any(key in each.diagnosis("shift") for each in sets)]
     rows: list[Row] = []
     for each in sets:
@@ -130,22 +125,6 @@ def _change(name: str, change: Json | None) -> list[Cell]:
         return [Scale(name).cell(None)] * 2
     here, before = (Scale(name).value(change[key]["estimate"]) for key in ("here", "development"))
     return [Cell(here, f"from {before}"), Scale(name, difference=True).cell(change["change"])]
-
-
-def _class_shares(view: View, sets: list[SetView]) -> Iterator[ReportTable]:
-    scale = Scale("prevalence", difference=True)
-    for batch in batches(sets, MOST_SETS):
-        shares = [each.diagnosis("shift")["classes"] for each in batch]
-        rows = [
-            [
-                name,
-                Scale("prevalence").value(first["development"]["estimate"]),
-                *(scale.cell(own[name]["change"]) for own in shares),
-            ]
-            for name, first in shares[0].items()
-        ]
-        head: Row = ["Class", "Development", *(each.label() for each in batch)]
-        yield ReportTable(f"Change in each class's share, with {view.level} intervals", head, rows)
 
 
 def _feature_table(sets: Sequence[SetView]) -> ReportTable:
@@ -182,3 +161,19 @@ def _difference(row: Json | None) -> Cell:
         remark = f"{here['missing']:.0%} missing, from {before['missing']:.0%}"
     is_large = row.get("disjoint") or abs(row["smd"] or 0) >= LARGE_DIFFERENCE
     return Cell(decimal(row["smd"], 2), remark, tag="large" if is_large else "")
+
+
+def _class_shares(view: View, sets: list[SetView]) -> Iterator[ReportTable]:
+    scale = Scale("prevalence", difference=True)
+    for batch in batches(sets, MOST_SETS):
+        shares = [each.diagnosis("shift")["classes"] for each in batch]
+        rows = [
+            [
+                name,
+                Scale("prevalence").value(first["development"]["estimate"]),
+                *(scale.cell(own[name]["change"]) for own in shares),
+            ]
+            for name, first in shares[0].items()
+        ]
+        head: Row = ["Class", "Development", *(each.label() for each in batch)]
+        yield ReportTable(f"Change in each class's share, with {view.level} intervals", head, rows)

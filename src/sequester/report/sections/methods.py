@@ -186,7 +186,9 @@ def _goals(view: View) -> Iterator[str]:
 def _conduct(view: View) -> Iterator[str]:
     by_standing: dict[str, list[str]] = {}
     for each in view.held_out:
-        by_standing.setdefault(each.results.get("standing", "sealed"), []).append(each.name)
+        by_standing.setdefault(each.results["standing"] if each.is_open else "sealed", []).append(
+            each.name
+        )
     sentences = {
         "pre-specified": "For {}, plan and predictions were registered before any recorded look.",
         "amended": "For {}, cases were corrected or withdrawn after a look, under the same plan.",

@@ -1,13 +1,14 @@
 """Every metric of every open set, with the method of its interval."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sequester.errors import counted
-from sequester.files import Json
 from sequester.report.blocks import Block, Cell, ReportTable, Row
 from sequester.report.numbers import Scale
 from sequester.report.sections.notes import caveats, warnings_of
 from sequester.report.view import SetView, View
+from sequester.schema.results import SplitSpread
 
 
 def blocks(view: View) -> Iterator[Block]:
@@ -36,20 +37,20 @@ def _table(view: View, each: SetView) -> ReportTable:
     notes += caveats(
         (f"Difference in {view.noun(name)}", difference)
         for name, difference in (differences or {}).items()
-        if difference.get("reason") != metrics.get(name, {}).get("reason")
+        if difference.get("reason") != each.metric(name).get("reason")
     )
     caption = f"All metrics in {each.title}, n = {each.results['n']:,}"
     return ReportTable(caption, head, rows, notes, layout="line")
 
 
-def _method(metric: Json) -> Cell:
+def _method(metric: Mapping[str, Any]) -> Cell:
     method = metric.get("method") or "none"
     if undefined := metric.get("undefined_resamples"):
         method += f"; undefined in {counted(undefined, 'resample')}"
     return Cell("", "" if method == "none" else method)
 
 
-def _spread(view: View, splits: Json) -> ReportTable:
+def _spread(view: View, splits: SplitSpread) -> ReportTable:
     rows = []
     for name in (name for name in view.headline if name in splits["metrics"]):
         spread, scale = splits["metrics"][name], Scale(name)

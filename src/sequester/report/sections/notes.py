@@ -1,9 +1,9 @@
 """The reasons and warnings that stand under a table."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import Any
 
 from sequester.errors import listing
-from sequester.files import Json
 
 
 def gathered(remarks: Iterable[tuple[str, str | None]]) -> list[str]:
@@ -19,14 +19,14 @@ def gathered(remarks: Iterable[tuple[str, str | None]]) -> list[str]:
     return [f"{listing(names, most=8)}: {sentence}" for sentence, names in subjects.items()]
 
 
-def caveats(entries: Iterable[tuple[str, Json]]) -> list[str]:
+def caveats(entries: Iterable[tuple[str, Mapping[str, Any]]]) -> list[str]:
     """Gather why entries are undefined, and what they warn of."""
     return gathered(
         (subject, entry.get(key)) for subject, entry in entries for key in ("reason", "warning")
     )
 
 
-def metric_caveats(entries: Iterable[tuple[str, str, Json]]) -> list[str]:
+def metric_caveats(entries: Iterable[tuple[str, str, Mapping[str, Any]]]) -> list[str]:
     """Gather the same for a table of places by metrics, naming each place once.
 
     >>> metric_caveats([("test", "AUC", {"reason": "Few."}), ("test", "PPV", {"reason": "Few."})])
@@ -41,6 +41,6 @@ def metric_caveats(entries: Iterable[tuple[str, str, Json]]) -> list[str]:
     )
 
 
-def warnings_of(results: Json) -> list[str]:
+def warnings_of(results: Mapping[str, Any]) -> list[str]:
     """List stored warnings, each with the code under which the manual explains it."""
     return [f"{each['message']} [{each['code']}]" for each in results.get("warnings", ())]

@@ -1,46 +1,32 @@
-"""The main results: headline metrics, and what the model called each case."""
+"""The main results: headline metrics, and what must stand beside them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
-from sequester.files import Json
 from sequester.report.blocks import (
-    MOST_SETS,
     Block,
     Cell,
-    Heading,
-    Paragraph,
     ReportTable,
-    Row,
-    batches,
 )
-from sequester.report.numbers import Scale, decimal
+from sequester.report.numbers import Scale
 from sequester.report.sections.notes import metric_caveats
-from sequester.report.view import SetView, View
+from sequester.report.view import View
 
-MOST_IN_MATRIX = 12
-MOST_CONFUSIONS = 15
-_RATES = ("ppv", "npv", "sensitivity", "specificity", "accuracy")
-
-Labelled = Sequence[tuple[Cell, Json]]
+Labelled = Sequence[tuple[Cell, Mapping[str, Any]]]
 
 
 def blocks(view: View) -> Iterator[Block]:
-    """Give the main results, then the decisions behind them."""
+    """Give the main results, then the task's own tables."""
     yield from in_brief(view)
-    if view.task == "binary":
-        yield from _two_by_two(view)
-    for each in (each for each in view.observed if each.results.get("classes")):
-        yield Heading(f"Classes in {each.title}")
-        yield _by_class(view, each)
-        yield _confusions(each)
+    for part in view.layout.details:
+        yield from part(view)
 
 
 def in_brief(view: View) -> Iterator[ReportTable]:
     """Show each open set, with whatever must stand beside it."""
     if not view.open:
         return
-    rows = []
+    rows: list[tuple[Cell, Mapping[str, Any]]] = []
     for each in view.open:
         rows.append((each.label(f"n = {each.results['n']:,}"), each.results))
         rows += [
@@ -83,8 +69,8 @@ def _reused_and_new(view: View) -> Iterator[ReportTable]:
     rows = [
         (each.label(f"{part} cases, n = {results['n']:,}"), results)
         for each in view.looked
-        for part in ("new", "reused")
-        if (results := each.results.get("reuse", {}).get(part))
+        if "new" in (reuse := each.results.get("reuse", {}))
+        for part, results in (("new", reuse["new"]), ("reused", reuse["reused"]))
     ]
     if rows:
         note = "A reused case had been looked at, disclosed, or trained or validated on."
@@ -92,7 +78,7 @@ def _reused_and_new(view: View) -> Iterator[ReportTable]:
 
 
 def _worst_case(view: View) -> Iterator[ReportTable]:
-    rows = []
+    rows: list[tuple[Cell, Mapping[str, Any]]] = []
     for each in view.observed:
         if worst := each.results.get("worst_case"):
             own = each.results["metrics"]
@@ -102,78 +88,3 @@ def _worst_case(view: View) -> Iterator[ReportTable]:
     if rows:
         note = "At worst, every case that lacks a prediction or a label counts as wrong."
         yield metric_table(view, "The worst case", rows, list(view.metrics), [note])
-
-
-def _two_by_two(view: View) -> Iterator[Block]:
-    decided = [each for each in view.observed if "confusion" in each.results]
-    if not decided:
-        return
-    yield Heading("Decisions at the threshold")
-    thresholds = dict.fromkeys(f"{each.results['threshold']:.6g}" for each in decided)
-    yield Paragraph(f"A case is flagged when its score is at least {' or '.join(thresholds)}.")
-    for sets in batches(decided, MOST_SETS):
-        rows: list[Row] = []
-        for each in sets:
-            cells = {key: f"{count:,}" for key, count in each.results["confusion"].items()}
-            rate = {name: Scale(name).cell(each.metric(name) or None) for name in _RATES}
-            rows += [
-                [each.label()],
-                ["Flagged", cells["tp"], cells["fp"], _named("PPV", rate["ppv"])],
-                ["Cleared", cells["fn"], cells["tn"], _named("NPV", rate["npv"])],
-                [
-                    "",
-                    _named("Sensitivity", rate["sensitivity"]),
-                    _named("Specificity", rate["specificity"]),
-                    _named("Accuracy", rate["accuracy"]),
-                ],
-            ]
-        head = ["", "With the outcome", "Without it", "Share that is right"]
-        yield ReportTable(
-            f"Two-by-two tables, with {view.level} intervals", head, rows, layout="line"
-        )
-
-
-def _named(name: str, cell: Cell) -> Cell:
-    return Cell(f"{name} {cell.text}", cell.remark)
-
-
-def _by_class(view: View, each: SetView) -> ReportTable:
-    found = each.results.get("classes", {})
-    rows = [
-        (Cell(name, f"n = {found[name]['n']:,}"), found[name])
-        for name in each.results["confusion"]["classes"]
-        if name in found
-    ]
-    names = ("sensitivity", "specificity", "ppv", "npv", "auc")
-    table = metric_table(view, f"Each class against the rest in {each.title}", rows, names)
-    # One class's AUC is no macro mean.
-    return replace(
-        table, head=["AUC" if text == view.label("auc") else text for text in table.head]
-    )
-
-
-def _confusions(each: SetView) -> ReportTable:
-    classes, matrix = (each.results["confusion"][key] for key in ("classes", "matrix"))
-    if len(classes) <= MOST_IN_MATRIX:
-        is_short = max(map(len, classes)) * len(classes) <= 60
-        keys = classes if is_short else [f"({number})" for number in range(1, len(classes) + 1)]
-        rows = [
-            [name if is_short else f"{key} {name}", *(f"{count:,}" for count in counts)]
-            for key, name, counts in zip(keys, classes, matrix, strict=True)
-        ]
-        caption = f"True class (rows) against predicted class (columns) in {each.title}"
-        return ReportTable(caption, ["", *keys], rows, layout="matrix")
-    mistakes = [
-        (count, true, predicted, sum(counts))
-        for true, counts in zip(classes, matrix, strict=True)
-        for predicted, count in zip(classes, counts, strict=True)
-        if count and true != predicted
-    ]
-    mistakes.sort(key=lambda mistake: -mistake[0])
-    rows = [
-        [true, predicted, f"{count:,}/{size:,}, {decimal(100 * count / size, 1)}%"]
-        for count, true, predicted, size in mistakes[:MOST_CONFUSIONS]
-    ]
-    head = ["True class", "Predicted class", "Cases"]
-    notes = ["The whole confusion matrix is in results.json."]
-    return ReportTable(f"The commonest mistakes in {each.title}", head, rows, notes, layout="words")

@@ -1,6 +1,7 @@
 """The benchmark over several development sites."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from sequester.errors import listing
 from sequester.files import Json
@@ -75,7 +76,7 @@ def _rank(rank: float | None) -> str:
     return "undefined" if rank is None else f"{rank:g}"
 
 
-def _rank_diagram(test: Json) -> Block:
+def _rank_diagram(test: Mapping[str, Any]) -> Block:
     if "mean_ranks" not in test:
         return Bullets(caveats([("Ranks", test)]))
     reach = (test.get("critical_difference") or 0) / 2

@@ -7,6 +7,7 @@ from sequester.report.blocks import Block, Bullets, Cell, Heading, Paragraph, Re
 from sequester.report.goals import claim
 from sequester.report.numbers import Scale, moment
 from sequester.report.view import View
+from sequester.schema.results import LEADING_METRICS
 
 SHORT_ID, SHORT_DIGEST = 8, 16
 
@@ -77,7 +78,7 @@ def _recorded(view: View, look: Json) -> Cell:
     if results is None:
         return Cell("", "no result was recorded" if look["looked"] else "")
     name = next(
-        name for name in ("c_index", "auc", *results["metrics"]) if name in results["metrics"]
+        name for name in (*LEADING_METRICS, *results["metrics"]) if name in results["metrics"]
     )
     goals = [
         f"{claim(view, goal, against='the comparator')}: {'met' if goal['met'] else 'not met'}"

@@ -132,6 +132,7 @@ def _flipped(runner: Runner, values: ArrayLike) -> FloatArray:
 
 
 def _chance_error(runner: Runner) -> float | None:
-    classes = len(runner.stored.manifest.classes or (0, 1))
-    known = {"auc": 0.5, "c_index": 0.5, "uno_c": 0.5, "mcc": 1.0, "markedness": 1.0}
-    return (known | {"balanced_accuracy": 1 - 1 / classes}).get(runner.scorer.metric.name)
+    chance = runner.scorer.metric.chance
+    if callable(chance):
+        chance = chance(len(runner.stored.manifest.classes or (0, 1)))
+    return None if chance is None else float(_flipped(runner, chance))

@@ -79,15 +79,9 @@ def _why_skipped(runner: Runner, site: str, rows: Mask) -> str | None:
     if site == NO_GROUP:
         return "These rows name no site, so they are not trained on either."
     strata = runner.sample.take(np.flatnonzero(rows)).by_subject().strata
-    counts = np.bincount(strata, minlength=2)
     if len(strata) < _FEWEST_SUBJECTS:
         return f"It has fewer than {_FEWEST_SUBJECTS} subjects."
-    if runner.stored.plan.outcome.task == "survival":
-        if counts[1] < _FEWEST_OF_A_CLASS:
-            return f"It has fewer than {_FEWEST_OF_A_CLASS} subjects with an event."
-    elif np.sort(counts)[-2] < _FEWEST_OF_A_CLASS:
-        return f"It lacks two classes with {_FEWEST_OF_A_CLASS} subjects each."
-    return None
+    return runner.stored.plan.task.too_few_to_train(strata, _FEWEST_OF_A_CLASS)
 
 
 def _require_two(column: str, usable: list[str], skipped: dict[str, str]) -> None:

@@ -2,7 +2,8 @@
 
 from sequester.errors import counted
 from sequester.files import Json, json_text, remove_others, write_atomically
-from sequester.study.study import Study, warn
+from sequester.study.study import Study
+from sequester.terminal import warn
 
 
 def run_benchmark(study: Study) -> None:

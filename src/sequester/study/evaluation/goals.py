@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from sequester.files import Json
 from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
+from sequester.schema.results import Assessment, JudgedCriterion, SetResults
 
 
-def judge_set(plan: Plan, name: str, results: Json) -> list[Json]:
+def judge_set(plan: Plan, name: str, results: Assessment) -> list[JudgedCriterion]:
     """Judge the criteria that concern one set."""
     return [
         _judged(position, criterion, results)
@@ -16,22 +17,43 @@ def judge_set(plan: Plan, name: str, results: Json) -> list[Json]:
     ]
 
 
-def _judged(position: int, criterion: Criterion, results: Json) -> Json:
-    metrics = results.get("difference" if criterion.difference else "metrics", {})
-    metric = metrics.get(criterion.metric, {"reason": "The metric does not apply to this set."})
-    low, high = metric.get("low"), metric.get("high")
+def _judged(position: int, criterion: Criterion, results: Assessment) -> JudgedCriterion:
+    metrics = results.get("difference", {}) if criterion.difference else results["metrics"]
+    metric = metrics.get(criterion.metric)
+    low, high = (None, None) if metric is None else (metric["low"], metric["high"])
     clears_above = criterion.above is None or (low is not None and low > criterion.above)
     clears_below = criterion.below is None or (high is not None and high < criterion.below)
-    return {
-        "goal": position,
-        **criterion.model_dump(),
-        **{key: metric.get(key) for key in ("estimate", "low", "high", "method", "reason")},
+    return _unjudged(position, criterion) | {
+        "estimate": None if metric is None else metric["estimate"],
+        "low": low,
+        "high": high,
+        "method": None if metric is None else metric["method"],
+        "reason": "The metric does not apply to this set."
+        if metric is None
+        else metric.get("reason"),
         # An interval of no width shows a lack of information, never certainty.
         "met": clears_above and clears_below and low != high,
     }
 
 
-def verdicts(plan: Plan, sets: Mapping[str, Json]) -> list[Json]:
+def _unjudged(position: int, criterion: Criterion) -> JudgedCriterion:
+    return {
+        "goal": position,
+        "set": criterion.set,
+        "metric": criterion.metric,
+        "difference": criterion.difference,
+        "above": criterion.above,
+        "below": criterion.below,
+        "estimate": None,
+        "low": None,
+        "high": None,
+        "method": None,
+        "reason": None,
+        "met": None,
+    }
+
+
+def verdicts(plan: Plan, sets: Mapping[str, SetResults]) -> list[Json]:
     """Give each goal its outcome and its weight.
 
     Testing in a fixed order controls multiplicity only while every earlier goal was met as
@@ -41,7 +63,7 @@ def verdicts(plan: Plan, sets: Mapping[str, Json]) -> list[Json]:
     judged, gate = [], "primary"
     for position in range(1, len(plan.evaluation.goals) + 1):
         criteria = [
-            _with_result(position, criterion, sets.get(criterion.set, {}))
+            _with_result(position, criterion, sets.get(criterion.set))
             for its_position, criterion in plan.evaluation.criteria
             if its_position == position
         ]
@@ -68,7 +90,9 @@ def verdicts(plan: Plan, sets: Mapping[str, Json]) -> list[Json]:
     return judged
 
 
-def _with_result(position: int, criterion: Criterion, results: Json) -> Json:
-    if results.get("state") != "open":
-        return {"goal": position, **criterion.model_dump(), "met": None, "standing": None}
+def _with_result(
+    position: int, criterion: Criterion, results: SetResults | None
+) -> JudgedCriterion:
+    if results is None or results["state"] != "open":
+        return _unjudged(position, criterion) | {"standing": None}
     return _judged(position, criterion, results) | {"standing": results.get("standing")}

@@ -1,12 +1,23 @@
 """Results on held-out sets, each made inside a recorded look, and their pooling."""
 
+from collections.abc import Mapping
 from functools import partial
 
 from sequester.analysis.generalisation.description import describe
 from sequester.errors import counted
-from sequester.files import Json
 from sequester.limits import FEWEST_IN_LEVEL
 from sequester.plan.plan import Plan
+from sequester.schema.entries import PooledBody
+from sequester.schema.results import (
+    Assessment,
+    OpenSet,
+    SetResults,
+    StageResults,
+    Standing,
+    as_open,
+    open_sets,
+)
+from sequester.schema.validation import validated
 from sequester.study.evaluation.goals import judge_set
 from sequester.study.evaluation.measures import add_warning, by_earlier_use, estimates, full_results
 from sequester.study.gate.current_state import CurrentState
@@ -15,10 +26,10 @@ from sequester.study.models.combining import units
 from sequester.study.study import Study
 from sequester.trail.records.history import History
 from sequester.trail.records.replay import agreement
-from sequester.trail.records.standing import Standing, weakest
+from sequester.trail.records.standing import weakest
 
 
-def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, Json]:
+def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, SetResults]:
     """Return a stage's results for each set of a role, or why the set is sealed."""
     current = CurrentState(study)
     sets = {
@@ -30,13 +41,13 @@ def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, Json]:
     return sets
 
 
-def replayed(current: CurrentState, name: str, *, stage: str) -> Json:
+def replayed(current: CurrentState, name: str, *, stage: str) -> SetResults:
     """Evaluate a set again under its registration. This is never a first look."""
     compute = partial(_compute, current, name, stage)
     return look_at(current, name, stage=stage, compute=compute, replay_only=True)
 
 
-def _compute(current: CurrentState, name: str, stage: str, opened: Opened) -> Json:
+def _compute(current: CurrentState, name: str, stage: str, opened: Opened) -> StageResults:
     plan = current.study.plan
     cases = units(opened.truth, opened.scored, plan.evaluation.combine)
     if stage == "evaluate":
@@ -52,7 +63,7 @@ def _compute(current: CurrentState, name: str, stage: str, opened: Opened) -> Js
     }
 
 
-def _withhold_small_subgroups(results: Json) -> None:
+def _withhold_small_subgroups(results: Assessment) -> None:
     """A result for so few cases would all but put their rows in the ledger, for good."""
     for column, levels in results.get("subgroups", {}).items():
         small = [name for name, level in levels.items() if level["n"] < FEWEST_IN_LEVEL]
@@ -66,9 +77,10 @@ def _withhold_small_subgroups(results: Json) -> None:
             add_warning(results, "small_subgroups_withheld", message)
 
 
-def _pooled(study: Study, cohorts: dict[str, Json]) -> Json:
+def _pooled(study: Study, sets: dict[str, SetResults]) -> SetResults:
     """Pool the cohorts only when all are open, so that nobody can pick among them."""
-    if sealed := [name for name, results in cohorts.items() if results["state"] != "open"]:
+    cohorts = open_sets(sets)
+    if sealed := [name for name in sets if name not in cohorts]:
         return {"state": "sealed", "reason": f"Pooling waits for {', '.join(sealed)}."}
 
     results = pooled_results(study.plan, cohorts)
@@ -81,17 +93,20 @@ def _pooled(study: Study, cohorts: dict[str, Json]) -> Json:
             if entry.body["cohorts"] == sources
             and agreement(entry.body["results"], results) != "diverged"
         ]
-        body = {"set": "external", "cohorts": sources, "results": results}
+        body: PooledBody = {"set": "external", "cohorts": sources, "results": results}
         record = same[0] if same else study.ledger.append("pooled", body)
     standing = pooled_standing(history, {name: each["standing"] for name, each in cohorts.items()})
-    return {"state": "open", "standing": standing, "record": record.id, **record.body["results"]}
+    return as_open(
+        {"state": "open", "standing": standing, "record": record.id}, record.body["results"]
+    )
 
 
-def pooled_results(plan: Plan, cohorts: dict[str, Json]) -> Json:
+def pooled_results(plan: Plan, cohorts: Mapping[str, OpenSet]) -> StageResults:
     """Pool the cohorts' results. This needs no labels."""
     from sequester.analysis.generalisation.cohorts import pool_cohorts
 
-    results = pool_cohorts(cohorts, task=plan.outcome.task, level=plan.intervals.level)
+    pooled = pool_cohorts(cohorts, task=plan.task, level=plan.intervals.level)
+    results = validated(pooled, StageResults)
     return results | {"goals": judge_set(plan, "external", results)}
 
 

@@ -1,6 +1,7 @@
 """What each stage computes for one set. The same code serves validation and held-out sets."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -8,9 +9,9 @@ import pandas as pd
 from sequester.analysis.inputs import Settings
 from sequester.errors import counted
 from sequester.files import Json
-from sequester.metrics.registry import HEADLINE
 from sequester.plan.plan import Plan
 from sequester.progress import progress_bar
+from sequester.schema.results import Assessment, EarlierUse, StageResults
 from sequester.study.evaluation.goals import judge_set
 from sequester.study.models.combining import Units
 from sequester.tables import canonical, column_key
@@ -24,13 +25,13 @@ def settings_of(plan: Plan) -> Settings:
     )
 
 
-def assessed(cases: Units, settings: Settings, *, name: str, in_full: bool = False) -> Json:
+def assessed(cases: Units, settings: Settings, *, name: str, in_full: bool = False) -> StageResults:
     """Assess the model, and `in_full` also the comparator and the subgroups."""
     from sequester.analysis.assessment import assess
 
     scored = cases.scored
     with progress_bar(f"Assessing {name}") as progress:
-        return assess(
+        results = assess(
             cases.truth,
             scored.model,
             against=scored.against if in_full else None,
@@ -39,9 +40,10 @@ def assessed(cases: Units, settings: Settings, *, name: str, in_full: bool = Fal
             settings=settings,
             progress=progress,
         )
+    return cast(StageResults, results)
 
 
-def estimates(cases: Units, plan: Plan, *, name: str) -> Json:
+def estimates(cases: Units, plan: Plan, *, name: str) -> StageResults:
     """Return point estimates and curves, for the `evaluate` stage."""
     from sequester.analysis.curves import curves
 
@@ -51,14 +53,14 @@ def estimates(cases: Units, plan: Plan, *, name: str) -> Json:
     return results | {"curves": drawn}
 
 
-def full_results(cases: Units, plan: Plan, *, name: str, development: Units | None) -> Json:
+def full_results(cases: Units, plan: Plan, *, name: str, development: Units | None) -> StageResults:
     """Return all that the `bootstrap_ci` stage says of a set."""
     results = assessed(cases, settings_of(plan), name=name, in_full=True)
-    if plan.outcome.task == "binary" and cases.scored.model.threshold is None:
+    if plan.task.default_threshold is not None and cases.scored.model.threshold is None:
         message = "The scores are not probabilities; set evaluation.threshold to judge decisions."
         add_warning(results, "no_threshold", message)
     if cases.mixed_outcomes:
-        fate = "count as positive" if plan.outcome.task == "binary" else "count as unlabelled"
+        fate = plan.task.mixed_outcomes
         message = (
             f"The rows of {counted(cases.mixed_outcomes, 'subject')} differ in outcome and {fate}."
         )
@@ -69,26 +71,33 @@ def full_results(cases: Units, plan: Plan, *, name: str, development: Units | No
     }
 
 
-def add_warning(results: Json, code: str, message: str) -> None:
+def add_warning(results: Assessment, code: str, message: str) -> None:
     """Add to a set's warnings."""
     results.setdefault("warnings", []).append({"code": code, "message": message})
 
 
 def headline_settings(plan: Plan) -> Settings:
     """Return settings for the few metrics that side tables show."""
-    return replace(settings_of(plan), metrics=HEADLINE[plan.outcome.task])
+    return replace(settings_of(plan), metrics=plan.task.headline)
 
 
-def by_earlier_use(cases: Units, plan: Plan, uses: dict[str, Mask], *, name: str) -> Json:
+def by_earlier_use(cases: Units, plan: Plan, uses: dict[str, Mask], *, name: str) -> EarlierUse:
     """Count the cases that were used before, and assess them apart from the new ones."""
     uses = {use: was_used[cases.first_rows] for use, was_used in uses.items()}
     is_reused = np.any(list(uses.values()), axis=0)
-    reuse: Json = {use: int(was_used.sum()) for use, was_used in uses.items()}
+    reuse: EarlierUse = {
+        "looked_at": int(uses["looked_at"].sum()),
+        "disclosed": int(uses["disclosed"].sum()),
+        "developed_on": int(uses["developed_on"].sum()),
+    }
+
+    def apart(chosen: Mask, part: str) -> Assessment:
+        rows = np.flatnonzero(chosen)
+        subset = Units(cases.truth.take(rows), cases.scored.take(rows), cases.first_rows[rows])
+        return assessed(subset, settings_of(plan), name=f"{name}, {part} cases")
+
     if is_reused.any() and not is_reused.all():
-        for part, chosen in (("reused", is_reused), ("new", ~is_reused)):
-            rows = np.flatnonzero(chosen)
-            subset = Units(cases.truth.take(rows), cases.scored.take(rows), cases.first_rows[rows])
-            reuse[part] = assessed(subset, settings_of(plan), name=f"{name}, {part} cases")
+        reuse |= {"reused": apart(is_reused, "reused"), "new": apart(~is_reused, "new")}
     return reuse
 
 

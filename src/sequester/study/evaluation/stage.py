@@ -1,8 +1,11 @@
 """The `evaluate` and `bootstrap_ci` stages."""
 
+from collections.abc import Mapping
+
 from sequester.errors import InputError, suggestion
-from sequester.files import Json, write_atomically
+from sequester.files import write_atomically
 from sequester.plan.plan import ROLES
+from sequester.schema.results import OpenSet, SetResults, SetSize, StudyFacts
 from sequester.study.evaluation.held_out import held_out_sets
 from sequester.study.evaluation.validation import validation_sets
 from sequester.study.models.store import StoredPredictions
@@ -16,7 +19,8 @@ def run_evaluation(study: Study, *, role: str, stage: str) -> None:
     """Write one role's files. Every file is written whole, so no stale number is left."""
     if role not in ROLES:
         raise InputError(f"The stage needs a role, and got {role!r}. {suggestion(role, ROLES)}")
-    more: Json = {}
+    more: StudyFacts = {}
+    sets: Mapping[str, SetResults]
     # Connecting first means that a scheduler which is down cannot waste a look.
     with cluster(study.plan.compute):
         if role == "validation":
@@ -27,7 +31,7 @@ def run_evaluation(study: Study, *, role: str, stage: str) -> None:
     if stage == "evaluate":
         files = estimate_files(sets)
     else:
-        files = result_files(sets, role=role, task=study.plan.outcome.task, more=more)
+        files = result_files(sets, role=role, task=study.plan.task, more=more)
     for name, text in files.items():
         write_atomically(study.reports / role / name, text)
     for name, results in sets.items():
@@ -38,7 +42,7 @@ def run_evaluation(study: Study, *, role: str, stage: str) -> None:
             print(f"{name}: {headline(results)}, n = {results['n']:,}{standing}")
 
 
-def development_results(study: Study, *, stage: str) -> tuple[dict[str, Json], Json]:
+def development_results(study: Study, *, stage: str) -> tuple[dict[str, OpenSet], StudyFacts]:
     """Return the validation role's sets, and what its `results.json` says of the whole study."""
     predictions = StoredPredictions.current(study)
     if predictions is None:
@@ -48,9 +52,10 @@ def development_results(study: Study, *, stage: str) -> tuple[dict[str, Json], J
         )
     manifest = predictions.stored.manifest
     flow = {
-        name: {key: each[key] for key in ("n", "subjects")} for name, each in manifest.sets.items()
+        name: SetSize(n=each["n"], subjects=each["subjects"])
+        for name, each in manifest.sets.items()
     }
-    about = {
+    about: StudyFacts = {
         "flow": {"sets": flow, "withheld": manifest.withheld},
         "notes": [*manifest.notes, *predictions.notes],
     }

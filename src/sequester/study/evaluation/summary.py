@@ -6,21 +6,29 @@ from dataclasses import asdict
 from sequester.analysis.generalisation.performance_drop import Step, ladder
 from sequester.files import Json, remove_others, write_atomically
 from sequester.plan.plan import ROLES, Plan
+from sequester.schema.results import (
+    BenchmarkFile,
+    CurvesFile,
+    SealedSet,
+    SetResults,
+    Standing,
+    open_sets,
+)
 from sequester.study.evaluation.goals import verdicts
 from sequester.study.gate.current_state import CurrentState
-from sequester.study.result_files import cohort_files, read_report_file
+from sequester.study.result_files import cohort_files, read_report_file, read_results
 from sequester.study.study import Study
 from sequester.trail.records.history import History
 from sequester.trail.records.log import events
 from sequester.trail.records.looks import Look
-from sequester.trail.records.standing import Standing, amended_looks, standings
+from sequester.trail.records.standing import amended_looks, standings
 
 
 def run_summary(study: Study) -> Json:
     """Summarise the study, and give each cohort its row in `dvc metrics show`."""
     summary = summarise(study, study.refresh_state())
     plan = study.plan
-    files = cohort_files(summary["sets"], cohorts=plan.sets_of("external"), task=plan.outcome.task)
+    files = cohort_files(summary["sets"], cohorts=plan.sets_of("external"), task=plan.task)
     for name, text in files.items():
         write_atomically(study.reports / "cohorts" / name, text)
     remove_others(study.reports / "cohorts", keep=files)
@@ -30,34 +38,34 @@ def run_summary(study: Study) -> Json:
 def summarise(study: Study, history: History) -> Json:
     """Return all that the report shows. Replays and signatures leave it unchanged."""
     plan, folder = study.plan, study.reports
-    stored = {role: read_report_file(folder / role / "results.json") for role in ROLES}
+    stored = {role: read_results(folder / role / "results.json") for role in ROLES}
     found = {name: results for role in ROLES for name, results in stored[role]["sets"].items()}
     order = ["train", "validation", *plan.held_out, "external"]
-    unmade = {"state": "sealed", "reason": "It has not been evaluated; run `dvc repro`."}
+    unmade: SealedSet = {"state": "sealed", "reason": "It has not been evaluated; run `dvc repro`."}
     sets = {name: found.get(name, unmade) for name in order if name in {*found, *plan.held_out}}
-    curves = [read_report_file(folder / role / "curves.json")["sets"] for role in ROLES]
+    curves = [read_report_file(folder / role / "curves.json", CurvesFile)["sets"] for role in ROLES]
     standing = standings(history)
     return {
         "plan": json.loads(plan.model_dump_json(by_alias=True, exclude={"compute"})),
         "sets": sets,
         "curves": {name: drawn for by_set in curves for name, drawn in by_set.items()},
         "goals": verdicts(plan, sets),
-        "ladder": ladder(_steps(plan, sets), task=plan.outcome.task),
+        "ladder": ladder(_steps(plan, sets), task=plan.task),
         "flow": stored["validation"]["flow"],
         "notes": stored["validation"]["notes"],
-        "benchmark": read_report_file(folder / "benchmark" / "results.json"),
+        "benchmark": read_report_file(folder / "benchmark" / "results.json", BenchmarkFile),
         "freezes": _freezes(study, history),
         "looks": [_look(history, look, standing[look], sets) for look in history.looks],
         "events": [asdict(event) for event in events(history) if not event.is_routine],
     }
 
 
-def _steps(plan: Plan, sets: dict[str, Json]) -> list[Step]:
+def _steps(plan: Plan, sets: dict[str, SetResults]) -> list[Step]:
     kinds = {"train": "resubstitution", "validation": "validation", "test": "test"}
     return [
         Step(name, kinds.get(name, "cohort"), results, shares_cases=name == "validation")  # type: ignore[arg-type]
-        for name, results in sets.items()
-        if results["state"] == "open" and name != "external"
+        for name, results in open_sets(sets).items()
+        if name != "external"
     ]
 
 
@@ -77,10 +85,11 @@ def _freezes(study: Study, history: History) -> dict[str, Json]:
     return described
 
 
-def _look(history: History, look: Look, standing: Standing, sets: dict[str, Json]) -> Json:
+def _look(history: History, look: Look, standing: Standing, sets: dict[str, SetResults]) -> Json:
     """Describe a registration, with the results of its look even if they are superseded."""
     entry = look.registration.entry
-    in_force = sets.get(look.registration.set, {}).get("registration")
+    shown = open_sets(sets).get(look.registration.set)
+    in_force = None if shown is None else shown.get("registration")
     recorded = look.recorded("bootstrap_ci") or look.recorded("evaluate")
     first = recorded[0].body["results"] if recorded else None
     pins = entry.body["pins"]
@@ -95,7 +104,8 @@ def _look(history: History, look: Look, standing: Standing, sets: dict[str, Json
         "superseded": in_force is None or history.look_of.get(in_force) is not look,
         "amends": [original.registration.id for original in amended_looks(history, look)],
         **{
-            key: entry.body[key] for key in ("reason", "changes", "max_looks", "models", "software")
+            key: entry.body.get(key)
+            for key in ("reason", "changes", "max_looks", "models", "software")
         },
         "digests": {
             "freeze": pins["freeze"],

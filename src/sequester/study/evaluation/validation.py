@@ -4,9 +4,10 @@ import statistics
 from dataclasses import replace
 
 from sequester.analysis.generalisation.description import describe
-from sequester.files import Json
+from sequester.intervals.means import no_interval
 from sequester.plan.evaluation import ThresholdRule
 from sequester.plan.plan import Plan
+from sequester.schema.results import MetricSpread, OpenSet, SplitSpread, as_open
 from sequester.study.evaluation.measures import (
     add_warning,
     assessed,
@@ -19,14 +20,14 @@ from sequester.study.models.development import DevelopmentData
 from sequester.study.models.store import StoredPredictions
 
 
-def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, Json]:
+def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, OpenSet]:
     """Return a stage's results for `validation` and, for a model trained here, `train`."""
     plan, development = predictions.stored.plan, DevelopmentData(predictions)
     if not development.models:
         return {}
     cases = development.validation()
     if stage == "evaluate":
-        return {"validation": {"state": "open", **estimates(cases, plan, name="validation")}}
+        return {"validation": as_open({"state": "open"}, estimates(cases, plan, name="validation"))}
 
     results = full_results(cases, plan, name="validation", development=None)
     # Under a holdout only some rows validate, but the cohort table is of all that train.
@@ -34,22 +35,24 @@ def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, 
     if isinstance(plan.evaluation.threshold, ThresholdRule):
         message = "The threshold was fitted on these cases, so metrics that use it are optimistic."
         add_warning(results, "threshold_fitted_here", message)
-    sets = {"validation": {"state": "open", **results}}
+    sets: dict[str, OpenSet] = {"validation": as_open({"state": "open"}, results)}
     if plan.models[plan.evaluation.model].is_trained:
         sets["validation"]["splits"] = spread_over_splits(development, plan)
         trained_on = assessed(development.resubstitution(), headline_settings(plan), name="train")
         note = "Resubstitution: the model on its own training rows. No estimate of performance."
-        sets["train"] = {"state": "open", "note": note, **trained_on}
+        sets["train"] = as_open({"state": "open", "note": note}, trained_on)
     return sets
 
 
-def spread_over_splits(development: DevelopmentData, plan: Plan) -> Json:
+def spread_over_splits(development: DevelopmentData, plan: Plan) -> SplitSpread:
     """Summarise each metric over the splits in which it is defined."""
     settings = replace(settings_of(plan), method="none")
     by_split = [assessed(cases, settings, name="a split") for cases in development.splits()]
-    spread = {}
+    spread: dict[str, MetricSpread] = {}
     for name in by_split[0]["metrics"]:
-        found = [results["metrics"].get(name, {}).get("estimate") for results in by_split]
+        found = [
+            results["metrics"].get(name, no_interval(None))["estimate"] for results in by_split
+        ]
         values = [value for value in found if value is not None]
         spread[name] = {
             "mean": statistics.fmean(values) if values else None,

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from sequester.files import Json
-from sequester.plan.evaluation import DEFAULT_THRESHOLD, ThresholdRule
+from sequester.plan.evaluation import ThresholdRule
 from sequester.plan.flat import flat_keys, under
 from sequester.plan.plan import Plan
 from sequester.tables import column_key
@@ -31,8 +31,8 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     ]
     unpinned = under(keys, "evaluation.goals", "evaluation.max_looks", *elsewhere)
     pinned = {key: value for key, value in under(keys, *sections).items() if key not in unpinned}
-    if plan.outcome.task == "binary" and evaluation.threshold is None:
-        pinned["evaluation.threshold"] = DEFAULT_THRESHOLD
+    if plan.task.default_threshold is not None and evaluation.threshold is None:
+        pinned["evaluation.threshold"] = plan.task.default_threshold
     if plan.data.subject is not None:
         pinned["data.subject"] = column_key(plan.data.subject)
     if categorical := _in_use(plan, plan.data.categorical):

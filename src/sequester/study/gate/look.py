@@ -1,25 +1,25 @@
-"""The only module that reads the stored held-out labels.
+"""A recorded look: the one way to a held-out set's results.
 
 It checks the registration and the freeze, records the attempt before any computation and the
 result after it, and hands back nothing that the ledger does not hold.
 """
 
-import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from sequester.analysis.inputs import Truth
 from sequester.errors import RefusedError, listing
-from sequester.files import Json
+from sequester.schema.entries import AttemptBody, ResultBody
+from sequester.schema.results import AboutOpenSet, OpenSet, SetResults, StageResults, as_open
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, Sealed, decide
+from sequester.study.labels.store import LabelStore
 from sequester.study.models.scored import Scored
-from sequester.study.sets.outcomes import read_truth
-from sequester.study.sets.sources import normalised_rows, outcome_columns
-from sequester.study.sets.store import read_parquet
+from sequester.study.sets.sources import normalised_rows
 from sequester.study.software import versions
-from sequester.study.study import Study, warn
+from sequester.study.study import Study
 from sequester.tables import Table
+from sequester.terminal import warn
 from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.replay import agreement
@@ -42,9 +42,9 @@ def look_at(
     name: str,
     *,
     stage: str,
-    compute: Callable[[Opened], Json],
+    compute: Callable[[Opened], StageResults],
     replay_only: bool = False,
-) -> Json:
+) -> SetResults:
     """Return a set's recorded results for a stage, or why the set is sealed.
 
     With `replay_only`, the set opens only if the ledger already holds this stage's results.
@@ -64,10 +64,9 @@ def look_at(
         registered = look.registration.pins.outputs
         assert registered is not None
         scored = current.scored(freeze, registered.thresholds)
-        labels = _frozen_labels(current, freeze)
+        labels = _checked_store(current, freeze)
         attempt = _record_attempt(study, decision, stage)
-    assert current.predictions is not None
-    truth = read_truth(labels, study.plan, current.predictions.stored.manifest.classes)
+    truth = labels.open(attempt)
     began = look.attempts[0] if look.is_spent else None
     earlier_use = history.earlier_use(freeze.entry.id, before=began)
     return _record_result(study, attempt, compute(Opened(truth, scored, earlier_use)))
@@ -82,31 +81,21 @@ def release(
         decision = decide(current, study.history(), name)
         if isinstance(decision, Sealed) or decision.pins.outputs is None:
             raise RefusedError(f"{name} is not open, so its cases stay sealed. Run `dvc repro`.")
-        content = render(_frozen_labels(current, decision.freeze))
-        body = {"set": name, "freeze": decision.freeze.entry.id, "earlier": False, "reason": reason}
-        study.ledger.append("disclosure", body | {"file": hashlib.sha256(content).hexdigest()})
-    return content
+        labels = _checked_store(current, decision.freeze)
+        return labels.disclose(decision.freeze, render=render, reason=reason)
 
 
-def _frozen_labels(current: CurrentState, freeze: Freeze) -> Table:
-    """Read a set's labels, and prove that they and the features in use are the frozen ones."""
+def _checked_store(current: CurrentState, freeze: Freeze) -> LabelStore:
+    """Prove that the stored labels, and the features in use, are the frozen ones."""
     assert current.predictions is not None
-    study, stored, name = current.study, current.predictions.stored, freeze.set
-    path = study.labels / study.plan.held_out[name] / f"{name}.parquet"
-    labels = stored.as_table(name, read_parquet(path))
-    outcome = outcome_columns(study.plan)
-    features = stored.features(name)
+    stored, name = current.predictions.stored, freeze.set
+    labels, features = LabelStore(stored), stored.features(name)
     in_use = [key for key in current.used_columns(freeze) if key in features.cells]
-    subjectless = study.plan.model_copy(
-        update={"data": study.plan.data.model_copy(update={"subject": None})}
-    )
-    for rows in (
-        normalised_rows(labels, subjectless, outcome),
-        normalised_rows(features, study.plan, in_use),
+    for digests in (
+        labels.commitment(name),
+        normalised_rows(features, stored.plan, in_use).column_digests,
     ):
-        if edited := [
-            key for key, now in rows.column_digests.items() if freeze.columns[key] != now
-        ]:
+        if edited := [key for key, now in digests.items() if freeze.columns[key] != now]:
             raise RefusedError(
                 f"The stored copy of {name} differs from its freeze in {listing(edited)}. "
                 "Run `dvc repro -f split` to make it again from data/raw."
@@ -114,10 +103,10 @@ def _frozen_labels(current: CurrentState, freeze: Freeze) -> Table:
     return labels
 
 
-def _record_attempt(study: Study, decision: Open, stage: str) -> Entry:
+def _record_attempt(study: Study, decision: Open, stage: str) -> Entry[AttemptBody]:
     assert decision.pins.outputs is not None
     sketches = decision.pins.outputs.predictions
-    body = {
+    body: AttemptBody = {
         "set": decision.freeze.set,
         "registration": decision.look.registration.id,
         "stage": stage,
@@ -127,10 +116,15 @@ def _record_attempt(study: Study, decision: Open, stage: str) -> Entry:
     return study.ledger.append("attempt", body)
 
 
-def _record_result(study: Study, attempt: Entry, results: Json) -> Json:
+def _record_result(study: Study, attempt: Entry[AttemptBody], results: StageResults) -> OpenSet:
     """Record results. A replay that agrees shows the look's own numbers, so reports stay put."""
-    body = {key: attempt.body[key] for key in ("set", "registration", "stage")}
-    body |= {"attempt": attempt.id, "agreement": None}
+    body: ResultBody = {
+        "set": attempt.body["set"],
+        "registration": attempt.body["registration"],
+        "stage": attempt.body["stage"],
+        "attempt": attempt.id,
+        "agreement": None,
+    }
     with study.ledger.locked():
         history = study.history()
         look = history.look_of[attempt.body["registration"]]
@@ -147,7 +141,7 @@ def _record_result(study: Study, attempt: Entry, results: Json) -> Json:
         each for each, verdict in zip(recorded, verdicts, strict=True) if verdict != "diverged"
     ]
     shown = agreeing[0] if agreeing else entry
-    about = {
+    about: AboutOpenSet = {
         "state": "open",
         "standing": standings(history)[look],
         "registration": look.registration.id,
@@ -156,4 +150,4 @@ def _record_result(study: Study, attempt: Entry, results: Json) -> Json:
     if body["agreement"] == "diverged":
         about["diverged_from"] = recorded[0].id
         warn(f"the replay of {body['set']} diverged from its look. The report shows both.")
-    return about | dict(shown.body["results"])
+    return as_open(about, shown.body["results"])

@@ -5,10 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from sequester.errors import counted
-from sequester.files import Json
 from sequester.plan.evaluation import Criterion
-from sequester.study.result_files import read_report_file
-from sequester.study.study import Study, warn
+from sequester.plan.plan import Plan
+from sequester.schema.results import OpenSet
+from sequester.study.result_files import read_results
+from sequester.study.study import Study
+from sequester.terminal import warn
 from sequester.trail.records.freeze import Freeze
 
 _UNLIKELY = 0.5
@@ -17,8 +19,8 @@ _UNLIKELY = 0.5
 def warn_of_low_power(study: Study, freezes: Mapping[str, Freeze]) -> None:
     """Judge from the validation results and each set's size, and from nothing else."""
     path = study.reports / "validation" / "results.json"
-    validation = read_report_file(path)["sets"].get("validation") if path.is_file() else None
-    if validation is None:
+    validation = read_results(path)["sets"].get("validation") if path.is_file() else None
+    if validation is None or validation["state"] != "open":
         return
     held_out = [pair for pair in study.plan.evaluation.criteria if pair[1].set != "validation"]
     for position, criterion in held_out:
@@ -26,7 +28,7 @@ def warn_of_low_power(study: Study, freezes: Mapping[str, Freeze]) -> None:
             continue
         cases = freezes[criterion.set].cases
         n = len(np.unique(cases.subjects)) if study.plan.evaluation.combine else len(cases)
-        chance = _chance(criterion, validation, n=n, level=study.plan.intervals.level)
+        chance = _chance(study.plan, criterion, validation, n=n)
         if chance is not None and chance < _UNLIKELY:
             warn(
                 f"the primary goal ({criterion.metric} in {criterion.set}) has a chance of about "
@@ -36,17 +38,17 @@ def warn_of_low_power(study: Study, freezes: Mapping[str, Freeze]) -> None:
             )
 
 
-def _chance(criterion: Criterion, validation: Json, *, n: int, level: float) -> float | None:
+def _chance(plan: Plan, criterion: Criterion, validation: OpenSet, *, n: int) -> float | None:
     from sequester.analysis.planning.goals import chance_of_meeting
 
     chances = [
         chance_of_meeting(
-            criterion.metric,
+            plan.task.metrics[criterion.metric],
             validation,
             n=n,
             limit=limit,
             above=is_above,
-            level=level,
+            level=plan.intervals.level,
             difference=criterion.difference,
         )
         for limit, is_above in ((criterion.above, True), (criterion.below, False))

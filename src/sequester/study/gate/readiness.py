@@ -4,22 +4,21 @@ import numpy as np
 
 from sequester.analysis.inputs import Prediction, are_probabilities
 from sequester.errors import InputError
-from sequester.metrics.registry import metrics_for
 from sequester.plan.plan import Plan
 from sequester.study.models.scored import Scored
-from sequester.study.study import warn
+from sequester.terminal import warn
 
 
 def check_readiness(plan: Plan, name: str, scored: Scored) -> None:
     """Refuse a goal that cannot be judged, and a threshold that is off the scores' scale."""
     models = dict(zip(plan.evaluation.models, (scored.model, scored.against), strict=False))
     for model, prediction in models.items():
-        if prediction is not None and plan.outcome.task == "binary":
+        if prediction is not None and plan.task.default_threshold is not None:
             _check_threshold(name, model, prediction)
     sets = {name} if name == "test" else {name, "external"}
     for position, criterion in plan.evaluation.criteria:
         judged = [scored.model, scored.against] if criterion.difference else [scored.model]
-        needs = metrics_for(plan.outcome.task)[criterion.metric].needs
+        needs = plan.task.metrics[criterion.metric].needs
         for prediction in filter(None, judged) if criterion.set in sets else ():
             if lack := _lack(plan, needs, prediction):
                 raise InputError(
@@ -32,7 +31,7 @@ def _lack(plan: Plan, needs: tuple[str, ...], prediction: Prediction) -> str | N
     risks = prediction.values if prediction.values.ndim == 1 else prediction.values[:, -1]
     lacks = {
         "threshold": (prediction.threshold is None, "evaluation.threshold"),
-        "horizon": (plan.outcome.horizon is None, "outcome.horizon"),
+        **{key: (True, f"outcome.{key}") for key in plan.outcome.lacking(needs)},
         "prevalence": (plan.evaluation.target_prevalence is None, "evaluation.target_prevalence"),
         "probabilities": (not are_probabilities(risks), "predictions that lie from 0 to 1"),
     }

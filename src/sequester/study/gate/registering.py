@@ -1,20 +1,23 @@
 """Registering held-out sets: committing to the present plan before any result is seen."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 
-from sequester.errors import InputError, RefusedError, counted, suggestion
+from sequester.errors import AbsentFileError, InputError, RefusedError, counted, suggestion
 from sequester.files import Json
 from sequester.plan.plan import Plan
+from sequester.schema.entries import RegistrationBody
 from sequester.study.gate.amendment import amended_look
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, decide, limit_reached
 from sequester.study.gate.power_warning import warn_of_low_power
 from sequester.study.gate.readiness import check_readiness
 from sequester.study.labels.freezing import refuse_changes
-from sequester.study.labels.partition import partition
+from sequester.study.labels.questions import raw_digests
 from sequester.study.models.store import model_digests
 from sequester.study.software import versions
-from sequester.study.study import Study, warn
+from sequester.study.study import Study
+from sequester.terminal import warn
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.standing import standings
@@ -63,10 +66,14 @@ def register(study: Study, names: list[str], *, reason: str | None) -> dict[str,
 
 
 def _require_fresh_predictions(current: CurrentState, history: History) -> None:
-    """Check the raw data too, since DVC may not have run since it changed."""
-    sets = partition(current.study, history)
-    refuse_changes(sets)
-    if current.predictions is None or not sets.is_stored_as(current.predictions.stored.manifest):
+    """Check the raw data too where it is at hand, since DVC may not have run since it changed."""
+    predictions = current.predictions
+    with suppress(AbsentFileError):
+        raw = raw_digests(current.study, history)
+        refuse_changes(raw.changes)
+        if predictions is not None and not raw.is_stored_as(predictions.stored.manifest):
+            predictions = None
+    if predictions is None:
         raise RefusedError(
             "There are no predictions from the present plan and data; run `dvc repro` first."
         )
@@ -74,7 +81,7 @@ def _require_fresh_predictions(current: CurrentState, history: History) -> None:
 
 def _registration(
     current: CurrentState, history: History, freeze: Freeze | None, reason: str | None
-) -> Json:
+) -> RegistrationBody:
     study = current.study
     pins = None if freeze is None else current.pins(freeze)
     if freeze is None or pins is None or pins.outputs is None:
@@ -144,6 +151,5 @@ def disclose(study: Study, names: list[str], *, reason: str, earlier: bool) -> N
         if None in freezes:
             raise RefusedError(f"{names[freezes.index(None)]} is not frozen yet; run `dvc repro`.")
         for freeze in filter(None, freezes):
-            body = {"set": freeze.set, "freeze": freeze.entry.id, "earlier": earlier}
-            study.ledger.append("disclosure", body | {"reason": reason})
+            study.ledger.append("disclosure", freeze.disclosure(reason, earlier=earlier))
         study.refresh_state()

@@ -6,11 +6,13 @@ import pandas as pd
 
 from sequester.errors import InputError, RefusedError, counted
 from sequester.plan.plan import Plan
+from sequester.schema.entries import AddedColumnsBody, DevelopmentBody, FreezeBody
 from sequester.study.labels.holdout import isolation_achieved
 from sequester.study.labels.lineage import cohort_of, frozen_among, unrecorded_development
 from sequester.study.labels.partition import HeldOut, Partition, partition
+from sequester.study.labels.raw import CaseTable
 from sequester.study.sets.leakage.checks import check_leakage
-from sequester.study.sets.sources import DIGEST_PREFIX, CaseTable
+from sequester.study.sets.sources import DIGEST_PREFIX
 from sequester.study.sets.store import discard_manifest
 from sequester.study.study import Study
 from sequester.tables import NORMALISATION, Table, column_key
@@ -20,9 +22,8 @@ from sequester.trail.records.history import History
 from sequester.trail.records.rows import NormalisedRows
 
 
-def refuse_changes(sets: Partition) -> None:
+def refuse_changes(changed: dict[str, list[str]]) -> None:
     """Stop if any frozen set differs from its freeze."""
-    changed = {name: each.changes for name, each in sets.held_out.items() if each.changes}
     if not changed:
         return
     lines = [
@@ -75,12 +76,16 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
             present = held_out.cases.rows.column_digests
             added = {key: present[key] for key in present if key not in held_out.freeze.columns}
             if added:
-                body = {"set": name, "extends": held_out.freeze.entry.id, "columns": added}
+                body: AddedColumnsBody = {
+                    "set": name,
+                    "extends": held_out.freeze.entry.id,
+                    "columns": added,
+                }
                 study.ledger.append("freeze", body)
                 print(f"{name}: added {counted(len(added), 'new column')} to the freeze.")
     if development is not None:
         cases = CaseDigests.of(development, cohort="development", earlier=history.cases.values())
-        study.ledger.append("development", {"n": len(cases), "cases": cases.to_json()})
+        study.ledger.append("development", DevelopmentBody(n=len(cases), cases=cases.to_json()))
 
 
 def dropped_sets(study: Study, history: History) -> dict[str, Freeze]:
@@ -133,7 +138,7 @@ def _record_freeze(
     remarks = []
     if name == "test" and sets.development is not None and held_out.cases is not None:
         remarks = isolation_achieved(sets.development, held_out.cases, study.plan)
-    body = {
+    body: FreezeBody = {
         "set": name,
         "n": len(rows),
         "rule": held_out.rule,
@@ -147,8 +152,8 @@ def _record_freeze(
     study.ledger.append("freeze", body)
     if held_out.cases is None and held_out.freeze is not None:
         # Its labels are about to be used freely, so no later look at them is pre-specified.
-        disclosure = {"set": name, "freeze": held_out.freeze.entry.id, "earlier": False}
-        study.ledger.append("disclosure", disclosure | {"reason": f"Given up: {reason}"})
+        disclosure = held_out.freeze.disclosure(f"Given up: {reason}")
+        study.ledger.append("disclosure", disclosure)
     done = f"froze {counted(len(rows), 'case')}" if len(rows) else "given up"
     print(f"{name}: {'; '.join([done, *remarks])}.")
 

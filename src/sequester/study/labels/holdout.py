@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from sequester.errors import InputError, RefusedError, counted, listing
 from sequester.plan.data import HoldOutRule
 from sequester.plan.plan import Plan
-from sequester.study.sets.outcomes import find_classes, read_truth, strata
-from sequester.study.sets.sources import CaseTable, is_categorical, missing_codes
+from sequester.study.labels.raw import CaseTable
+from sequester.study.sets.outcomes import outcome_in, reader_of
+from sequester.study.sets.sources import is_categorical, missing_codes
 from sequester.study.sets.splits import Subjects
 from sequester.tables import canonical, dates, feature
 from sequester.trail.records.freeze import Freeze
@@ -100,8 +101,11 @@ def isolation_achieved(development: CaseTable, test: CaseTable, plan: Plan) -> l
 
 
 def _subjects(cases: CaseTable, plan: Plan) -> Subjects:
-    truth = read_truth(cases.table, plan, find_classes([cases.table], plan))
-    return Subjects(cases.rows.subjects, strata(truth))
+    reader, outcome = reader_of(plan), outcome_in(plan)
+    truth = reader.read(
+        cases.table, outcome.with_classes(reader.find_classes([cases.table], outcome))
+    )
+    return Subjects(cases.rows.subjects, plan.task.strata(truth))
 
 
 def _confounder(cases: CaseTable, plan: Plan) -> NDArray[Any]:

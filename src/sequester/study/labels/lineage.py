@@ -7,7 +7,7 @@ import numpy as np
 from sequester.errors import counted
 from sequester.plan.plan import Plan
 from sequester.study.labels.partition import Partition
-from sequester.study.study import warn
+from sequester.terminal import warn
 from sequester.trail.records.case_linkage import link_cases
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze

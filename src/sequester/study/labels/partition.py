@@ -9,9 +9,8 @@ from sequester.files import Json
 from sequester.plan.flat import flat_keys
 from sequester.plan.plan import Plan
 from sequester.study.labels.holdout import draw_test_set, meets_rule, recorded_members
-from sequester.study.sets.outcomes import find_classes, read_truth, refuse_mixed_codings
-from sequester.study.sets.sources import CaseTable, read_cases
-from sequester.study.sets.store import Manifest
+from sequester.study.labels.raw import CaseTable, read_cases
+from sequester.study.sets.outcomes import outcome_in, reader_of
 from sequester.study.study import Study
 from sequester.tables import column_key
 from sequester.trail.records.freeze import Freeze, changed_keys
@@ -48,10 +47,10 @@ class Partition:
         named = {"development": self.development} | named
         return {name: cases for name, cases in named.items() if cases is not None}
 
-    def is_stored_as(self, manifest: Manifest) -> bool:
-        """Tell whether the split stage's files still hold what the raw tables do."""
-        stored = {name: manifest.columns(name) for name in manifest.sets}
-        return stored == {name: cases.rows.column_digests for name, cases in self.tables.items()}
+    @property
+    def changes(self) -> dict[str, list[str]]:
+        """How each held-out set that has changed differs from its freeze."""
+        return {name: each.changes for name, each in self.held_out.items() if each.changes}
 
 
 def partition(study: Study, history: History, *, redraw: bool = False) -> Partition:
@@ -87,12 +86,8 @@ def _check_tables(
 ) -> list[str] | None:
     """Find mistakes in the labels now, before any of them could waste a look."""
     tables = [cases.table for cases in ([] if source is None else [source]) + others]
-    classes = find_classes(tables if source is None else tables[:1], plan)
-    truths = [read_truth(table, plan, classes) for table in tables]
-    for table, truth in zip(tables, truths, strict=True):
-        if not truth.labelled.any():
-            raise InputError(f"No row of {table.source} has an outcome; check `outcome`.")
-    refuse_mixed_codings(tables, truths, plan)
+    defining = None if source is None else 1
+    _, classes = reader_of(plan).read_all(tables, outcome_in(plan), defining=defining)
     headers = {key: header for table in tables for key, header in table.headers.items()}
     for key in ("missing", "categorical"):
         for column in getattr(plan.data, key):

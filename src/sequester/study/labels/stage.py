@@ -1,12 +1,12 @@
 """The `split` stage."""
 
-import numpy as np
-
-from sequester.errors import InputError, counted
+from sequester.errors import InputError, RefusedError, counted
 from sequester.files import Json, json_text, remove_others, write_atomically
 from sequester.study.labels.freezing import record_new, refuse_changes, refuse_leakage
+from sequester.study.labels.lineage import frozen_among, unrecorded_development
 from sequester.study.labels.partition import Partition, partition
-from sequester.study.sets.sources import CaseTable, outcome_columns
+from sequester.study.labels.raw import CaseTable
+from sequester.study.sets.sources import outcome_columns
 from sequester.study.sets.store import (
     Manifest,
     discard_manifest,
@@ -14,8 +14,9 @@ from sequester.study.sets.store import (
     write_manifest,
     write_parquet,
 )
-from sequester.study.study import Study, warn
+from sequester.study.study import Study
 from sequester.tables import column_key
+from sequester.terminal import warn
 
 
 def run_split(study: Study) -> None:
@@ -24,7 +25,7 @@ def run_split(study: Study) -> None:
     with study.ledger.locked():
         history = study.history()
         sets = partition(study, history)
-        refuse_changes(sets)
+        refuse_changes(sets.changes)
         if sets.development is not None and len(sets.development.rows) == 0:
             raise InputError("No development row is left beside the test set; add some.")
         notes = refuse_leakage(sets, study.plan)
@@ -38,11 +39,13 @@ def run_split(study: Study) -> None:
         )
     for note in notes:
         warn(note)
-    write_sets(study, sets, notes=notes)
+    _write_sets(study, sets, notes=notes, with_held_out_labels=True)
     print("Cases:", ", ".join(f"{name} {len(each.rows):,}" for name, each in sets.tables.items()))
 
 
-def write_sets(study: Study, sets: Partition, *, notes: list[str]) -> None:
+def _write_sets(
+    study: Study, sets: Partition, *, notes: list[str], with_held_out_labels: bool
+) -> None:
     """Write the stage's files, and last the manifest that marks them as complete."""
     outcome = outcome_columns(study.plan)
     roles = {"development": "development"} | study.plan.held_out
@@ -50,8 +53,9 @@ def write_sets(study: Study, sets: Partition, *, notes: list[str]) -> None:
         cells = cases.table.cells
         features = sorted(set(cells.columns) - set(outcome))
         write_parquet(study.features / f"{name}.parquet", cells[features])
-        labels = cells[[column_key(study.plan.data.id), *outcome]]
-        write_parquet(study.labels / roles[name] / f"{name}.parquet", labels)
+        if with_held_out_labels or name == "development":
+            labels = cells[[column_key(study.plan.data.id), *outcome]]
+            write_parquet(study.labels / roles[name] / f"{name}.parquet", labels)
     remove_others(study.features, keep=[f"{name}.parquet" for name in sets.tables])
     for role in ("development", "test", "external"):
         # The list keeps the folder from being empty, which DVC would warn of on every run.
@@ -67,8 +71,28 @@ def write_sets(study: Study, sets: Partition, *, notes: list[str]) -> None:
 
 def _described(cases: CaseTable) -> Json:
     return {
-        "n": len(cases.rows),
-        "subjects": len(np.unique(cases.rows.subjects)),
+        **cases.size,
         "headers": dict(sorted(cases.table.headers.items())),
         "columns": cases.rows.column_digests,
     }
+
+
+def rebuild_sets(study: Study) -> None:
+    """Write the features and the development labels alone, and record nothing."""
+    sets = partition(study, study.history())
+    refuse_changes(sets.changes)
+    _refuse_frozen_cases(study, sets)
+    _write_sets(study, sets, notes=[], with_held_out_labels=False)
+
+
+def _refuse_frozen_cases(study: Study, sets: Partition) -> None:
+    """Validating on frozen cases would be a look, unless the ledger shows them as development."""
+    history = study.history()
+    unrecorded = unrecorded_development(history, sets)
+    if unrecorded is None:
+        return
+    if freeze := frozen_among(unrecorded, history.freezes.values(), study.plan, history):
+        raise RefusedError(
+            f"The development data holds cases of the frozen set {freeze.set}, and `diff` "
+            "records nothing. Run `dvc repro` there first."
+        )

@@ -11,14 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from sequester.analysis.inputs import Multiclass, Survival
 from sequester.errors import InputError
 from sequester.study.models.output import Output, Runnable
 from sequester.study.models.samples import ModelInput
 from sequester.study.models.supplied import PredictionTable
+from sequester.study.sets.outcomes import reader_of
 from sequester.study.sets.sources import file_columns
 from sequester.tables import column_key, read_table
 from sequester.trail.digests import digest_of, file_digest
@@ -64,12 +63,7 @@ class Commands(Runnable):
         columns |= {data.subject: sample.subjects} if data.subject else {}
         columns |= {str(name): values for name, values in sample.features.items()}
         if with_outcome and truth is not None:
-            if isinstance(truth, Survival):
-                outcome = [truth.time, truth.event.astype(int)]
-            elif isinstance(truth, Multiclass):
-                outcome = [np.asarray(truth.classes)[truth.y_true]]
-            else:
-                outcome = [truth.y_true.astype(int)]
+            outcome = reader_of(self.plan).training_columns(truth)
             columns |= dict(zip(self.plan.outcome.columns, outcome, strict=True))
         return pd.DataFrame(columns).to_csv(index=False, lineterminator="\n", float_format=_short)
 

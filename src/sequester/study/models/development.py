@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from sequester.analysis.inputs import Binary, Prediction, are_probabilities
+from sequester.analysis.inputs import Prediction, are_probabilities
 from sequester.errors import InputError
-from sequester.plan.evaluation import DEFAULT_THRESHOLD, ThresholdRule
+from sequester.plan.evaluation import ThresholdRule
 from sequester.study.models.combining import Units, units
 from sequester.study.models.output import Values
 from sequester.study.models.scored import Scored, described_columns, score_set
@@ -41,11 +41,12 @@ class DevelopmentData:
 
     def _default(self, name: str) -> float | None:
         """One half suits probabilities only. Other scores need a threshold in the plan."""
-        if self._plan.outcome.task != "binary":
+        default = self._plan.task.default_threshold
+        if default is None:
             return None
         sets = [each for each in self._stored.manifest.sets if self._predictions.has(name, each)]
         is_suited = all(are_probabilities(self._predictions.values(name, each)) for each in sets)
-        return DEFAULT_THRESHOLD if is_suited else None
+        return default if is_suited else None
 
     def validation(self) -> Units:
         """Return each case with its first out-of-sample prediction, so that none counts twice."""
@@ -118,8 +119,6 @@ class DevelopmentData:
         return replace(cases, scored=scored)
 
     def _fit_threshold(self, name: str, rule: ThresholdRule) -> float:
-        from sequester.analysis.thresholds import fit_threshold
-
         if name not in self.models:
             key = "threshold" if name == self._plan.evaluation.model else "against_threshold"
             raise InputError(
@@ -128,10 +127,8 @@ class DevelopmentData:
             )
         truth = self._validation.truth
         prediction = _pair(self._validation.scored)[self.models.index(name)]
-        assert isinstance(truth, Binary)
-        usable = truth.labelled & prediction.scored
         settings = rule.model_dump(exclude_none=True)
-        return float(fit_threshold(truth.y_true[usable], prediction.values[usable], **settings))
+        return truth.task.fit_threshold(truth, prediction.values, **settings)
 
 
 def _pair(scored: Scored) -> list[Prediction]:

@@ -13,12 +13,12 @@ import cloudpickle
 import numpy as np
 import pandas as pd
 
-from sequester.analysis.inputs import Survival, Truth
 from sequester.errors import InputError, SequesterError, suggestion
 from sequester.files import write_atomically
 from sequester.study.models.importing import find_factory
-from sequester.study.models.output import Output, Runnable, Values
+from sequester.study.models.output import Output, Runnable
 from sequester.study.models.samples import ModelInput
+from sequester.study.sets.outcomes import outcome_in, reader_of
 
 _MOST_LEVELS = 200
 
@@ -39,7 +39,7 @@ class Estimator(Runnable):
             _seed(estimator, seed)
             if self.model.preprocess:
                 estimator = _with_preprocessing(estimator, sample.features)
-            estimator.fit(sample.features, _target(sample.truth))
+            estimator.fit(sample.features, reader_of(self.plan).target(sample.truth))
         return FittedEstimator(self, estimator)
 
     def _build(self, params: Mapping[str, Any]) -> Any:
@@ -92,17 +92,16 @@ class FittedEstimator:
     estimator: Any
 
     def predict(self, sample: ModelInput) -> Output:
-        """Return probabilities where the estimator has them, and otherwise its scores."""
-        by_task = {
-            "binary": self._scores,
-            "multiclass": self._probabilities,
-            "survival": self._risks,
-        }
-        with self.learner.explaining(f"predict {sample.set}"):
-            values = by_task[self.learner.plan.outcome.task](sample.features)
-            values = np.asarray(values, dtype=np.float64)
+        """Return the predictions that the task takes from such an estimator."""
+        learner, estimator, features = self.learner, self.estimator, sample.features
+        outcome = outcome_in(learner.plan, learner.classes)
+        with learner.explaining(f"predict {sample.set}"):
+            if learner.model.preprocess:
+                estimator, features = estimator[-1], estimator[:-1].transform(features)
+            predicted = reader_of(learner.plan).predict(estimator, features, outcome)
+            values = np.asarray(predicted, dtype=np.float64)
             if len(values) != len(sample) or np.isinf(values).any():
-                raise ValueError("it must return one finite prediction a row")
+                raise ValueError("it must return one finite prediction per row")
         return Output(values)
 
     def save(self, folder: Path) -> str:
@@ -111,50 +110,6 @@ class FittedEstimator:
             content = cloudpickle.dumps(self.estimator)
         write_atomically(folder / "model.pickle", content)
         return hashlib.sha256(content).hexdigest()
-
-    def _scores(self, features: pd.DataFrame) -> Any:
-        if hasattr(self.estimator, "predict_proba"):
-            return self._probabilities(features)[:, 1]
-        method = getattr(self.estimator, "decision_function", self.estimator.predict)
-        return np.ravel(method(features))
-
-    def _probabilities(self, features: pd.DataFrame) -> Values:
-        """Place the columns by class, since a training split may lack one."""
-        given = np.asarray(self.estimator.predict_proba(features))
-        classes = getattr(self.estimator, "classes_", range(given.shape[1]))
-        values = np.zeros((len(given), len(self.learner.classes or (0, 1))))
-        values[:, np.asarray(classes, dtype=int)] = given
-        return values
-
-    def _risks(self, features: pd.DataFrame) -> Values:
-        estimator, horizon = self.estimator, self.learner.plan.outcome.horizon
-        if self.learner.model.preprocess:
-            estimator, features = estimator[-1], estimator[:-1].transform(features)
-        # scikit-survival marks the few estimators that predict a time, where higher is safer.
-        sign = 1 if getattr(estimator, "_predict_risk_score", True) else -1
-        risk = sign * np.asarray(estimator.predict(features), dtype=np.float64)
-        if horizon is None or not hasattr(estimator, "predict_survival_function"):
-            return risk
-        curves = estimator.predict_survival_function(features)
-        return np.column_stack([risk, [1 - _survival_at(curve, horizon) for curve in curves]])
-
-
-def _survival_at(curve: Any, horizon: float) -> float:
-    if horizon > curve.x[-1]:
-        raise ValueError(
-            f"outcome.horizon is {horizon:g}, past the last follow-up time in training "
-            f"({curve.x[-1]:g}); lower it"
-        )
-    return 1.0 if horizon < curve.x[0] else float(curve(horizon))
-
-
-def _target(truth: Truth) -> Any:
-    """Return class codes from 0, or scikit-survival's array of events and times."""
-    if not isinstance(truth, Survival):
-        return truth.y_true.astype(np.int64)
-    target = np.empty(len(truth), dtype=[("event", bool), ("time", np.float64)])
-    target["event"], target["time"] = truth.event == 1, truth.time
-    return target
 
 
 def _seed(estimator: Any, seed: int) -> None:

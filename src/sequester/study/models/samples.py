@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from sequester.analysis.inputs import Truth
 from sequester.errors import InputError
 from sequester.plan.plan import Plan
-from sequester.study.sets.outcomes import strata
 from sequester.study.sets.sources import (
     file_columns,
     identity_columns,
@@ -54,7 +53,7 @@ class ModelInput:
     def by_subject(self) -> Subjects:
         """Group the rows for splitting."""
         assert self.truth is not None
-        return Subjects(short_digests(self.subjects), strata(self.truth))
+        return Subjects(short_digests(self.subjects), self.truth.task.strata(self.truth))
 
 
 def default_features(plan: Plan, columns: Iterable[str]) -> list[str]:

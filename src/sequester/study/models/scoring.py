@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass
 
 from sequester.analysis.inputs import Prediction, Settings, Truth, are_probabilities
+from sequester.analysis.metric import Metric
 from sequester.errors import InputError
-from sequester.metrics.registry import Metric
 from sequester.plan.data import OutcomePlan
-from sequester.plan.evaluation import DEFAULT_THRESHOLD
 from sequester.plan.search import Scoring
 from sequester.study.models.output import Values
+from sequester.tasks import get_task
 
 
 @dataclass(frozen=True)
@@ -60,4 +60,4 @@ class Scorer:
                 f"{self.key}.metric is {self.metric.name}, which needs a threshold, and a model's "
                 f"scores are not probabilities; set {self.key}.threshold, or use auc."
             )
-        return DEFAULT_THRESHOLD
+        return get_task(self.outcome.task).default_threshold

@@ -19,8 +19,9 @@ from sequester.study.models.supplied import supplied_outputs
 from sequester.study.models.warnings import feature_warnings
 from sequester.study.sets.splits import Split, validation_splits
 from sequester.study.sets.store import StoredSets
-from sequester.study.study import Study, warn
+from sequester.study.study import Study
 from sequester.study.workers import compute_for, run_all
+from sequester.terminal import warn
 from sequester.trail.digests import digest_of
 
 

@@ -11,9 +11,10 @@ from sequester.errors import InputError, counted, listing
 from sequester.plan.plan import Plan
 from sequester.study.models.output import Output, Values
 from sequester.study.models.samples import ModelInput
+from sequester.study.sets.outcomes import outcome_in, predictions_in, reader_of
 from sequester.study.sets.sources import read_user_table
 from sequester.study.sets.store import StoredSets
-from sequester.tables import Table, identifiers, numbers, probability_columns
+from sequester.tables import Table, identifiers
 
 
 class PredictionTable:
@@ -22,7 +23,9 @@ class PredictionTable:
     def __init__(self, table: Table, model: str, plan: Plan, classes: list[str] | None) -> None:
         self._source, self._model = table.source, model
         self._ids = pd.Index(identifiers(table, plan.data.id, setting="data.id", unique=True))
-        self._values = _values(table, model, plan, classes)
+        self._values = reader_of(plan).read_predictions(
+            table, outcome_in(plan, classes), predictions_in(plan, model)
+        )
 
     def join(self, sample: ModelInput) -> Values:
         """Return the predictions in the sample's order, with NaN for an id that is missing."""
@@ -41,23 +44,6 @@ class PredictionTable:
             f"{self._model}: {self._source} has {counted(unknown, 'unknown id')}, which no set "
             "holds. Those predictions are not used."
         ]
-
-
-def _values(table: Table, name: str, plan: Plan, classes: list[str] | None) -> Values:
-    model = plan.models[name]
-    if plan.outcome.task == "multiclass":
-        setting = f"models.{name}.probabilities"
-        return probability_columns(table, model.probabilities, classes, setting=setting)[0]
-    score = numbers(table, model.score, setting=f"models.{name}.score")
-    if model.probability is None:
-        return score
-    if plan.outcome.horizon is None:
-        raise InputError(
-            f"models.{name}.probability is the risk of an event by a horizon; set outcome.horizon "
-            "in a survival task, or name the column under `score`."
-        )
-    risk = numbers(table, model.probability, setting=f"models.{name}.probability")
-    return np.column_stack([score, risk])
 
 
 def supplied_outputs(

@@ -5,7 +5,6 @@ import numpy as np
 from sequester.errors import counted
 from sequester.study.models.samples import ModelInput
 from sequester.study.sets.leakage.target_leakage import leaking_features
-from sequester.study.sets.outcomes import strata
 from sequester.study.sets.sources import file_columns, missing_codes
 from sequester.study.sets.store import StoredSets
 from sequester.tables import column_key
@@ -19,7 +18,7 @@ def feature_warnings(stored: StoredSets, model: str, samples: list[ModelInput]) 
     warnings = leaking_features(
         stored.features("development"),
         names,
-        strata(stored.development_truth),
+        plan.task.strata(stored.development_truth),
         missing={name: missing_codes(plan, name) for name in names},
     )
     categories = [name for name in names if development.features[name].dtype != np.float64]

@@ -1,35 +1,19 @@
-"""Reading a raw table into cases: in the order of their ids, with their files' digests."""
+"""A study's tables: how they are read and normalised, and what the plan says of their columns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
 
-from sequester.errors import AbsentFileError, InputError, suggestion
-from sequester.plan.base import is_inner_path
+from sequester.errors import AbsentFileError, suggestion
 from sequester.plan.data import DataPlan
 from sequester.plan.plan import Plan
-from sequester.study.study import Study
-from sequester.tables import ReadOptions, Table, canonical, column_key, identifiers, read_table
+from sequester.tables import ReadOptions, Table, canonical, column_key, read_table
 from sequester.tables.table import UNNAMED_PREFIX
-from sequester.trail.digests import file_digest
-from sequester.trail.records.rows import Mask, NormalisedRows
+from sequester.trail.records.rows import NormalisedRows
 
 DIGEST_PREFIX = "sha256:"
 """Starts the name of the column that holds the digests of a column of paths."""
-
-
-@dataclass(frozen=True)
-class CaseTable:
-    """The same rows twice: as typed, and normalised for digests."""
-
-    table: Table
-    rows: NormalisedRows
-
-    def take(self, chosen: Mask) -> "CaseTable":
-        """Return the chosen rows."""
-        return CaseTable(self.table.take(chosen), self.rows.take(chosen))
 
 
 def read_user_table(path: Path, data: DataPlan, *, name: str, key: str) -> Table:
@@ -46,38 +30,6 @@ def read_user_table(path: Path, data: DataPlan, *, name: str, key: str) -> Table
         settings |= data.read_by_file[name].model_dump(exclude_none=True)
     text_columns = [data.id, *([data.subject] if data.subject else []), *data.files]
     return read_table(path, options=ReadOptions(**settings), text_columns=text_columns)
-
-
-def read_cases(study: Study, name: str, *, key: str) -> CaseTable:
-    """Read a table in `data/raw`."""
-    data = study.plan.data
-    table = read_user_table(study.raw / name, data, name=name, key=key)
-    if len(table.cells) == 0:
-        raise InputError(f"{name} has no rows; {key} needs a table with at least one case.")
-    ids = identifiers(table, data.id, setting="data.id", unique=True)
-    if data.subject is not None:
-        identifiers(table, data.subject, setting="data.subject", unique=False)
-    digests = {
-        DIGEST_PREFIX + column_key(column): _file_digests(table, column, study.raw)
-        for column in data.files
-    }
-    table = replace(table, cells=table.cells.assign(**digests)).take(ids.argsort().to_numpy())
-    return CaseTable(table, normalised_rows(table, study.plan))
-
-
-def _file_digests(table: Table, column: str, folder: Path) -> "pd.Series[str]":
-    paths = table.column(column, setting="data.files")
-    digests = {"": ""}
-    for row, path in paths.items():
-        if path in digests:
-            continue
-        if not (is_inner_path(path) and path_in(folder, path).is_file()):
-            raise AbsentFileError(
-                f"{table.source}, row {row}, column {column}: {path!r} is no file in data/raw. "
-                "Give each path from that folder; if DVC tracks the files, run `dvc pull`."
-            )
-        digests[path] = file_digest(path_in(folder, path))
-    return paths.map(digests).astype(paths.dtype)
 
 
 def path_in(folder: Path, path: str) -> Path:

@@ -18,7 +18,7 @@ from sequester.errors import InputError
 from sequester.files import Json, json_text, write_atomically
 from sequester.plan.flat import flat_keys, under
 from sequester.plan.plan import Plan
-from sequester.study.sets.outcomes import read_truth
+from sequester.study.sets.outcomes import outcome_in, reader_of
 from sequester.study.study import Study
 from sequester.tables import Table, column_key
 from sequester.trail.digests import digest_of, file_digest
@@ -91,7 +91,7 @@ def read_parquet(path: Path) -> pd.DataFrame:
 
 
 class StoredSets:
-    """The sets as stored. Held-out labels are not here: they go through the vault."""
+    """The sets as stored. Held-out labels are not here: `study.labels` keeps them."""
 
     def __init__(self, study: Study) -> None:
         manifest = current_manifest(study)
@@ -126,7 +126,9 @@ class StoredSets:
     def development_truth(self) -> Truth:
         """The only labels that need no record."""
         cells = read_parquet(self.study.labels / "development" / "development.parquet")
-        return read_truth(self.as_table("development", cells), self.plan, self.manifest.classes)
+        outcome = outcome_in(self.plan, self.manifest.classes)
+        truth: Truth = reader_of(self.plan).read(self.as_table("development", cells), outcome)
+        return truth
 
     @cached_property
     def digest(self) -> str:

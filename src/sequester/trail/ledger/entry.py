@@ -5,12 +5,17 @@ import heapq
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from typing import Any, Generic
+
+from typing_extensions import TypeVar
 
 from sequester.errors import RefusedError
 from sequester.files import Json
+from sequester.schema.entries import shape_of
+from sequester.schema.validation import ShapeError, validated
 from sequester.trail.digests import canonical_json
 
 FORMAT = 1
@@ -26,13 +31,16 @@ _FIELDS: dict[str, type | tuple[type, ...]] = {
     "body": dict,
 }
 
+Body = TypeVar("Body", default=Any)
+"""One of `schema.entries`, where the entry's kind is known."""
+
 
 class EditedEntryError(RefusedError):
     """An entry's content is not what its name says."""
 
 
 @dataclass(frozen=True)
-class Entry:
+class Entry(Generic[Body]):
     """A record that never changes. `id` is the SHA-256 of its file."""
 
     id: str
@@ -41,16 +49,16 @@ class Entry:
     actor: str
     commit: str | None
     parents: tuple[str, ...]
-    body: Json
+    body: Body
 
     def content(self) -> bytes:
         """Return the entry's file in canonical form."""
         return canonical_json({"format": FORMAT} | {name: getattr(self, name) for name in _FIELDS})
 
-    def with_body(self, body: Json) -> "Entry":
+    def with_body(self, body: Mapping[str, object]) -> "Entry":
         """Return the entry that has this body instead, exactly as a later reader will see it."""
         # Reading the body back turns number keys into text, which sorts in another order.
-        changed = replace(self, body=json.loads(canonical_json(body)))
+        changed: Entry = replace(self, body=json.loads(canonical_json(body)))
         return replace(changed, id=id_of(changed.content()))
 
 
@@ -149,3 +157,16 @@ def in_order(entries: Collection[Entry]) -> list[Entry]:
             if not waiting[child.id]:
                 heapq.heappush(ready, (child.time, child.id))
     return ordered
+
+
+def validate_body(entry: Entry) -> None:
+    """Refuse an entry whose body is not of its kind's shape."""
+    shape = shape_of(entry.kind, entry.body)
+    try:
+        if shape is not None:
+            validated(entry.body, shape)
+    except ShapeError as error:
+        raise RefusedError(
+            f"Ledger entry {short(entry.id)} is no {entry.kind} that Sequester wrote ({error}). "
+            "Find where it came from with `git log -- ledger`."
+        ) from None

@@ -1,13 +1,12 @@
 """The ledger of a study: read from every copy, and appended to both files and branch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from sequester.errors import RefusedError
-from sequester.files import Json
 from sequester.trail.git import GitError, blob_name, commit_of, identity, read_blobs
 from sequester.trail.ledger.branch import BRANCH, LOCAL_REF, Branch, Copy, ids_by_prefix
 from sequester.trail.ledger.entry import (
@@ -61,7 +60,7 @@ class Ledger:
         """Return the name under which the next entry will be recorded."""
         return str(identity(self.location.root))
 
-    def append(self, kind: str, body: Json) -> Entry:
+    def append(self, kind: str, body: Mapping[str, object]) -> Entry:
         """Record an entry in both a file and the branch, or refuse."""
         with self.locked():
             entries, on_branch = self._read()
@@ -69,7 +68,7 @@ class Ledger:
             self._write(entry, [each for each in entries if each.id not in on_branch])
             return entry
 
-    def draft(self, kind: str, body: Json) -> Entry:
+    def draft(self, kind: str, body: Mapping[str, object]) -> Entry:
         """Return the entry that would come next, unrecorded, so that it can be signed first."""
         return self._next(kind, body, self.entries())
 
@@ -104,7 +103,7 @@ class Ledger:
         finally:
             lock.release()
 
-    def _next(self, kind: str, body: Json, entries: list[Entry]) -> Entry:
+    def _next(self, kind: str, body: Mapping[str, object], entries: list[Entry]) -> Entry:
         commit = commit_of(self.location.checkout)
         return Entry("", kind, now(), self.actor(), commit, tuple(heads(entries)), {}).with_body(
             body

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sequester.files import Json
+from sequester.schema.entries import StoredCases
 from sequester.trail.digests import digest_of
 from sequester.trail.records.rows import Digests, NormalisedRows, isin
 
@@ -65,7 +65,7 @@ class CaseDigests:
     def __len__(self) -> int:
         return len(self.ids)
 
-    def to_json(self) -> Json:
+    def to_json(self) -> StoredCases:
         """Return the stored form."""
         own_subjects = not np.array_equal(self.ids, self.subjects)
         return {
@@ -85,7 +85,7 @@ class CaseDigests:
         }
 
     @classmethod
-    def from_json(cls, stored: Json) -> "CaseDigests":
+    def from_json(cls, stored: StoredCases) -> "CaseDigests":
         """Read the stored form."""
         ids = _unpack(stored["ids"])
         subjects = ids if stored["subjects"] is None else _unpack(stored["subjects"])

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from sequester.errors import counted, listing
 from sequester.files import Json
+from sequester.schema.entries import DisclosureBody, FreezeBody
 from sequester.trail.digests import digest_of
 from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.cases import CaseDigests
@@ -16,18 +17,18 @@ from sequester.trail.records.rows import NormalisedRows, isin
 class Freeze:
     """One freeze entry, with the columns that later entries added to it."""
 
-    entry: Entry
+    entry: Entry[FreezeBody]
     added_columns: dict[str, str] = field(default_factory=dict)
 
     @property
     def set(self) -> str:
         """The held-out set's name."""
-        return str(self.entry.body["set"])
+        return self.entry.body["set"]
 
     @property
     def n(self) -> int:
         """The number of cases; 0 records that the set was given up."""
-        return int(self.entry.body["n"])
+        return self.entry.body["n"]
 
     @property
     def rule(self) -> Json:
@@ -50,6 +51,10 @@ class Freeze:
             name: self.added_columns[name] for name in self.added_columns.keys() & used_columns
         }
         return digest_of(self.entry.body["columns"] | added)
+
+    def disclosure(self, reason: str, *, earlier: bool = False) -> DisclosureBody:
+        """Return the record that these cases were seen outside the pipeline."""
+        return {"set": self.set, "freeze": self.entry.id, "earlier": earlier, "reason": reason}
 
     def changes(self, rows: NormalisedRows) -> list[str]:
         """Say how rows differ from this freeze, with no value shown.

@@ -2,11 +2,20 @@
 
 from collections.abc import Collection, Sequence
 from functools import cached_property
+from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sequester.trail.ledger.entry import Entry
+from sequester.schema.entries import (
+    AttemptBody,
+    DevelopmentBody,
+    DisclosureBody,
+    PooledBody,
+    RegistrationBody,
+    ResultBody,
+)
+from sequester.trail.ledger.entry import Entry, validate_body
 from sequester.trail.records.case_linkage import People, link_cases
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze
@@ -25,6 +34,7 @@ class History:
         self.look_of: dict[str, Look] = {}
         """By the id of a registration."""
         for entry in entries:
+            validate_body(entry)
             if entry.kind == "freeze":
                 self._add_freeze(entry)
             elif entry.kind == "registration":
@@ -48,6 +58,18 @@ class History:
         look.registrations.append(registration)
         self.look_of[registration.id] = look
 
+    @overload
+    def of_kind(self, kind: Literal["development"]) -> list[Entry[DevelopmentBody]]: ...
+    @overload
+    def of_kind(self, kind: Literal["registration"]) -> list[Entry[RegistrationBody]]: ...
+    @overload
+    def of_kind(self, kind: Literal["attempt"]) -> list[Entry[AttemptBody]]: ...
+    @overload
+    def of_kind(self, kind: Literal["result"]) -> list[Entry[ResultBody]]: ...
+    @overload
+    def of_kind(self, kind: Literal["pooled"]) -> list[Entry[PooledBody]]: ...
+    @overload
+    def of_kind(self, kind: Literal["disclosure"]) -> list[Entry[DisclosureBody]]: ...
     def of_kind(self, kind: str) -> list[Entry]:
         """Return the entries of one kind, oldest first."""
         return [entry for entry in self.entries if entry.kind == kind]

@@ -1,14 +1,23 @@
 """The ledger told as a history that a person can follow."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from sequester.errors import counted, listing
 from sequester.files import Json
+from sequester.schema.entries import (
+    AttemptBody,
+    DevelopmentBody,
+    DisclosureBody,
+    PooledBody,
+    RegistrationBody,
+    ResultBody,
+)
+from sequester.schema.results import LEADING_METRICS, Measured
 from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.history import History
 from sequester.trail.records.standing import standings
-
-_LEADING_METRICS = {"c_index": "C", "auc": "AUC"}
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,7 @@ class _Teller:
         key = look.registration.id, entry.kind, entry.body["stage"]
         return self.first_runs.setdefault(key, entry.id) == entry.id
 
-    def _attempt(self, entry: Entry, *, is_replay: bool) -> str:
+    def _attempt(self, entry: Entry[AttemptBody], *, is_replay: bool) -> str:
         registration = entry.body["registration"]
         purpose = "estimates" if entry.body["stage"] == "evaluate" else "intervals"
         text = (
@@ -88,7 +97,7 @@ class _Teller:
             text = f"The same look, continued for {purpose}"
         return text if entry.id in self.answered else f"{text}; no result was recorded"
 
-    def _registration(self, entry: Entry) -> str:
+    def _registration(self, entry: Entry[RegistrationBody]) -> str:
         plan = entry.body["pins"]["plan"]
         text = f"Registered {plan['evaluation.model']}"
         if "evaluation.against" in plan:
@@ -99,7 +108,7 @@ class _Teller:
         return "; ".join([text, *entry.body["changes"]])
 
 
-def _development(body: Json) -> str:
+def _development(body: DevelopmentBody) -> str:
     return f"{counted(body['n'], 'case')} released for training and validation"
 
 
@@ -113,16 +122,16 @@ def _freeze(body: Json) -> str:
     return "; ".join([f"{verb} {size}", *body["changes"]])
 
 
-def _disclosure(body: Json) -> str:
+def _disclosure(body: DisclosureBody) -> str:
     when = ", before any recorded look" if body["earlier"] else ""
     return f"Labels or results were seen outside the pipeline{when}"
 
 
-def _pooled(body: Json) -> str:
+def _pooled(body: PooledBody) -> str:
     return f"Pooled over {listing(body['cohorts'])}: {headline(body['results'])}"
 
 
-def _result(body: Json) -> str:
+def _result(body: ResultBody) -> str:
     if body["agreement"] is None:
         return headline(body["results"])
     if body["agreement"] == "diverged" and "results" in body:
@@ -130,15 +139,15 @@ def _result(body: Json) -> str:
     return f"Replay {body['agreement']}"
 
 
-def headline(results: Json) -> str:
+def headline(results: Measured) -> str:
     """Word a result's leading metric.
 
     >>> headline({"metrics": {"auc": {"estimate": 0.8, "low": 0.7, "high": 0.875}}})
     'AUC 0.800 (0.700 to 0.875)'
     """
-    for name, label in _LEADING_METRICS.items():
-        metric = results.get("metrics", {}).get(name, {})
-        if metric.get("estimate") is not None:
+    for name, label in LEADING_METRICS.items():
+        metric = results["metrics"].get(name)
+        if metric is not None and metric["estimate"] is not None:
             text = f"{label} {metric['estimate']:.3f}"
             if metric.get("low") is None or metric.get("high") is None:
                 return text
@@ -146,7 +155,7 @@ def headline(results: Json) -> str:
     return "Recorded, with discrimination undefined"
 
 
-_TEXTS = {
+_TEXTS: dict[str, Callable[[Any], str]] = {
     "development": _development,
     "freeze": _freeze,
     "disclosure": _disclosure,

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
+from sequester.schema.entries import AttemptBody, ResultBody
 from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.registration import Registration
 
@@ -13,8 +14,8 @@ class Look:
 
     registrations: list[Registration]
     """More than one only when clones registered the same thing apart."""
-    attempts: list[Entry] = field(default_factory=list)
-    results: list[Entry] = field(default_factory=list)
+    attempts: list[Entry[AttemptBody]] = field(default_factory=list)
+    results: list[Entry[ResultBody]] = field(default_factory=list)
 
     @property
     def registration(self) -> Registration:
@@ -37,7 +38,7 @@ class Look:
         runs = Counter(attempt.body["stage"] for attempt in self.attempts)
         return max(runs.values(), default=1) - 1
 
-    def recorded(self, stage: str) -> list[Entry]:
+    def recorded(self, stage: str) -> list[Entry[ResultBody]]:
         """Return a stage's entries that hold results in full: the look's own comes first."""
         return [
             entry

@@ -5,6 +5,7 @@ from functools import cached_property
 
 from sequester.errors import listing
 from sequester.files import Json
+from sequester.schema.entries import RegistrationBody, StoredPins
 from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.freeze import changed_keys
 from sequester.trail.records.sketch import TOLERANCE, Sketch
@@ -32,7 +33,7 @@ class Pins:
     outputs: Outputs | None
     """None until the pipeline has made the predictions. A registration always has them."""
 
-    def to_json(self) -> Json:
+    def to_json(self) -> StoredPins:
         """Return the stored form."""
         assert self.outputs is not None
         sketches = {name: sketch.to_json() for name, sketch in self.outputs.predictions.items()}
@@ -46,9 +47,11 @@ class Pins:
         }
 
     @classmethod
-    def from_json(cls, stored: Json) -> "Pins":
+    def from_json(cls, stored: StoredPins) -> "Pins":
         """Read the stored form."""
-        sketches = {name: Sketch(**sketch) for name, sketch in stored["predictions"].items()}
+        sketches = {
+            name: Sketch.from_json(sketch) for name, sketch in stored["predictions"].items()
+        }
         outputs = Outputs(stored["training"], stored["thresholds"], sketches)
         return cls(stored["plan"], stored["code"], stored["freeze"], outputs)
 
@@ -98,7 +101,7 @@ class Pins:
 class Registration:
     """One registration entry."""
 
-    entry: Entry
+    entry: Entry[RegistrationBody]
 
     @property
     def id(self) -> str:
@@ -108,17 +111,17 @@ class Registration:
     @property
     def set(self) -> str:
         """The held-out set's name."""
-        return str(self.entry.body["set"])
+        return self.entry.body["set"]
 
     @property
     def freeze_id(self) -> str:
         """The entry that holds the set's cases."""
-        return str(self.entry.body["freeze"])
+        return self.entry.body["freeze"]
 
     @property
     def max_looks(self) -> int:
         """The limit on looks per case that was in force."""
-        return int(self.entry.body["max_looks"])
+        return self.entry.body["max_looks"]
 
     @cached_property
     def pins(self) -> Pins:

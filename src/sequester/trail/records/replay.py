@@ -1,9 +1,9 @@
 """Judging a replay against the look that it repeats."""
 
 import math
-from typing import Any, Literal
+from typing import Any
 
-Agreement = Literal["identical", "within tolerance", "diverged"]
+from sequester.schema.entries import Agreement
 
 # Curves are stored to five decimals, so a last-digit change in a prediction can move one by 1e-5.
 _TOLERANCE = 2e-5

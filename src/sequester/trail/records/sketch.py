@@ -6,12 +6,12 @@ in the order of their ids, are dealt into buckets, and each bucket keeps one ran
 
 import hashlib
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sequester.files import Json
+from sequester.schema.entries import StoredSketch
 from sequester.trail.records.rows import Mask, splitmix64
 
 TOLERANCE = 1e-6
@@ -40,9 +40,14 @@ class Sketch:
         digest = hashlib.sha256(exact.tobytes()).hexdigest()
         return cls(digest, list(values.shape), scale, sums.tolist())
 
-    def to_json(self) -> Json:
+    @classmethod
+    def from_json(cls, stored: StoredSketch) -> "Sketch":
+        """Read the stored form."""
+        return cls(stored["digest"], stored["shape"], stored["scale"], stored["sums"])
+
+    def to_json(self) -> StoredSketch:
         """Return the stored form."""
-        return asdict(self)
+        return {"digest": self.digest, "shape": self.shape, "scale": self.scale, "sums": self.sums}
 
     def agrees_with(self, other: "Sketch") -> bool:
         """Tell whether both sketch the same predictions, within the tolerance."""

@@ -1,13 +1,11 @@
 """Whether a result was pre-specified. This is worked out from the merged ledger, never stored."""
 
 from collections.abc import Iterable
-from typing import Literal
 
+from sequester.schema.results import Standing
 from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
-
-Standing = Literal["pre-specified", "amended", "post hoc"]
 
 _BEST_FIRST: tuple[Standing, ...] = ("pre-specified", "amended", "post hoc")
 

@@ -1,6 +1,7 @@
 import pytest
 
 from sequester.analysis.generalisation.performance_drop import Step, ladder
+from sequester.tasks import get_task
 
 
 def step(name, kind, *, shares_cases=False, **estimates):
@@ -21,32 +22,32 @@ STEPS = [
 
 
 def test_each_cohort_is_compared_with_the_last_internal_step():
-    assert [(rung["name"], rung["from"]) for rung in ladder(STEPS)] == [
+    assert [(rung["name"], rung["from"]) for rung in ladder(STEPS, task=get_task("binary"))] == [
         ("train", None),
         ("validation", "train"),
         ("test", "validation"),
         ("bern", "test"),
         ("oslo", "test"),
     ]
-    assert ladder([STEPS[0], STEPS[3]])[-1]["from"] == "validation"
+    assert ladder([STEPS[0], STEPS[3]], task=get_task("binary"))[-1]["from"] == "validation"
 
 
 def test_the_drop_adds_the_distances_to_the_limits_in_squares():
-    drop = ladder(STEPS)[-1]["drop"]["auc"]
+    drop = ladder(STEPS, task=get_task("binary"))[-1]["drop"]["auc"]
     assert (drop["estimate"], drop["low"], drop["high"]) == pytest.approx((0.1, 0.05, 0.15))
 
 
 def test_the_verdict_follows_each_metrics_direction():
     bern, oslo = (
         {name: drop["verdict"] for name, drop in rung["drop"].items()}
-        for rung in ladder(STEPS)[-2:]
+        for rung in ladder(STEPS, task=get_task("binary"))[-2:]
     )
     assert bern == {"auc": "better", "brier": "unclear"}
     assert oslo == {"auc": "worse", "brier": "worse", "oe_ratio": "changed"}
 
 
 def test_resubstitution_is_no_estimate_and_shared_cases_are_declared():
-    train, validation, test, *_ = ladder(STEPS)
+    train, validation, test, *_ = ladder(STEPS, task=get_task("binary"))
     assert "no estimate" in train["note"]
     assert train["metrics"]["auc"]["low"] is None
     assert (validation["independent"], test["independent"]) == (False, True)

@@ -1,46 +1,49 @@
 """How low the results could be, were every case that is left out to count against the model."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from sequester.analysis.data import Data, Model
-from sequester.analysis.estimates import Entries, Estimates
-from sequester.analysis.inputs import Binary, Multiclass, Prediction, Settings, Survival
-from sequester.intervals.means import no_interval
+from sequester.analysis.estimates import Estimates
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.metrics.arrays import BoolArray, FloatArray
 from sequester.metrics.binary import at_or_above
 from sequester.metrics.ranking import midranks
-from sequester.metrics.survival import SurvivalCases
-from sequester.metrics.weighted import unweighted
+from sequester.schema.results import MetricEntries, MetricEntry
+from sequester.tasks.binary.truth import Binary
 
 _DECISION_METRICS = ("sensitivity", "specificity", "ppv", "npv", "accuracy")
 
 
-def worst_case(data: Data, settings: Settings) -> dict[str, Any]:
+def worst_case(truth: Binary, data: Data, settings: Settings) -> MetricEntries:
     """Count an unscored case as wrong, and give an unlabelled one the label that harms most."""
-    if isinstance(data.truth, Survival):
-        return _survival(data.take(data.truth.labelled))
-    if isinstance(data.truth, Multiclass):
-        metrics = _multiclass(data.truth, data, settings)
-    else:
-        metrics = _auc(data.truth, data, settings) | _decisions(data.truth, data, settings)
-    return {"n": len(data), "metrics": metrics}
+    return _auc(truth, data, settings) | _decisions(truth, data, settings)
+
+
+def share_of_all(is_right: BoolArray, data: Data, settings: Settings) -> MetricEntry:
+    """Return the share of all cases, those left out included, that are known to be right."""
+    right = Prediction(is_right.astype(np.float64), 0.5)
+    return _measured(data, np.ones(len(data), dtype=bool), right, settings, "accuracy")["accuracy"]
 
 
 def _measured(
     data: Data, positive: BoolArray, score: Prediction, settings: Settings, *names: str
-) -> Entries:
+) -> MetricEntries:
     completed = Data(Binary(positive.astype(np.float64)), (Model(score, False),), data.subject)
     completed = completed.in_order()
-    estimates = Estimates(completed.cases(), completed.clusters(), replace(settings, metrics=names))
+    estimates = Estimates(
+        completed.truth.task,
+        completed.cases(),
+        completed.clusters(),
+        replace(settings, metrics=names),
+    )
     entries = estimates.of_model(0)
     estimates.finish()
     return entries
 
 
-def _decisions(truth: Binary, data: Data, settings: Settings) -> Entries:
+def _decisions(truth: Binary, data: Data, settings: Settings) -> MetricEntries:
     model = data.models[0].prediction
     if model.threshold is None:
         return {}
@@ -62,7 +65,7 @@ def _decisions(truth: Binary, data: Data, settings: Settings) -> Entries:
     }
 
 
-def _auc(truth: Binary, data: Data, settings: Settings) -> Entries:
+def _auc(truth: Binary, data: Data, settings: Settings) -> MetricEntries:
     model = data.models[0].prediction
     rank = np.zeros(len(data))
     rank[model.scored] = midranks(model.values[model.scored])
@@ -92,24 +95,3 @@ def _most_harmful_labels(truth: Binary, rank: FloatArray, scored: BoolArray) -> 
     positive[unknown[:worst]] = True
     positive[blank[: from_blank[worst]]] = True
     return np.asarray(positive)
-
-
-def _multiclass(truth: Multiclass, data: Data, settings: Settings) -> Entries:
-    predicted = data.models[0].prediction.values.argmax(axis=1)
-    correct = Prediction((data.usable & (predicted == truth.y_true)).astype(np.float64), 0.5)
-    return _measured(data, np.ones(len(data), dtype=bool), correct, settings, "accuracy")
-
-
-def _survival(labelled: Data) -> dict[str, Any]:
-    """Count every comparable pair with an unscored member as discordant."""
-    (scored,) = labelled.in_order().cases()
-    truth = labelled.truth
-    assert isinstance(truth, Survival) and isinstance(scored, SurvivalCases)
-    everyone = SurvivalCases(truth.time, truth.event == 1, np.zeros(len(truth)))
-    comparable = everyone.pairs.count(unweighted(everyone).weights)[1][0]
-    if not comparable:
-        entry = no_interval(None, "No case outlasts an event.")
-    else:
-        bound = float(scored.pairs.count(unweighted(scored).weights)[0][0] / comparable)
-        entry = no_interval(bound, "It is a bound, over the cases whose follow-up is known.")
-    return {"n": len(labelled), "metrics": {"c_index": entry}}

@@ -1,23 +1,23 @@
-"""Properties that every registered metric must have."""
+"""Properties that every metric of every registered task must have."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from sequester.analysis.assessment import assess
+from sequester.analysis.curves import curves
 from sequester.analysis.data import weighted_metrics
 from sequester.analysis.inputs import Prediction, Settings
-from sequester.metrics.registry import HEADLINE, metrics_for
-from support.predictions import TASKS, leaves, predictions
+from sequester.files import json_text
+from sequester.schema.results import StageResults
+from sequester.schema.validation import validated
+from sequester.tasks import TASK_NAMES, get_task
+from support.predictions import leaves, predictions
 
-pytestmark = pytest.mark.parametrize("task", TASKS)
+pytestmark = pytest.mark.parametrize("task", TASK_NAMES)
 QUICK = Settings(n_resamples=100, target_prevalence=0.1)
-RANK_METRICS = {
-    "binary": ("auc", "average_precision", "average_precision_interpolated"),
-    "multiclass": ("auc",),
-    "survival": ("c_index", "uno_c", "auc"),
-}
 
 
 def estimates(truth, model):
@@ -28,11 +28,11 @@ def estimates(truth, model):
 def test_every_metric_is_defined_on_ordinary_data_and_lies_within_its_limits(task):
     truth, model, _ = predictions(task)
     entries = assess(truth, model, settings=QUICK)["metrics"]
-    assert list(entries) == list(metrics_for(task))
-    assert set(HEADLINE[task]) <= set(entries)
+    assert list(entries) == list(get_task(task).metrics)
+    assert set(get_task(task).headline) <= set(entries)
     for name, entry in entries.items():
-        lowest, highest = metrics_for(task)[name].bounds
-        if name != "ece":
+        lowest, highest = get_task(task).metrics[name].bounds
+        if get_task(task).metrics[name].if_calibrated is None:
             assert lowest <= entry["low"] < entry["estimate"] < entry["high"] <= highest, name
 
 
@@ -69,7 +69,7 @@ def test_the_scale_of_the_weights_is_irrelevant(task):
     truth, model, _ = predictions(task)
     weights = np.random.default_rng(3).exponential(size=(120, 1)) * [1, 1e-3]
     for name, values in weighted_metrics(truth, model, weights).items():
-        if (task, name) != ("survival", "calibration_slope"):  # Efron's rule counts cases.
+        if not get_task(task).metrics[name].counts_cases:
             assert values[0] == pytest.approx(values[1], abs=1e-7), name
 
 
@@ -85,11 +85,35 @@ def test_a_subgroup_equals_the_filtered_table(task):
 
 def test_rank_metrics_ignore_a_monotone_transform(task):
     truth, model, _ = predictions(task)
-    values = model.values[:, 0] if task == "survival" else model.values
-    changed = 0.99 * values + 0.001 * values**2 if task == "multiclass" else np.exp(3 * values)
-    settings = replace(QUICK, metrics=RANK_METRICS[task])
-    before, after = (assess(truth, Prediction(v), settings=settings) for v in (values, changed))
+    metrics = get_task(task).metrics
+    ranks = [name for name in metrics if metrics[name].chance == 0.5 or "precision" in name]
+    changed = 0.99 * model.values + 0.001 * np.tanh(model.values) ** 3
+    settings = replace(QUICK, metrics=tuple(ranks))
+    before, after = (
+        assess(truth, Prediction(v), settings=settings) for v in (model.values, changed)
+    )
     assert leaves(after["metrics"]) == pytest.approx(leaves(before["metrics"]))
+
+
+def test_results_and_curves_have_the_published_shape(task):
+    truth, model, other = predictions(task)
+    model.values[:3] = np.nan
+    group = {"group": np.arange(120) % 2}
+    result = assess(truth, model, against=other, subgroups=group, settings=QUICK)
+    stored = json.loads(json_text(result | {"curves": curves(truth, model)}))
+    assert validated(stored, StageResults)["worst_case"]["n"] == 120
+
+
+def test_strata_number_the_labelled_cases(task):
+    truth, _, _ = predictions(task)
+    strata = get_task(task).strata(truth)
+    assert strata.min() == 0 and 2 <= len(set(strata)) <= 10
+
+
+def test_combining_copies_of_a_case_gives_that_case(task):
+    truth, _, _ = predictions(task)
+    subject = np.repeat(np.arange(120), 2)
+    assert get_task(task).combine_outcomes(truth.take(subject), subject, "mean").equals(truth)
 
 
 def test_a_model_does_not_differ_from_itself(task):

@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.data import validate_inputs
-from sequester.analysis.inputs import Binary, Prediction
+from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError, suggestion
 from sequester.metrics import binary
 from sequester.metrics.arrays import FloatArray
-from sequester.metrics.registry import metrics_for
+from sequester.tasks.binary.metrics import METRICS
+from sequester.tasks.binary.truth import Binary
 
 MAXIMISABLE = ("balanced_accuracy", "accuracy", "f1", "mcc", "markedness")
 _ROUNDING = 1e-12
@@ -50,7 +51,7 @@ def fit_threshold(
     elif specificity is not None:
         chosen = np.flatnonzero(table.tn / tn[-1] >= specificity - _ROUNDING)[0]
     else:
-        values = np.nan_to_num(metrics_for("binary")[str(maximise)].function(binary.tabled(table)))
+        values = np.nan_to_num(METRICS[str(maximise)].function(binary.tabled(table)))
         best = np.flatnonzero(values >= values.max() - _ROUNDING)
         chosen = best[(len(best) - 1) // 2]
     return float(_cuts(levels)[chosen])

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from sequester.analysis.curve_parts import (
+from sequester.analysis.curves import (
     DECISION_THRESHOLDS,
-    Curve,
     design_factor,
     points,
     risk_groups,
@@ -17,6 +16,7 @@ from sequester.metrics import survival
 from sequester.metrics.arrays import FloatArray, IntArray, ratio
 from sequester.metrics.survival import SurvivalCases
 from sequester.metrics.weighted import unweighted
+from sequester.schema.results import Curve
 
 _TIMES = 24
 

@@ -1,0 +1,61 @@
+"""What a metric declares about itself."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any, Literal
+
+from sequester.analysis.closed_forms import ClosedForm
+from sequester.analysis.inputs import Settings
+from sequester.metrics.arrays import BoolArray, FloatArray
+from sequester.metrics.weighted import Cases, Weighted
+from sequester.schema.results import IfCalibrated
+
+SETTINGS = frozenset({"threshold", "horizon", "prevalence"})
+"""Needs that the user meets by choice. Without one, the metric is left out rather than null."""
+
+
+@dataclass(frozen=True, eq=False)
+class Metric:
+    """A function of weighted cases, with all that is needed to estimate, judge and show it."""
+
+    name: str
+    function: Callable[[Weighted[Any]], FloatArray]
+    label: str
+    needs: tuple[str, ...] = ()
+    """Keys of the cases' `unmet`."""
+    higher_is_better: bool | None = True
+    ideal: float | None = None
+    """The best value, where that is neither end of the range."""
+    bounds: tuple[float, float] = (0.0, 1.0)
+    chance: float | Callable[[int], float] | None = None
+    """Its value when predictions say nothing, which may depend on the number of classes."""
+    format: Literal["decimal", "ratio", "percent", "measure"] = "decimal"
+    """Three decimals, two decimals, a percentage, or a quantity in the outcome's own unit."""
+    meaning: str = ""
+    """One sentence for a reader who does not know the metric."""
+    infinite: str = "It is infinite."
+    """Why the value can be infinite."""
+    counts_cases: bool = False
+    """Whether it takes weights for numbers of cases, so that their scale matters."""
+    closed_form: Callable[[Any, float], ClosedForm] | None = None
+    """Maps the cases and the estimate to intervals. Without one, the metric is bootstrapped."""
+    paired_form: Callable[[Any, Any, float], ClosedForm] | None = None
+    """The same for the difference between two models' cases."""
+    standard_error: Callable[[Weighted[Any]], FloatArray] | None = None
+    """Its standard error under each weighting. With one, the default bootstrap is studentized."""
+    denominator: Callable[[Any], BoolArray] | None = None
+    """For a proportion, the cases of which it is a share."""
+    if_calibrated: Callable[[Any, Settings], IfCalibrated] | None = None
+    """For a calibration error, which is too biased for an interval: what true risks would give."""
+
+    def obstacle(self, cases: Cases) -> str | None:
+        """Return why these cases leave the metric undefined, if that is known in advance."""
+        if not len(cases):
+            return "There are no cases with both a label and a prediction."
+        return next((cases.unmet[need] for need in self.needs if need in cases.unmet), None)
+
+
+def by_name(*metrics: Metric) -> Mapping[str, Metric]:
+    """Return a task's metrics by name, in the order shown."""
+    return MappingProxyType({metric.name: metric for metric in metrics})

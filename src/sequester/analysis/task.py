@@ -1,0 +1,160 @@
+"""What the engine asks of a task. `sequester.tasks` holds the answers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+from sequester.analysis.data import Data, Model
+from sequester.analysis.inputs import Prediction, Settings, Truth
+from sequester.analysis.metric import Metric
+from sequester.errors import InputError
+from sequester.metrics.arrays import FloatArray, IntArray
+from sequester.metrics.weighted import CasesT
+from sequester.schema.results import (
+    Curve,
+    Group,
+    Measured,
+    MetricEntries,
+    OutcomeCounts,
+    PairedTest,
+    TaskDetails,
+)
+
+if TYPE_CHECKING:
+    from sequester.analysis.sample import Sample
+
+TruthT = TypeVar("TruthT", bound=Truth)
+Warnings = Iterator[tuple[str, str]]
+"""Each warning's stable code, and its message."""
+Diagnoses = dict[str, Callable[[], dict[str, Any]]]
+
+
+class Task(ABC, Generic[TruthT, CasesT]):
+    """One kind of outcome. Callers ask for what it can do, and never compare its name."""
+
+    name: str
+    metrics: Mapping[str, Metric]
+    headline: tuple[str, ...]
+    """The metrics that summaries show. The first one leads."""
+    outcome_keys: tuple[str, ...] = ("column",)
+    """The keys of the plan's `outcome` that name its columns."""
+    options: frozenset[str]
+    """What a user may set, by its key in the plan; and `fitted_threshold`, `class_resampling`."""
+    level_metrics: tuple[str, ...]
+    """The metrics within each level of a confounder. The first is averaged over the levels."""
+    more_reweighted: tuple[str, ...] = ()
+    """The metrics beyond the headline that are reweighted to a target population."""
+    default_threshold: float | None = None
+    """For predictions that are probabilities."""
+    paired_test_names: Mapping[str, tuple[str, str]] = MappingProxyType({})
+    """For each paired test, its name in a terminal and its heading in the report."""
+    mixed_outcomes: str = "count as unlabelled"
+    """What becomes of a subject whose rows differ in outcome, when rows are combined."""
+
+    @abstractmethod
+    def validate(self, truth: TruthT) -> None:
+        """Refuse outcomes that are out of range."""
+
+    @abstractmethod
+    def prepare(
+        self, truth: TruthT, model: Model, settings: Settings, cluster: IntArray | None
+    ) -> CasesT:
+        """Return what the metrics take. Every row has an outcome and a prediction."""
+
+    @abstractmethod
+    def strata(self, truth: TruthT) -> IntArray:
+        """Number the groups that a split keeps in proportion, with -1 for no outcome."""
+
+    @abstractmethod
+    def combine_outcomes(self, truth: TruthT, subject: IntArray, how: str) -> TruthT:
+        """Return one outcome per subject. Subjects are numbered from 0."""
+
+    @abstractmethod
+    def simulate(self, n: int, rng: np.random.Generator) -> tuple[TruthT, Prediction, Prediction]:
+        """Make up outcomes, a model and a weaker comparator on which every metric is defined."""
+
+    def combine_predictions(self, combined: FloatArray) -> FloatArray:
+        """Finish predictions whose columns were each combined by subject."""
+        return combined
+
+    def prediction_shapes(self, truth: TruthT) -> list[tuple[int, ...]]:
+        """Return the shapes that a model's predictions may have."""
+        return [(len(truth),)]
+
+    def validate_predictions(self, truth: TruthT, values: FloatArray, who: str) -> bool:
+        """Refuse predictions that are out of range, and tell whether they are probabilities."""
+        return False
+
+    def fit_threshold(self, truth: TruthT, values: FloatArray, **rule: Any) -> float:
+        """Choose a threshold by a rule. Only a task with the option `fitted_threshold` can."""
+        raise InputError(f"A threshold cannot be fitted for a {self.name} task.")
+
+    def classes(self, cases: CasesT) -> IntArray:
+        """Return the class of each case, to resample by, if `class_resampling` is an option."""
+        raise InputError(
+            f"{self.name.capitalize()} data have no classes to resample by; set resample to auto."
+        )
+
+    def counts(self, truth: TruthT, cases: CasesT) -> OutcomeCounts:
+        """Count the evaluated cases by outcome."""
+        return {}
+
+    def details(
+        self, truth: TruthT, cases: CasesT, cluster: IntArray | None, settings: Settings
+    ) -> TaskDetails:
+        """Return the settings in force, and results that are no metric."""
+        return {}
+
+    def curves(
+        self, truth: TruthT, cases: CasesT, level: float, cluster: IntArray | None
+    ) -> dict[str, Curve]:
+        """Return the curves by name, each a short list of points."""
+        return {}
+
+    def paired_tests(
+        self, first: CasesT, second: CasesT, cluster: IntArray | None
+    ) -> dict[str, PairedTest]:
+        """Test whether two models differ. A subject's rows are never treated as independent."""
+        return {}
+
+    def worst_case(self, truth: TruthT, data: Data, settings: Settings) -> Measured:
+        """Return the results with every case that is left out counted against the model."""
+        return {"n": len(truth), "metrics": {}}
+
+    def warnings(
+        self, truth: TruthT, model: Model, cases: CasesT, metrics: MetricEntries
+    ) -> Warnings:
+        """Warn of what looks wrong with the outcomes or the predictions."""
+        yield from ()
+
+    def scarcity(self, cases: CasesT) -> str | None:
+        """Say what is too few for resampled intervals, in words that follow "With"."""
+        return None
+
+    def interval_doubt(self, metric: Metric, models: Sequence[CasesT]) -> str | None:
+        """Say, in the same way, why one metric's interval may be too narrow."""
+        return None
+
+    def too_few_to_train(self, strata: IntArray, fewest: int) -> str | None:
+        """Say why subjects of these strata can neither train nor score a model."""
+        return None
+
+    def precision(self, group: Group) -> float:
+        """Return a weight that follows the precision of a group's result, but not the result."""
+        return float(group["n"])
+
+    def summaries(self, sample: "Sample", level: float) -> dict[str, Any]:
+        """Summarise a set's predictions and outcomes, to compare it with development."""
+        return {"score": sample.mean_of(np.atleast_2d(sample.model.values.T)[0], level)}
+
+    def diagnoses(
+        self, sample: "Sample", level: float, rng: Sequence[np.random.Generator]
+    ) -> Diagnoses:
+        """Return further analyses of a set by name. There are two random streams for them."""
+        return {}
+
+
+AnyTask = Task[Any, Any]

@@ -1,0 +1,57 @@
+"""Reading a binary outcome."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sequester.metrics.arrays import FloatArray, Rows
+from sequester.outcomes.classes import (
+    LOGISTIC,
+    class_probabilities_of,
+    one_class_error,
+    refuse_mixed_codings,
+    two_classes,
+)
+from sequester.outcomes.reader import OutcomeColumns, OutcomeReader
+from sequester.tables import Table
+from sequester.tasks import get_task
+from sequester.tasks.binary.truth import Binary
+
+
+class BinaryReader(OutcomeReader[Binary]):
+    """One column with two values, and one score."""
+
+    task = get_task("binary")
+    implied_by = frozenset({"positive", "score", "threshold"})
+    starter = LOGISTIC
+    example_goal = "metric: auc, above: 0.7"
+
+    def read(self, table: Table, outcome: OutcomeColumns) -> Binary:
+        return Binary(two_classes(table, "column", outcome))
+
+    def check_tables(
+        self, tables: Sequence[Table], truths: Sequence[Binary], outcome: OutcomeColumns
+    ) -> None:
+        refuse_mixed_codings(tables, [truth.y_true for truth in truths], outcome.names[0])
+
+    def check_first_table(
+        self, table: Table, truth: Binary, outcome: OutcomeColumns, *, trains: bool
+    ) -> None:
+        known = truth.y_true[truth.labelled]
+        if trains and np.ptp(known) == 0:
+            raise one_class_error(
+                table, "column", outcome, kind="positive" if known[0] else "negative"
+            )
+
+    def training_columns(self, truth: Binary) -> list[Rows]:
+        return [truth.y_true.astype(np.int64)]
+
+    def predict(
+        self, estimator: Any, features: pd.DataFrame, outcome: OutcomeColumns
+    ) -> FloatArray:
+        """Take probabilities where the estimator has them, and otherwise its scores."""
+        if hasattr(estimator, "predict_proba"):
+            return class_probabilities_of(estimator, features, 2)[:, 1]
+        return np.ravel(getattr(estimator, "decision_function", estimator.predict)(features))

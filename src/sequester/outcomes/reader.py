@@ -1,0 +1,164 @@
+"""What every task's reader does: tables to truth and predictions, and estimators to predictions."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Generic, Self
+
+import pandas as pd
+
+from sequester.analysis.task import AnyTask, TruthT
+from sequester.errors import InputError
+from sequester.files import Json
+from sequester.metrics.arrays import FloatArray, Rows
+from sequester.tables import Table, numbers
+from sequester.tables.columns import first_cell, missing_setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """How the user names things, and which codes stand for no value."""
+
+    setting: Callable[[str], str]
+    """Names an option for a message: `outcome.column` in a plan is `--label` as a flag."""
+    missing: Callable[[str], Sequence[str]]
+    """Gives a column's codes for missing."""
+
+    def numbers(
+        self, table: Table, key: str, column: str, *, low: float = -math.inf, high: float = math.inf
+    ) -> FloatArray:
+        """Read a column of numbers that must lie in a range."""
+        setting = self.setting(key)
+        values = numbers(table, column, setting=setting, missing=self.missing(column))
+        outside = (values < low) | (values > high)
+        if outside.any():
+            allowed = f"from {low} to {high}" if math.isfinite(high) else f"of {low} or more"
+            raise InputError(
+                f"{first_cell(table, column, outside)}, but {setting} needs a number {allowed}. "
+                f"Correct it, or list it under {missing_setting(setting)} if it is a code."
+            )
+        return values
+
+
+@dataclass(frozen=True, kw_only=True)
+class OutcomeColumns(Reading):
+    """Where a table holds the outcome, and how it is coded."""
+
+    names: Sequence[str]
+    """The columns, in the order of the task's `outcome_keys`."""
+    options: Mapping[str, Any]
+    """By key, such as `positive` or `horizon`. One that is not given is absent or None."""
+
+    def with_classes(self, classes: Sequence[str] | None) -> Self:
+        """Return the same columns, with the classes that were found."""
+        return replace(self, options={**self.options, "classes": classes})
+
+
+@dataclass(frozen=True, kw_only=True)
+class PredictionColumns(Reading):
+    """Where a table holds one model's predictions."""
+
+    score: str | None = None
+    probability: str | None = None
+    probabilities: str | None = None
+    others: Collection[str] = ()
+    """Columns that have another job, even if their names begin with `probabilities`."""
+
+
+@dataclass(frozen=True)
+class StarterModel:
+    """The model that `init` writes into a new plan."""
+
+    name: str
+    keys: Json
+    placeholder: str | None = None
+    """An estimator that needs no feature, for a study that has only files."""
+    needs: tuple[str, str] | None = None
+    """A module that may not be installed, and what to say if it is not."""
+
+
+class OutcomeReader(ABC, Generic[TruthT]):
+    """Reads one task's outcomes and predictions."""
+
+    task: AnyTask
+    implied_by: frozenset[str] = frozenset()
+    """The options that make `init` and `score` take this task without `--task`."""
+    prediction_key: str = "score"
+    """The option that says where predictions are."""
+    starter: StarterModel
+    example_goal: str
+    """A goal's metric and bound, for a comment in a new plan."""
+
+    @abstractmethod
+    def read(self, table: Table, outcome: OutcomeColumns) -> TruthT:
+        """Read the outcome of every row."""
+
+    @abstractmethod
+    def training_columns(self, truth: TruthT) -> list[Rows]:
+        """Return the outcome's columns as a `fit` command is given them."""
+
+    @abstractmethod
+    def predict(
+        self, estimator: Any, features: pd.DataFrame, outcome: OutcomeColumns
+    ) -> FloatArray:
+        """Return a fitted estimator's predictions, in the shape that the task takes."""
+
+    def target(self, truth: TruthT) -> Any:
+        """Return the `y` that an estimator is fitted on."""
+        return self.training_columns(truth)[0]
+
+    def find_classes(self, tables: Sequence[Table], outcome: OutcomeColumns) -> list[str] | None:
+        """Return the classes that these tables define, if the task has named ones."""
+        return None
+
+    def classes_predicted(
+        self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
+    ) -> list[str] | None:
+        """Return the classes that a table of outcomes and predictions has predictions for."""
+        return None
+
+    def check_tables(
+        self, tables: Sequence[Table], truths: Sequence[TruthT], outcome: OutcomeColumns
+    ) -> None:
+        """Refuse outcomes that a study could not use, although each table reads."""
+        return
+
+    def check_first_table(
+        self, table: Table, truth: TruthT, outcome: OutcomeColumns, *, trains: bool
+    ) -> None:
+        """Refuse, as a study is made, a main table that shows a slip in the flags."""
+        return
+
+    def read_predictions(
+        self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
+    ) -> FloatArray:
+        """Read one model's predictions, with NaN where there is none."""
+        assert columns.score is not None
+        if columns.probability is not None:
+            raise InputError(
+                f"{columns.setting('probability')} is the risk of an event by a horizon, which a "
+                f"{self.task.name} task lacks; name the column under `score`."
+            )
+        return columns.numbers(table, "score", columns.score)
+
+    def prediction_columns(self, table: Table, columns: PredictionColumns) -> list[str]:
+        """Name the columns of a table that hold predictions."""
+        return [name for name in (columns.score, columns.probability) if name is not None]
+
+    def prediction_names(self, outcome: OutcomeColumns) -> Sequence[str]:
+        """Name each number of a prediction."""
+        return ("score", "probability")
+
+    def read_all(
+        self, tables: Sequence[Table], outcome: OutcomeColumns, *, defining: int | None = None
+    ) -> tuple[list[TruthT], list[str] | None]:
+        """Read and check a study's tables, of which the first so many define the classes."""
+        classes = self.find_classes(tables[:defining], outcome)
+        truths = [self.read(table, outcome.with_classes(classes)) for table in tables]
+        for table, truth in zip(tables, truths, strict=True):
+            if not truth.labelled.any():
+                settings = " and ".join(map(outcome.setting, self.task.outcome_keys))
+                raise InputError(f"No row of {table.source} has an outcome; check {settings}.")
+        self.check_tables(tables, truths, outcome)
+        return truths, classes

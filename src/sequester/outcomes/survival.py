@@ -1,0 +1,96 @@
+"""Reading a survival outcome."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from sequester.errors import InputError
+from sequester.metrics.arrays import FloatArray, Rows
+from sequester.outcomes.classes import one_class_error, refuse_mixed_codings, two_classes
+from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns, StarterModel
+from sequester.tables import Table
+from sequester.tasks import get_task
+from sequester.tasks.survival.truth import Survival
+
+
+class SurvivalReader(OutcomeReader[Survival]):
+    """A time and an event; and a risk score, a probability by the horizon, or both."""
+
+    task = get_task("survival")
+    implied_by = frozenset({"time", "event"})
+    # The slight ridge penalty keeps the fit from failing on columns that repeat one another.
+    starter = StarterModel(
+        "cox",
+        {"estimator": "sksurv.linear_model.CoxPHSurvivalAnalysis", "params": {"alpha": 0.01}},
+        needs=(
+            "sksurv",
+            "The Cox model needs `pip install scikit-survival`, which is under the GPL.",
+        ),
+    )
+    example_goal = "metric: c_index, above: 0.7"
+
+    def read(self, table: Table, outcome: OutcomeColumns) -> Survival:
+        time = outcome.numbers(table, "time", outcome.names[0], low=0)
+        return Survival(time, two_classes(table, "event", outcome), outcome.options.get("horizon"))
+
+    def check_tables(
+        self, tables: Sequence[Table], truths: Sequence[Survival], outcome: OutcomeColumns
+    ) -> None:
+        refuse_mixed_codings(tables, list(map(self.task.strata, truths)), outcome.names[-1])
+
+    def check_first_table(
+        self, table: Table, truth: Survival, outcome: OutcomeColumns, *, trains: bool
+    ) -> None:
+        if trains and not (truth.event == 1).any():
+            raise one_class_error(table, "event", outcome, kind="negative")
+        if truth.horizon is not None and not (truth.time >= truth.horizon).any():
+            raise InputError(
+                f"{outcome.setting('horizon')} is {truth.horizon:g}, past every time in "
+                f"{table.source}. Give it in the unit of the column {outcome.names[0]!r}."
+            )
+
+    def read_predictions(
+        self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
+    ) -> FloatArray:
+        if columns.probability is None:
+            return super().read_predictions(table, outcome, columns)
+        if outcome.options.get("horizon") is None:
+            raise InputError(
+                f"{columns.setting('probability')} is the risk of an event by a horizon; set "
+                f"{outcome.setting('horizon')}, or name the column under `score`."
+            )
+        risk = columns.numbers(table, "probability", columns.probability, low=0, high=1)
+        score = risk if columns.score is None else columns.numbers(table, "score", columns.score)
+        return np.column_stack([score, risk])
+
+    def training_columns(self, truth: Survival) -> list[Rows]:
+        return [truth.time, truth.event.astype(int)]
+
+    def target(self, truth: Survival) -> Any:
+        """Return scikit-survival's array of events and times."""
+        target = np.empty(len(truth), dtype=[("event", bool), ("time", np.float64)])
+        target["event"], target["time"] = truth.event == 1, truth.time
+        return target
+
+    def predict(
+        self, estimator: Any, features: pd.DataFrame, outcome: OutcomeColumns
+    ) -> FloatArray:
+        # scikit-survival marks the few estimators that predict a time, where higher is safer.
+        sign = 1 if getattr(estimator, "_predict_risk_score", True) else -1
+        risk = sign * np.asarray(estimator.predict(features), dtype=np.float64)
+        horizon = outcome.options.get("horizon")
+        if horizon is None or not hasattr(estimator, "predict_survival_function"):
+            return risk
+        curves = estimator.predict_survival_function(features)
+        return np.column_stack([risk, [1 - _survival_at(curve, horizon) for curve in curves]])
+
+
+def _survival_at(curve: Any, horizon: float) -> float:
+    if horizon > curve.x[-1]:
+        raise ValueError(
+            f"outcome.horizon is {horizon:g}, past the last follow-up time in training "
+            f"({curve.x[-1]:g}); lower it"
+        )
+    return 1.0 if horizon < curve.x[0] else float(curve(horizon))

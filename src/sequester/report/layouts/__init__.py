@@ -1,0 +1,10 @@
+"""The registry of layouts, one per task."""
+
+from sequester.report.layout import Layout
+from sequester.report.layouts import binary, multiclass, survival
+
+LAYOUTS: dict[str, Layout] = {
+    "binary": binary.LAYOUT,
+    "multiclass": multiclass.LAYOUT,
+    "survival": survival.LAYOUT,
+}

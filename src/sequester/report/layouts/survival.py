@@ -1,0 +1,87 @@
+"""The report of a survival task."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from sequester.errors import counted
+from sequester.report.blocks import Block, Panel, ReportTable, Row
+from sequester.report.figures import curves as draw
+from sequester.report.findings import performance, transfer
+from sequester.report.findings.catalogue import Finding
+from sequester.report.findings.performance import few_events
+from sequester.report.layout import Layout
+from sequester.report.layouts.risk_figures import (
+    RISKS_TOO_LOW,
+    Guided,
+    calibration_panel,
+    decision_panel,
+    discrimination,
+    figures_item,
+    risk_figures,
+)
+from sequester.report.numbers import measure
+from sequester.report.view import SetView, View
+
+TIMES_AT_RISK = 5
+
+
+def _at_risk(each: SetView) -> Iterator[Block]:
+    if not (points := each.curves.get("kaplan_meier")):
+        return
+    grid = sorted({point["time"] for point in points})
+    times = grid[:: -(-len(grid) // TIMES_AT_RISK)]
+    at_risk = {(point["group"], point["time"]): point["at_risk"] for point in points}
+    rows: list[Row] = [
+        [f"Group {group:.0f}", *(f"{at_risk.get((group, time), 0):,.0f}" for time in times)]
+        for group in sorted({point["group"] for point in points})
+    ]
+    head = ["Time", *map(measure, times)]
+    yield ReportTable(f"Numbers at risk in {each.title}", head, rows, layout="matrix")
+
+
+def _few_events(view: View, each: SetView) -> Iterator[Finding]:
+    counts = each.results["counts"]
+    events = counts.get("events_by_horizon", counts["events"])
+    when = " by the horizon" if "events_by_horizon" in counts else ""
+    yield from few_events(each, events, counted(events, "event") + when, "its estimates")
+
+
+def _panels(view: View, each: SetView) -> Iterator[Guided]:
+    if points := each.curves.get("kaplan_meier"):
+        chart = partial(
+            draw.kaplan_meier, each.style.colour, points, view.plan["outcome"]["horizon"]
+        )
+        guide = (
+            "Kaplan-Meier estimates at round times, while five or more are at risk, with "
+            f"{view.level} limits. Group 1 has the lowest predicted risk. An upright line is the "
+            "horizon."
+        )
+        yield Panel("Survival by risk group", chart), guide
+    yield from calibration_panel(
+        view, each, ("Predicted risk by the horizon", "Observed risk"), RISKS_TOO_LOW
+    )
+    yield from decision_panel(each)
+
+
+def _figures(view: View) -> Iterator[Block]:
+    return risk_figures(
+        view,
+        together=partial(discrimination, title="ROC curve at the horizon"),
+        panels=_panels,
+        after=_at_risk,
+        no_calibration="It needs outcome.horizon."
+        if view.plan["outcome"]["horizon"] is None
+        else None,
+    )
+
+
+LAYOUT = Layout(
+    outcome=lambda plan: f"the time to {plan['event']}",
+    rules=(*performance.RISK_RULES, *transfer.RISK_RULES, _few_events),
+    study_rules=(transfer.resubstitution_gap,),
+    figures=_figures,
+    outcome_headings=("Events", "Events"),
+    subgroup_metrics=("c_index", "auc", "oe_ratio"),
+    shift_titles={"prevalence": "Risk by the horizon", "score": "Mean score"},
+    checklist=figures_item,
+)

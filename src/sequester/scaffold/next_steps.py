@@ -1,0 +1,34 @@
+"""What to tell the user once a study is made."""
+
+import shlex
+from pathlib import Path
+
+from sequester.plan.plan import Plan
+from sequester.terminal import printable
+from sequester.trail.git import identity
+
+
+def print_next_steps(folder: Path, plan: Plan) -> None:
+    """Print the commands that lead from a new study to its archive."""
+    steps = [] if folder.resolve() == Path.cwd() else [(f"cd {shlex.quote(str(folder))}", "")]
+    user = identity(folder)
+    if not user.name:
+        steps.append(('git config user.name "YOUR NAME"', "the ledger names you, for good"))
+    if not user.email:
+        steps.append(("git config user.email YOUR@EMAIL", "a signature needs it"))
+    steps.append(("dvc repro", "as often as you like: held-out sets stay sealed"))
+    if plan.held_out:
+        roles = " ".join(dict.fromkeys(plan.held_out.values()))
+        steps += [
+            (f"sequester register {roles}", "once the model and evaluation.goals are final"),
+            ("git add -A && git commit -m Register", "git takes the plan, never the data"),
+            ("dvc repro", "the look: recorded, then shown"),
+            ("git add -A && git commit -m Look", ""),
+            ("sequester verify", "what a reviewer or CI runs"),
+            ("sequester sign --meaning author", "optional; add --key with your SSH key"),
+            ("sequester export study.zip", "one archive for an auditor"),
+        ]
+    print("\nCheck params.yaml, since the first run freezes the held-out sets. Then:")
+    for step, comment in steps:
+        print(f"  {printable(step):<36}  {f'# {comment}' if comment else ''}".rstrip())
+    print("The report will be reports/report.html.")

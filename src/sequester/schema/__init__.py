@@ -1,0 +1,1 @@
+"""The shapes of what Sequester stores. This package imports nothing else of ours."""

@@ -1,0 +1,148 @@
+"""The body of each kind of ledger entry. docs/ledger-format.md explains every key."""
+
+from typing import Any, Literal, NotRequired
+
+from typing_extensions import TypedDict
+
+from sequester.schema.results import StageResults
+
+Agreement = Literal["identical", "within tolerance", "diverged"]
+
+
+class StoredContents(TypedDict):
+    """Each row's digest over some columns."""
+
+    columns: list[str]
+    coincidence: float
+    digests: str
+
+
+class StoredCases(TypedDict):
+    """The digests by which cases are known again."""
+
+    cohort: str
+    named_by: str
+    ids: str
+    subjects: str | None
+    contents: list[StoredContents]
+    fingerprint: str | None
+
+
+class DevelopmentBody(TypedDict):
+    """Cases released for training and validation."""
+
+    n: int
+    cases: StoredCases
+
+
+class FreezeBody(TypedDict):
+    """The membership and content of a held-out set."""
+
+    set: str
+    n: int
+    rule: dict[str, Any]
+    normalisation: int
+    columns: dict[str, str]
+    cases: StoredCases
+    replaces: list[str]
+    changes: list[str]
+    reason: str | None
+
+
+class AddedColumnsBody(TypedDict):
+    """A `freeze` that adds columns to an earlier one."""
+
+    set: str
+    extends: str
+    columns: dict[str, str]
+
+
+class StoredSketch(TypedDict):
+    """What is kept of one model's predictions."""
+
+    digest: str
+    shape: list[int]
+    scale: float
+    sums: list[float]
+
+
+class StoredPins(TypedDict):
+    """What a registration commits to."""
+
+    plan: dict[str, Any]
+    code: dict[str, str]
+    freeze: str
+    training: str | None
+    thresholds: dict[str, float]
+    predictions: dict[str, StoredSketch]
+
+
+class RegistrationBody(TypedDict):
+    """A commitment to one plan and its predictions, for one set."""
+
+    set: str
+    freeze: str
+    pins: StoredPins
+    models: dict[str, str | None]
+    max_looks: int
+    changes: list[str]
+    reason: str | None
+    amends: str | None
+    params: str
+    software: dict[str, str]
+
+
+class AttemptBody(TypedDict):
+    """Written before a set's labels are opened."""
+
+    set: str
+    registration: str
+    stage: str
+    predictions: dict[str, str]
+    software: dict[str, str]
+
+
+class ResultBody(TypedDict):
+    """Written before any number is shown. It holds `results`, or names the entry that does."""
+
+    set: str
+    registration: str
+    stage: str
+    attempt: str
+    agreement: Agreement | None
+    results: NotRequired[StageResults]
+    same_as: NotRequired[str]
+
+
+class PooledBody(TypedDict):
+    """The cohorts' results pooled."""
+
+    set: str
+    cohorts: dict[str, str]
+    results: StageResults
+
+
+class DisclosureBody(TypedDict):
+    """Labels or results that were seen outside the pipeline."""
+
+    set: str
+    freeze: str
+    reason: str
+    earlier: bool
+    file: NotRequired[str]
+
+
+BODIES: dict[str, type] = {
+    "development": DevelopmentBody,
+    "freeze": FreezeBody,
+    "registration": RegistrationBody,
+    "attempt": AttemptBody,
+    "result": ResultBody,
+    "pooled": PooledBody,
+    "disclosure": DisclosureBody,
+}
+
+
+def shape_of(kind: str, body: dict[str, Any]) -> type | None:
+    """Return the type of an entry's body. A signature or a timestamp is checked by its proof."""
+    return AddedColumnsBody if kind == "freeze" and "extends" in body else BODIES.get(kind)

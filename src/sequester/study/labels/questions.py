@@ -1,0 +1,97 @@
+"""What other code may ask about the raw tables. An answer is a digest, a count, or yes or no."""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from sequester.schema.results import Flow
+from sequester.study.labels.lineage import unrecorded_development
+from sequester.study.labels.partition import partition
+from sequester.study.sets.sources import identity_columns, outcome_columns
+from sequester.study.sets.store import Manifest
+from sequester.study.study import Study
+from sequester.tables import canonical
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
+
+_MOST_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class RawDigests:
+    """The raw tables as they are now, divided into sets, with none of their cells."""
+
+    columns: dict[str, dict[str, str]]
+    """By set, the digest of each column."""
+    flow: Flow
+    freezes: dict[str, Freeze | None]
+    """The freeze that each held-out set matches, or comes nearest to."""
+    changes: dict[str, list[str]]
+    """How each held-out set differs from that freeze."""
+    unrecorded: int
+    """The development rows that the ledger does not know."""
+
+    def is_stored_as(self, manifest: Manifest) -> bool:
+        """Tell whether the split stage's files still hold what the raw tables do."""
+        return self.columns == {name: manifest.columns(name) for name in manifest.sets}
+
+
+def raw_digests(study: Study, history: History, *, count_unrecorded: bool = False) -> RawDigests:
+    """Describe the raw tables. `AbsentFileError` says that some are not here."""
+    sets = partition(study, history)
+    unrecorded = unrecorded_development(history, sets) if count_unrecorded else None
+    return RawDigests(
+        columns={name: cases.rows.column_digests for name, cases in sets.tables.items()},
+        flow={
+            "sets": {name: cases.size for name, cases in sets.tables.items()},
+            "withheld": sets.withheld,
+        },
+        freezes={name: each.freeze for name, each in sets.held_out.items()},
+        changes=sets.changes,
+        unrecorded=0 if unrecorded is None else len(unrecorded),
+    )
+
+
+def held_out_matches(
+    study: Study, history: History, *, ids: Sequence["pd.Series[str]"], outcome: "pd.Series[str]"
+) -> dict[str, int]:
+    """Count, by set, the rows of another table that have a held-out case's id and outcome.
+
+    `ids` are the columns that could hold ids. Ids alone are often shared by chance.
+    """
+    theirs = canonical(outcome)
+    matches: dict[str, int] = {}
+    for name, held_out in partition(study, history).held_out.items():
+        if held_out.cases is None:
+            continue
+        cells = held_out.cases.rows.cells
+        for ours, column in itertools.product(identity_columns(study.plan), ids):
+            labels = cells.drop_duplicates(ours).set_index(ours)[outcome_columns(study.plan)[-1]]
+            is_shared = column.isin(labels.index)
+            shared = labels.loc[column[is_shared]].to_numpy()
+            if _is_same_outcome(shared, theirs[is_shared].to_numpy(), of=len(theirs)):
+                matches.setdefault(name, len(shared))
+    return matches
+
+
+def _is_same_outcome(ours: np.ndarray, theirs: np.ndarray, *, of: int) -> bool:
+    """Tell whether two codings of the outcome agree far more than unrelated cases would."""
+    if len(ours) == 0:
+        return False
+    pairs = pd.DataFrame({"theirs": _coarse(theirs), "ours": _coarse(ours)})
+    errors = len(ours) - pairs.value_counts().groupby(level="theirs").max().sum()
+    errors_by_guessing = len(ours) - pairs["ours"].value_counts().max()
+    if errors_by_guessing >= 5:
+        return bool(errors <= errors_by_guessing / 4)
+    return bool(errors == 0 and (errors_by_guessing > 2 or len(ours) == of))
+
+
+def _coarse(cells: np.ndarray) -> np.ndarray:
+    """Cut a quantity into thirds: each of its own values would match one of any other's."""
+    numbers = pd.to_numeric(pd.Series(cells), errors="coerce")
+    if numbers.nunique() <= min(_MOST_CLASSES, max(3, len(cells) // 2)):
+        return cells
+    return np.ceil(3 * numbers.rank(pct=True)).fillna(0).to_numpy()

@@ -1,0 +1,1 @@
+"""Two classes, predicted by one score per case."""

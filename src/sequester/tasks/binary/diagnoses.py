@@ -1,0 +1,46 @@
+"""Where the error in a binary model's probabilities comes from."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sequester.analysis.calibration.brier_decomposition import (
+    decompose_brier,
+    miscalibration_if_calibrated,
+)
+from sequester.analysis.calibration.grouping_loss import grouping_loss
+from sequester.analysis.inputs import are_probabilities
+from sequester.analysis.sample import Sample
+from sequester.analysis.task import Diagnoses
+
+
+def binary_diagnoses(sample: Sample, level: float, rng: Sequence[np.random.Generator]) -> Diagnoses:
+    """Return the parts of the Brier score, and a bound on the grouping loss."""
+    return {
+        "brier": lambda: _brier(sample, level, rng[0]),
+        "grouping_loss": lambda: _grouping_loss(sample, level, rng[1]),
+    }
+
+
+def _not_probabilities(sample: Sample) -> dict[str, Any] | None:
+    if not are_probabilities(sample.model.values):
+        return {"reason": "The scores are not probabilities: some lie outside 0 to 1."}
+    return None
+
+
+def _brier(sample: Sample, level: float, rng: np.random.Generator) -> dict[str, Any]:
+    if refusal := _not_probabilities(sample):
+        return refusal
+    parts = decompose_brier(sample.outcome, sample.model.values)
+    if sample.clustered:
+        chance = {"reason": "Labels cannot be simulated row by row when subjects repeat."}
+    else:
+        chance = miscalibration_if_calibrated(
+            sample.model.values, parts["miscalibration"], level=level, rng=rng
+        )
+    return {**parts, "if_calibrated": chance}
+
+
+def _grouping_loss(sample: Sample, level: float, rng: np.random.Generator) -> dict[str, Any]:
+    return _not_probabilities(sample) or grouping_loss(sample, level=level, rng=rng)

@@ -1,0 +1,1 @@
+"""Several classes, predicted by a probability for each."""
