@@ -78,6 +78,8 @@ def test_a_mistake_names_its_key_and_the_way_on(changes, expected):
     [
         ("a: 1\nb: 2024-01-01", 'line 2: DVC cannot store an unquoted date; write "2024-01-01"'),
         ("a: 1\na: 2", "line 2: the key 'a' appears twice"),
+        ("a: &a {x: 1}\nb: {<<: *a, y: 1, y: 2}", "line 2: the key 'y' appears twice"),
+        ("a: !!bool perhaps", "is not readable YAML"),
         ("a: [1", "params.yaml, line 1"),
         ("- 1", "must be a mapping"),
         ("a: &a [*a]", "more than 200,000 values"),

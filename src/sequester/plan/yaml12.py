@@ -1,87 +1,66 @@
-"""Reading YAML with version 1.2's scalars, as DVC does.
+"""Reading YAML 1.2 with the library that DVC uses, so that both see the same values."""
 
-Plain PyYAML follows version 1.1, and would disagree with DVC on `1e-3`, `no`, `on` and `010`.
-"""
-
-import re
-from collections.abc import Hashable
+from collections.abc import Iterator
 from typing import Any, NoReturn
 
-import yaml
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from sequester.errors import InputError
 from sequester.limits import MAX_PLAN_VALUES
 
-_SCALARS = {
-    "null": r"~|null|Null|NULL|",
-    "bool": r"true|True|TRUE|false|False|FALSE",
-    "int": r"[-+]?([0-9][0-9_]*|0b[01_]+|0o[0-7_]+|0x[0-9a-fA-F_]+)",
-    "float": r"[-+]?([0-9][0-9_]*(\.[0-9_]*)?|\.[0-9][0-9_]*)([eE][-+]?[0-9]+)?"
-    r"|[-+]?\.(inf|Inf|INF)|\.(nan|NaN|NAN)",
-    "timestamp": r"[0-9]{4}-[0-9]{2}-[0-9]{2}([Tt ] *[0-9]{1,2}:[0-9]{2}:[0-9]{2}.*)?",
-    "merge": r"<<",
-}
-
-
-class _Loader(yaml.SafeLoader):
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if isinstance(key, yaml.ScalarNode):
-                if key.value in seen:
-                    _fail(key, f"the key {key.value!r} appears twice; keep one")
-                seen.add(key.value)
-        return super().construct_mapping(node, deep=deep)
-
-
-def _fail(node: yaml.Node, problem: str) -> NoReturn:
-    raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
-
-
-def _integer(_: yaml.SafeLoader, node: yaml.Node) -> int:
-    digits = node.value.replace("_", "")
-    return int(digits, 10 if digits.lstrip("+-").isdigit() else 0)
-
-
-def _refuse_date(_: yaml.SafeLoader, node: yaml.Node) -> NoReturn:
-    _fail(node, f'DVC cannot store an unquoted date; write "{node.value}"')
-
-
-_Loader.yaml_implicit_resolvers = {}
-for _kind, _pattern in _SCALARS.items():
-    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_kind}", re.compile(f"({_pattern})$"), None)
-_Loader.add_constructor("tag:yaml.org,2002:int", _integer)
-_Loader.add_constructor("tag:yaml.org,2002:timestamp", _refuse_date)
+# Besides its own errors, the library lets these out for a bad tag, key or %YAML line.
+_UNREADABLE = (YAMLError, AssertionError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def load_yaml(text: str, *, source: str) -> Any:
-    """Parse one document, and refuse one whose aliases expand past the limit.
+    """Parse one document. Refuse repeated keys, unquoted dates and aliases that expand too far.
 
     >>> load_yaml("[1e-3, no, on, 010]", source="example")
     [0.001, 'no', 'on', 10]
     """
+    yaml = YAML(typ="safe", pure=True)
     try:
-        loader = _Loader(text)
-        node = loader.get_single_node()
-        if node is None:
+        root = yaml.compose(text)
+        if root is None:
             return None
-        _check_size(node)
-        return loader.construct_document(node)
-    except yaml.MarkedYAMLError as error:
+        for node in _expanded(root):
+            _check(node)
+        return yaml.constructor.construct_document(root)
+    except MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{source}{line}: {error.problem}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError) as error:
+    except _UNREADABLE as error:
         raise InputError(f"{source} is not readable YAML: {error}") from None
 
 
-def _check_size(root: yaml.Node) -> None:
+def _expanded(root: Node) -> Iterator[Node]:
+    """Yield the nodes in order, and an alias's nodes each time that it is used."""
     waiting, visited = [root], 0
     while waiting:
         node = waiting.pop()
         visited += 1
         if visited + len(waiting) > MAX_PLAN_VALUES:
             _fail(root, f"it holds more than {MAX_PLAN_VALUES:,} values; move data to data/raw")
-        if isinstance(node, yaml.SequenceNode):
-            waiting.extend(node.value)
-        elif isinstance(node, yaml.MappingNode):
-            waiting.extend(part for pair in node.value for part in pair)
+        yield node
+        if isinstance(node, SequenceNode):
+            waiting.extend(reversed(node.value))
+        elif isinstance(node, MappingNode):
+            waiting.extend(reversed([part for pair in node.value for part in pair]))
+
+
+def _check(node: Node) -> None:
+    if node.tag == "tag:yaml.org,2002:timestamp":
+        _fail(node, f'DVC cannot store an unquoted date; write "{node.value}"')
+    if isinstance(node, MappingNode):
+        # The library's own check passes over a mapping that has a merge key.
+        seen = set()
+        for key in (key for key, _ in node.value if isinstance(key, ScalarNode)):
+            if key.value in seen:
+                _fail(key, f"the key {key.value!r} appears twice; keep one")
+            seen.add(key.value)
+
+
+def _fail(node: Node, problem: str) -> NoReturn:
+    raise MarkedYAMLError(problem=problem, problem_mark=node.start_mark)
