@@ -1,4 +1,5 @@
 import base64
+import socket
 import subprocess
 from dataclasses import replace
 
@@ -111,6 +112,14 @@ def test_a_bad_answer_records_nothing(study, authority, stranger):
         with serving(answer, status) as url, pytest.raises(RefusedError, match=message):
             timestamp(Ledger.open(study), url)
     assert kinds(study) == ["freeze"]
+
+
+def test_a_failed_connection_does_not_show_the_secret_in_the_address(study):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(RefusedError, match="gave no timestamp") as refusal:
+            timestamp(Ledger.open(study), f"http://127.0.0.1:{deaf.getsockname()[1]}/secret")
+    assert "secret" not in str(refusal.value)
 
 
 def test_bad_input_is_refused_before_anything_is_sent(study):

@@ -2,10 +2,9 @@
 
 import base64
 import hashlib
-import http.client
+import ssl
 import urllib.parse
-import urllib.request
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from asn1crypto import tsp  # type: ignore[import-untyped]
@@ -110,24 +109,48 @@ def _certificates(pem: bytes) -> list[x509.Certificate]:
 
 
 def _post(url: str, query: bytes) -> bytes:
-    # With no redirect handler, the digest goes to the address that the user gave and no other.
-    opener = urllib.request.OpenerDirector()
-    opener.add_handler(urllib.request.ProxyHandler())
-    opener.add_handler(urllib.request.HTTPHandler())
-    opener.add_handler(urllib.request.HTTPSHandler())
-    headers = {"Content-Type": "application/timestamp-query"}
-    request = urllib.request.Request(url, query, headers)
+    import requests
+
+    def close_unless_ok(answer: requests.Response, **_: object) -> None:
+        if answer.status_code != requests.codes.ok:
+            answer.close()  # or the body of a redirect is read, however long it is
+
+    trusted = ssl.get_default_verify_paths()
     try:
-        with opener.open(request, timeout=_TIMEOUT_SECONDS) as answer:
-            if answer.status == http.HTTPStatus.OK:
-                return bytes(answer.read(_MAX_REPLY_BYTES))
-            cause = f"HTTP status {answer.status}"
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        cause = str(error)
+        with requests.post(
+            url,
+            data=query,
+            headers={"Content-Type": "application/timestamp-query"},
+            auth=lambda request: request,  # no password from ~/.netrc
+            allow_redirects=False,  # the digest goes to the address that the user gave alone
+            verify=trusted.cafile or trusted.capath or True,
+            hooks={"response": close_unless_ok},
+            timeout=_TIMEOUT_SECONDS,
+            stream=True,
+        ) as answer:
+            if answer.status_code == requests.codes.ok:
+                return _start_of(answer.iter_content(_MAX_REPLY_BYTES))
+            cause = f"HTTP status {answer.status_code}"
+    except (OSError, ValueError) as error:
+        cause = _first_cause(error)
     raise RefusedError(
         f"{_host_of(url)} gave no timestamp ({cause}). Nothing was recorded. Check --tsa, or try "
         "again later."
     )
+
+
+def _start_of(chunks: Iterable[bytes]) -> bytes:
+    reply = bytearray()
+    for chunk in chunks:
+        reply += chunk
+        if len(reply) >= _MAX_REPLY_BYTES:
+            break
+    return bytes(reply[:_MAX_REPLY_BYTES])
+
+
+def _first_cause(error: BaseException) -> str:
+    """Return the error underneath: those that wrap it quote the whole address."""
+    return _first_cause(error.__context__) if error.__context__ else str(error)
 
 
 def _decode(reply: bytes) -> TimeStampResponse:
