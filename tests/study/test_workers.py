@@ -15,8 +15,9 @@ import pytest
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Binary, Prediction, Settings
 from sequester.errors import InputError, SequesterError
+from sequester.plan.models import ModelPlan
 from sequester.plan.plan import ComputePlan
-from sequester.study.workers import cluster, run_all
+from sequester.study.workers import cluster, compute_for, run_all
 from support.benchmarks import benchmark_study, benchmarked, line, noted_fits
 
 MODELS = {"good": line(["a", "b"], params={"shake": 1}), "blind": line(["noise"])}
@@ -61,20 +62,42 @@ def dask(tmp_path_factory):
             process.wait()
 
 
-def test_short_work_starts_no_process():
-    found = run_all(lambda _: os.getpid(), range(12), compute=ComputePlan(), description="Short")
+ESTIMATOR = {"estimator": "sklearn.linear_model.LogisticRegression"}
+COMMAND = {"fit": "fit {train} {model}", "predict": "predict {features} {out}"}
+
+
+def test_small_work_starts_no_process():
+    compute = compute_for(ModelPlan(**ESTIMATOR), ComputePlan(), fits=12, cells=2_000)
+    found = run_all(lambda _: os.getpid(), range(12), compute=compute, description="Small")
     assert found == [os.getpid()] * 12
 
 
+@pytest.mark.parametrize(
+    ("model", "planned", "fits", "cells", "jobs"),
+    [
+        (ESTIMATOR, None, 199, 2_000, 1),
+        (ESTIMATOR, None, 200, 2_000, None),
+        (ESTIMATOR, None, 5, 4_000_000, None),
+        (ESTIMATOR | {"search": {"params": {"C": [1, 2]}}}, None, 5, 2_000, None),
+        (ESTIMATOR, 3, 5, 2_000, 3),
+        (COMMAND, None, 200, 4_000_000, 1),
+        (COMMAND, 3, 5, 2_000, 3),
+    ],
+)
+def test_the_plan_or_else_the_amount_of_work_decides_the_cores(model, planned, fits, cells, jobs):
+    compute = compute_for(ModelPlan(**model), ComputePlan(jobs=planned), fits=fits, cells=cells)
+    assert compute.jobs == jobs
+
+
 @pytest.mark.skipif(joblib.cpu_count() < 2, reason="there is one core")
-def test_work_that_promises_to_be_long_moves_to_other_processes_and_stays_in_order():
+def test_work_on_all_cores_stays_in_order():
     def task(number):
-        time.sleep(0.2 if number < 2 else 0)
+        time.sleep(0.2 if number == 0 else 0)
         return number, os.getpid()
 
-    found = run_all(task, range(100), compute=ComputePlan(), description="Long")
+    found = run_all(task, range(100), compute=ComputePlan(), description="Large")
     assert [number for number, _ in found] == list(range(100))
-    assert found[0][1] == os.getpid() != found[-1][1]
+    assert os.getpid() not in {pid for _, pid in found}
 
 
 def test_local_processes_give_the_same_results(tmp_path):

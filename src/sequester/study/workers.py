@@ -1,6 +1,5 @@
 """Running independent tasks through joblib, on local cores or on a Dask cluster."""
 
-import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import contextmanager
@@ -18,10 +17,10 @@ if TYPE_CHECKING:
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
-_WORTH_PROCESSES = 8.0
-"""Seconds of work left that repay starting processes, each of which imports the libraries anew."""
-_FIRST_IMPORTS = 5.0
-"""Seconds of the first task that may have gone on imports, and so foretell nothing."""
+_MANY_FITS = 200
+"""Fits that repay starting processes, each of which imports the libraries anew."""
+_MANY_CELLS = 20_000_000
+"""Cells of features, summed over the fits, that repay it too."""
 _PATIENCE = 30
 """Seconds to wait for a scheduler, and then for its first worker."""
 
@@ -56,9 +55,15 @@ def as_finished(
             yield finished
 
 
-def compute_for(model: ModelPlan, compute: ComputePlan) -> ComputePlan:
-    """Run a `fit` command alone unless the plan says otherwise: it may need the whole machine."""
-    if model.kind == "command" and compute.jobs is None:
+def compute_for(model: ModelPlan, compute: ComputePlan, *, fits: int, cells: int) -> ComputePlan:
+    """Choose one process or all cores for fits on a table of features, unless the plan does.
+
+    A `fit` command runs alone, since it may need the whole machine.
+    """
+    if model.search is not None:
+        fits *= model.search.trials * model.search.folds + 1
+    is_small = fits < _MANY_FITS and fits * cells < _MANY_CELLS
+    if compute.jobs is None and (model.kind == "command" or is_small):
         return compute.model_copy(update={"jobs": 1})
     return compute
 
@@ -88,26 +93,10 @@ def _numbered(function: Callable[[Task], Result], position: int, task: Task) -> 
 
 
 def _run(calls: Sequence[Callable[[], Result]], compute: ComputePlan) -> Iterator[Result]:
-    if compute.scheduler is None and compute.jobs in (None, 1):
-        start = time.monotonic()
-        for done, call in enumerate(calls, start=1):
-            yield call()
-            busy = time.monotonic() - start
-            if done == 1:
-                start, pace = start + busy, busy - _FIRST_IMPORTS
-            else:
-                pace = busy / (done - 1)
-            left = len(calls) - done
-            if compute.jobs is None and left > 1 and pace * left > _WORTH_PROCESSES:
-                yield from _in_parallel(calls[done:], compute)
-                return
-    elif calls:
-        yield from _in_parallel(calls, compute)
-
-
-def _in_parallel(calls: Sequence[Callable[[], Result]], compute: ComputePlan) -> Iterator[Result]:
     from joblib import Parallel, cpu_count, delayed
 
+    if not calls:
+        return
     jobs = -1 if compute.scheduler else min(compute.jobs or cpu_count(), len(calls))
     with cluster(compute):
         parallel = Parallel(n_jobs=jobs, return_as="generator_unordered", max_nbytes=None)

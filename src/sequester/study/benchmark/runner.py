@@ -69,7 +69,15 @@ class Runner:
         wanted = {self._kept[fit.model].path(fit): fit for fit in fits}
         self.used |= wanted.keys()
         missing = {path: fit for path, fit in wanted.items() if load_fit(path) is None}
-        computes = {name: compute_for(plan.models[name], plan.compute) for name in self.plan.models}
+        computes = {
+            name: compute_for(
+                plan.models[name],
+                plan.compute,
+                fits=len(missing),
+                cells=procedure.sample.features.size,
+            )
+            for name, procedure in self._procedures.items()
+        }
         for compute in dict.fromkeys(computes.values()):
             paths = [path for path, fit in missing.items() if computes[fit.model] == compute]
             tasks = [(self._procedures[missing[path].model], missing[path]) for path in paths]

@@ -100,7 +100,12 @@ def _run(stored: StoredSets, name: str, samples: list[ModelInput]) -> _Made:
     validated = run_all(
         partial(_validate, procedure, development, seed),
         splits,
-        compute=compute_for(study.plan.models[name], study.plan.compute),
+        compute=compute_for(
+            study.plan.models[name],
+            study.plan.compute,
+            fits=len(splits),
+            cells=development.features.size,
+        ),
         description=f"Validating {name}",
     )
     write_predictions(
