@@ -9,7 +9,7 @@ import pytest
 
 from sequester import limits
 from sequester.errors import InputError
-from sequester.tables import ReadOptions, read_table
+from sequester.tables import ReadOptions, delimited, read_table
 from support.tables import frozen, read_text
 
 CLEAN = """patient_id,site,seen,sick,dose
@@ -39,6 +39,9 @@ SAVED = {
     "byte order mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
     "utf-16 with no mark": CLEAN.encode("utf-16-le"),
+    "big-endian utf-16 with no mark": CLEAN.encode("utf-16-be"),
+    "utf-32": CLEAN.encode("utf-32"),
+    "utf-32 with no mark": CLEAN.encode("utf-32-le"),
     "windows-1252": CLEAN.encode("cp1252"),
     "windows line ends": CLEAN.replace("\n", "\r\n"),
     "old mac line ends": CLEAN.replace("\n", "\r"),
@@ -71,6 +74,23 @@ SAVED = {
 @pytest.mark.parametrize("form", SAVED)
 def test_a_file_as_people_save_it_gives_the_clean_cells(tmp_path, form):
     assert frozen(read_text(tmp_path, SAVED[form])) == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be"])
+def test_an_accent_late_in_a_long_file_is_read(tmp_path, encoding):
+    text = "id,site\n" + "1234567,Basel\n" * 100_000 + "8,Zürich\n"
+    assert read_text(tmp_path, text.encode(encoding)).cells["site"].iloc[-1] == "Zürich"
+
+
+def test_windows_1252_is_announced_once_unless_it_was_chosen(tmp_path, capsys):
+    read_text(tmp_path, CLEAN.encode("utf-16"))
+    read_text(tmp_path, CLEAN.encode("cp1252"), encoding="cp1252")
+    assert capsys.readouterr().err == ""
+    read_text(tmp_path, CLEAN.encode("cp1252"))
+    read_text(tmp_path, CLEAN.encode("cp1252"))
+    (line,) = capsys.readouterr().err.splitlines()
+    assert "data.csv is not Unicode, and was read as Windows-1252" in line
+    assert "data.read.encoding" in line
 
 
 @pytest.mark.parametrize("dose_type", [pa.float32(), pa.float64(), pa.decimal128(8, 3)])
@@ -147,7 +167,19 @@ def test_quoted_cells_and_lone_inch_marks_are_read_as_written(tmp_path):
     assert table.cells["note"].tolist() == ['a, "b"\nc', '5" tall', '"x"']
 
 
-@pytest.mark.parametrize("lead", [0, 150], ids=["early", "late"])
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 10_000)
+
+
+def test_cells_with_line_breaks_are_whole_throughout_a_long_file(tmp_path, small_blocks):
+    note = "a line\n" * 100 + "the end"
+    table = read_text(tmp_path, "id,n,note\n" + f'1,2, "{note}" \n' * 400)
+    assert table.cells["note"].tolist() == [note] * 400
+    assert table.cells.index[-1] == 401
+
+
+@pytest.mark.parametrize("lead", [0, 150, 5_000], ids=["early", "late", "in a later block"])
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -157,11 +189,12 @@ def test_quoted_cells_and_lone_inch_marks_are_read_as_written(tmp_path):
         ("2,b,1,2,3,4,5,6\n", "has 8 cells"),
         ('2,"b,5\n', "has a quotation mark that is not closed"),
         ('2,"b" c,5\n', "has a quotation mark that is not closed"),
+        ('2,"b" "c",5\n', "has a quotation mark that is not closed"),
         ('2,",5\n3,",6\n', "has a quotation mark that joins 2 lines"),
         ("id,name,age\n", "repeats the header"),
     ],
 )
-def test_a_broken_row_is_refused_with_its_number(tmp_path, lead, rows, message):
+def test_a_broken_row_is_refused_with_its_number(tmp_path, small_blocks, lead, rows, message):
     text = "id,name,age\n" + "1,a,4\n" * (lead + 1) + rows + "9,z,7\n"
     with pytest.raises(InputError, match=f"data.csv, row {lead + 3} {message}"):
         read_text(tmp_path, text)
@@ -177,6 +210,7 @@ def test_a_broken_row_is_refused_with_its_number(tmp_path, lead, rows, message):
         (b"\xd0\xcf\x11\xe0rest", "old or password-protected Excel"),
         (b"PK\x03\x04broken", "cannot be read as an Excel workbook"),
         (b"PAR1\x15broken", "cannot be read as Parquet"),
+        (b"a,b\n1,\0\n22,\0\n", "row 2 is not text in"),
         ("a,b\n1,é\n".encode() + b"2,\xe9\n", "row 3 is not text in"),
     ],
 )

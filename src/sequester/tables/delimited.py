@@ -1,71 +1,54 @@
-"""Reading CSV and its relatives.
+"""Reading CSV and its relatives: finding the layout, and giving Arrow the rows to parse."""
 
-Arrow reads a regular file fast, but passes over broken quotes. So it is given quotes as plain
-characters, and any file that is not regular when read that way goes to Python's strict reader,
-which also finds the row to blame.
-"""
-
-import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from itertools import chain, islice
+from typing import TextIO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from sequester.errors import InputError, counted
 from sequester.tables.encoding import find_encoding
 from sequester.tables.header import filled, find_header, rows_to_inspect
+from sequester.tables.quoting import Quoting
 from sequester.tables.source import Grid, Source
-from sequester.tables.text import TEXT, Text, as_mask, as_text, change_where, matches, may_hold
+from sequester.tables.text import TEXT, Text, as_text
 
 _DELIMITERS = ("\t", ";", ",", "|")
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
 _SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
-_PADDED_QUOTES = re.compile(r'("(?:[^"]|"")*+") *')
-_BATCH_CELLS = 200_000
-_LONGEST_CELL = 2**31 - 1
+_BLOCK_CHARACTERS = 1 << 24
+"""Smaller blocks leave memory in pieces too small to give back."""
+_BLOCK_CHARACTERS_PER_COLUMN = 2_000
 
 
 def read_delimited(source: Source) -> Grid:
     """Read a text table."""
-    csv.field_size_limit(_LONGEST_CELL)
     encoding = find_encoding(source)
-    with _lines(source, encoding) as lines:
-        first_lines = list(islice(lines, rows_to_inspect(source)))
-    delimiter = _find_delimiter(first_lines, source)
-    source.check_size(columns=max((len(row) for row in _split(first_lines, delimiter)), default=0))
+    with source.path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as stream:
+        first_lines = list(islice(stream, rows_to_inspect(source)))
+        quoting = Quoting(_find_delimiter(first_lines, source))
+        source.check_size(columns=max(quoting.widths("".join(first_lines))))
 
-    with _lines(source, encoding) as lines:
-        records = _records(lines, delimiter, source)
-        head = list(islice(records, rows_to_inspect(source)))
+        stream.seek(0)
+        head_rows = list(islice(_rows(stream, stream, 1, quoting, source), rows_to_inspect(source)))
+        head = _ragged_cells(head_rows, quoting)
         if first_lines and _SEPARATOR_LINE.fullmatch(first_lines[0]):
             head[0] = []
         start = find_header(head, source) + 1
         headers = head[start - 1]
         width = _width(headers, head[start:])
-        one_line_each = not any("\n" in cell or "\r" in cell for cell in chain(*head[:start]))
-        columns = (
-            _read_regular(source, encoding, delimiter, start, width) if one_line_each else None
-        )
-        if columns is None:
-            columns = _read_strictly(chain(head[start:], records), start, width, source)
+
+        stream.seek(0)
+        for _ in islice(_rows(stream, stream, 1, quoting, source), start):
+            pass
+        columns = _read_body(stream, start, width, quoting, source)
     rows = np.arange(len(columns[0]), dtype=np.int64) + start + 1
-    return Grid([*headers, *[""] * width][:width], columns, rows, delimiter=delimiter)
-
-
-@contextmanager
-def _lines(source: Source, encoding: str) -> Iterator[Iterator[str]]:
-    with source.path.open(encoding="utf-8-sig" if encoding == "utf-8" else encoding) as stream:
-        yield stream
-
-
-def _split(lines: Iterable[str], delimiter: str) -> list[list[str]]:
-    return [row for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True) if row]
+    return Grid([*headers, *[""] * width][:width], columns, rows, delimiter=quoting.delimiter)
 
 
 def _find_delimiter(lines: list[str], source: Source) -> str:
@@ -89,7 +72,7 @@ def _fit(lines: list[str], delimiter: str) -> tuple[int, bool]:
     """Count the lines that a delimiter cuts into the same number of cells, header included."""
     if not any(delimiter in line for line in lines):
         return 0, False
-    widths = Counter(len(row) for row in _split(lines, delimiter) if len(row) > 1)
+    widths = Counter(width for width in Quoting(delimiter).widths("".join(lines)) if width > 1)
     if not widths:
         return 0, False
     width, count = widths.most_common(1)[0]
@@ -97,38 +80,41 @@ def _fit(lines: list[str], delimiter: str) -> tuple[int, bool]:
     return count, width > 2 or delimiter != "|"
 
 
-def _records(lines: Iterator[str], delimiter: str, source: Source) -> Iterator[list[str]]:
-    """Yield the rows, and refuse quotes that are broken or that swallow whole rows."""
-    padding = re.compile(f'" +(?:{re.escape(delimiter)}|$)')
-    spanned: list[str] = []
-
-    def feed() -> Iterator[str]:
-        for line in lines:
-            spanned.append(line)
-            padded = delimiter != " " and '" ' in line and padding.search(line)
-            yield _PADDED_QUOTES.sub(r"\1", line) if padded else line
-
-    row = 0
-    try:
-        reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True)
-        for row, record in enumerate(reader, start=1):
-            if len(spanned) > 1 and _are_whole_rows(spanned, delimiter, len(record)):
-                raise InputError(
-                    f"{source.name}, row {row} has a quotation mark that joins "
-                    f"{len(spanned)} lines, each of which looks like a row. Remove the mark; or, "
-                    "if the cell does hold a line break, save the table as Excel or Parquet."
-                )
-            spanned.clear()
-            yield record
-    except csv.Error:
-        raise InputError(
-            f"{source.name}, row {row + 1} has a quotation mark that is not closed at the end of "
-            'its cell. Close or remove it; inside a quoted cell, write it twice ("").'
-        ) from None
+def _rows(
+    lines: Iterator[str], beyond: Iterator[str], first: int, quoting: Quoting, source: Source
+) -> Iterator[str]:
+    """Yield the text of each row that starts in `lines`. The last may run on into `beyond`."""
+    rest = chain(lines, beyond)
+    for row, line in enumerate(lines, start=first):
+        yield quoting.whole_row(line, rest, row, source).removesuffix("\n")
 
 
-def _are_whole_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    return width > 1 and all(line.count(delimiter) >= width - 1 for line in lines if line.strip())
+def _parse(text: str, width: int, delimiter: str) -> pa.Table:
+    content, names = text.encode(), [str(position) for position in range(width)]
+    return arrow_csv.read_csv(
+        pa.BufferReader(content),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
+        arrow_csv.ParseOptions(
+            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+        ),
+        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
+    )
+
+
+def _parse_rows(rows: list[str], width: int, delimiter: str) -> pa.Table:
+    # The empty row keeps Arrow from dropping a byte order mark that `Quoting` took for text.
+    return _parse("\n".join(["", *rows, ""]), width, delimiter).slice(1)
+
+
+def _ragged_cells(rows: list[str], quoting: Quoting) -> list[list[str]]:
+    """Parse rows of unequal widths, such as a title above a table."""
+    widths = [quoting.widths(row)[0] for row in rows]
+    widest = max(widths, default=1)
+    padded = [
+        row + quoting.delimiter * (widest - width) for row, width in zip(rows, widths, strict=True)
+    ]
+    columns = [column.to_pylist() for column in _parse_rows(padded, widest, quoting.delimiter)]
+    return [[column[at] for column in columns[:width]] for at, width in enumerate(widths)]
 
 
 def _width(headers: list[str], body: list[list[str]]) -> int:
@@ -140,79 +126,58 @@ def _width(headers: list[str], body: list[list[str]]) -> int:
     return usual if usual >= named and not beyond_header else len(headers)
 
 
-def _read_regular(
-    source: Source, encoding: str, delimiter: str, start: int, width: int
-) -> list[Text] | None:
-    """Read rows that take one line each and quote no delimiter; return None for any others."""
-    names = [str(position) for position in range(width)]
-    try:
-        with pa.OSFile(str(source.path)) as stream:
-            table = arrow_csv.read_csv(
-                stream,
-                arrow_csv.ReadOptions(
-                    column_names=names,
-                    skip_rows=start,
-                    encoding=encoding,
-                    use_threads=False,
-                    block_size=1 << 25,
-                ),
-                arrow_csv.ParseOptions(
-                    delimiter=delimiter, quote_char=False, ignore_empty_lines=False
-                ),
-                arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT)),
-            )
-    except (pa.ArrowException, UnicodeError):
-        return None
-    columns = table.columns
-    del table  # so that each column's chunks are freed as it is replaced
-    for position in range(width):
-        columns[position] = _unquote(as_text(columns[position]))
-        if columns[position] is None:
-            return None
-        if len(columns[position]) > _BATCH_CELLS:
-            pa.default_memory_pool().release_unused()
-    return list(columns)
-
-
-def _unquote(text: Text) -> Text | None:
-    if not may_hold(text, '"'):
-        return text
-    text = pc.ascii_trim(text, " ")
-    opened = as_mask(pc.starts_with(text, '"'))
-    if not matches(text.filter(opened), '"(?:[^"]|"")*"').all():
-        return None
-    return change_where(
-        text,
-        opened,
-        lambda cells: pc.replace_substring(pc.utf8_slice_codeunits(cells, 1, -1), '""', '"'),
-    )
-
-
-def _read_strictly(
-    records: Iterator[list[str]], start: int, width: int, source: Source
+def _read_body(
+    stream: TextIO, start: int, width: int, quoting: Quoting, source: Source
 ) -> list[Text]:
     chunks: list[list[Text]] = [[] for _ in range(width)]
-    numbered = enumerate(records, start=start + 1)
-    while batch := list(islice(numbered, max(_BATCH_CELLS // width, 100))):
-        source.check_size(rows=batch[-1][0] - start)
-        rows = (_of_width(record, width, row, start, source) for row, record in batch)
-        for chunk, cells in zip(chunks, zip(*rows, strict=True), strict=True):
-            chunk.append(pa.array(cells, TEXT))
-    return [as_text(pa.chunked_array(chunks.pop(0), TEXT)) for _ in range(width)]
+    size, last = max(_BLOCK_CHARACTERS, width * _BLOCK_CHARACTERS_PER_COLUMN), start
+    while block := stream.read(size) + stream.readline():
+        table = _parse_if_regular(block, width, quoting)
+        if table is None:
+            rows = _rows(io.StringIO(block), stream, last + 1, quoting, source)
+            checked = [
+                _of_width(text, width, row, start, quoting, source)
+                for row, text in enumerate(rows, start=last + 1)
+            ]
+            table = _parse_rows(checked, width, quoting.delimiter)
+        last += len(table)
+        source.check_size(rows=last - start)
+        for chunk, column in zip(chunks, table.columns, strict=True):
+            chunk += column.chunks
+    return [_joined(chunks.pop(0)) for _ in range(width)]
 
 
-def _of_width(record: list[str], width: int, row: int, start: int, source: Source) -> list[str]:
-    if len(record) == width:
-        return record
-    if not filled(record):
-        return [""] * width
+def _parse_if_regular(block: str, width: int, quoting: Quoting) -> pa.Table | None:
+    """Return None for a block that must be checked row by row."""
+    if not (quoting.is_simple(block) or quoting.is_simple(block := quoting.unpadded(block))):
+        return None
+    try:
+        return _parse(block, width, quoting.delimiter)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _joined(chunks: list[Text]) -> Text:
+    if len(chunks) > 1:
+        pa.default_memory_pool().release_unused()
+    return as_text(pa.chunked_array(chunks, TEXT))
+
+
+def _of_width(text: str, width: int, row: int, start: int, quoting: Quoting, source: Source) -> str:
+    (cells,) = quoting.widths(text)
+    if cells == width:
+        return text
+    if not filled(
+        _ragged_cells([text], quoting)[0] if '"' in text else text.split(quoting.delimiter)
+    ):
+        return ""
     advice = (
         "Put quotes around a cell that holds the delimiter"
-        if len(record) > width
+        if cells > width
         else "Complete the row, or remove it if it is a note"
     )
     raise InputError(
-        f"{source.name}, row {row} has {counted(len(record), 'cell')}, but the table whose header "
+        f"{source.name}, row {row} has {counted(cells, 'cell')}, but the table whose header "
         f"is in row {start} has {counted(width, 'column')}. {advice}. If the header or the "
         f"delimiter was misjudged, set {source.setting('header_row')} or "
         f"{source.setting('delimiter')}."
