@@ -89,13 +89,13 @@ def _rows(
         yield quoting.whole_row(line, rest, row, source).removesuffix("\n")
 
 
-def _parse(text: str, width: int, delimiter: str) -> pa.Table:
+def _parse(text: str, width: int, delimiter: str, *, line_breaks: bool = False) -> pa.Table:
     content, names = text.encode(), [str(position) for position in range(width)]
     return arrow_csv.read_csv(
         pa.BufferReader(content),
         arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
         arrow_csv.ParseOptions(
-            delimiter=delimiter, newlines_in_values=True, ignore_empty_lines=False
+            delimiter=delimiter, newlines_in_values=line_breaks, ignore_empty_lines=False
         ),
         arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, TEXT), check_utf8=False),
     )
@@ -103,7 +103,7 @@ def _parse(text: str, width: int, delimiter: str) -> pa.Table:
 
 def _parse_rows(rows: list[str], width: int, delimiter: str) -> pa.Table:
     # The empty row keeps Arrow from dropping a byte order mark that `Quoting` took for text.
-    return _parse("\n".join(["", *rows, ""]), width, delimiter).slice(1)
+    return _parse("\n".join(["", *rows, ""]), width, delimiter, line_breaks=True).slice(1)
 
 
 def _ragged_cells(rows: list[str], quoting: Quoting) -> list[list[str]]:

@@ -15,22 +15,24 @@ class Quoting:
     def __init__(self, delimiter: str) -> None:
         self.delimiter = delimiter
         mark = re.escape(delimiter)
-        start, end = rf"(?<![^{mark}\n])", rf"(?![^{mark}\n])"
+        end = rf"(?![^{mark}\n])"
         padding = "" if delimiter == " " else " *+"
         cell = rf' *+(?:{_OPENED}"{padding}|(?!")[^{mark}\n]*+)'
-        on_one_line = rf'{start}"(?:[^"\n]++|"")*+"{end}'
-        inch_mark = rf'(?<=[^{mark}\n \ufeff])"'  # Arrow may drop a byte order mark before it
-        self._simple = re.compile(rf'(?:[^"]*+(?:{on_one_line}|{inch_mark}))*+[^"]*+')
         self._whole = re.compile(rf"(?:{cell}{mark})*+{cell}\n?")
         self._unclosed = re.compile(rf"(?:{cell}{mark})*+ *+{_OPENED}")
-        # These two begin with a character, which is far quicker to search for than a look back.
-        self._quoted = re.compile(rf'"(?<![^{mark}\n]")(?:[^"]++|"")*+"?')
+
+        # The rest begin with a character and then look back, which is far quicker to search for.
+        began_cell = rf'(?<![^{mark}\n]")'
+        on_one_line = rf'{began_cell}(?:[^"\n]++|"")*+"{end}'
+        inch_mark = rf'(?<=[^{mark}\n \ufeff]")'  # Arrow may drop a byte order mark before it
+        self._other_marks = re.compile(rf'"(?:{on_one_line}|{inch_mark}|(?<=(")))')
+        self._quoted = re.compile(rf'"{began_cell}(?:[^"]++|"")*+"?')
         extra_spaces = "| ++" if delimiter == " " else ""
         self._padded = re.compile(rf'([{mark}\n])(?: *+({_OPENED}"){padding}{end}{extra_spaces})')
 
     def is_simple(self, text: str) -> bool:
         """Tell whether every quote fills its cell and closes on its own line."""
-        return '"' not in text or bool(self._simple.fullmatch(text))
+        return '"' not in text or not any(self._other_marks.findall(text))
 
     def widths(self, text: str) -> list[int]:
         """Count the cells of each row."""
