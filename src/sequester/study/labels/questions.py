@@ -94,4 +94,4 @@ def _coarse(cells: np.ndarray) -> np.ndarray:
     numbers = pd.to_numeric(pd.Series(cells), errors="coerce")
     if numbers.nunique() <= min(_MOST_CLASSES, max(3, len(cells) // 2)):
         return cells
-    return np.ceil(3 * numbers.rank(pct=True)).fillna(0).to_numpy()
+    return np.asarray(np.ceil(3 * numbers.rank(pct=True).fillna(0)))
