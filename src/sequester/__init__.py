@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         compare,
         evaluate,
         evaluate_multiclass,
+        evaluate_regression,
         evaluate_survival,
     )
     from sequester.library.results import Comparison, Estimate, Evaluation
@@ -49,6 +50,7 @@ __all__ = [
     "corrected_t_test",
     "evaluate",
     "evaluate_multiclass",
+    "evaluate_regression",
     "evaluate_survival",
     "five_by_two_test",
     "friedman_test",
@@ -66,7 +68,13 @@ __all__ = [
 ]
 
 _HOMES = {
-    "library.evaluation": ("compare", "evaluate", "evaluate_multiclass", "evaluate_survival"),
+    "library.evaluation": (
+        "compare",
+        "evaluate",
+        "evaluate_multiclass",
+        "evaluate_regression",
+        "evaluate_survival",
+    ),
     "analysis.planning.riley": ("size_for_validation",),
     "analysis.planning.sizes": (
         "accuracy_spread",

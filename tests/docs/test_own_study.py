@@ -84,3 +84,10 @@ def test_the_table_of_flags_is_complete():
 
 def _flags(text):
     return re.findall(r"--[a-z][a-z-]*", text)
+
+
+def test_a_quantity(desk):
+    table = cases()
+    desk.save("visits.csv", table.assign(y=3 + table["a"]))
+    # The outcome is a feature plus 3, which a ridge penalty of 1 on 84 rows shrinks by 1/85.
+    assert reach_a_report(desk, "A quantity")["metrics"]["r2"]["estimate"] > 0.999

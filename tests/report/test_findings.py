@@ -19,6 +19,12 @@ AGAINST = {"plan.evaluation.against": "baseline"}
 ORIGINAL = look("test", key="0", superseded=True)
 AMENDMENT = look("test", standing="amended", amends=[ORIGINAL["registration"]])
 AMENDED = {"sets.test.standing": "amended", "looks": [ORIGINAL, AMENDMENT]}
+REGRESSION = {"plan.outcome.task": "regression"}
+
+
+def risen(*, to):
+    drop = metric(2 - to, 1.9 - to, 2.1 - to, verdict="worse")
+    return REGRESSION | {f"{NORTH_DROP}.mae": drop, "ladder.3.metrics.mae": metric(to)}
 
 
 def shift(*, site_low, change):
@@ -168,6 +174,26 @@ CASES = {
         "10 had no prediction. At worst, AUC is 0.780 rather than 0.860",
         {"sets.validation.counts.unscored": 10},
     ),
+    "no_better_than_mean": (
+        REGRESSION | {f"{NORTH}.r2": metric(0.1, -0.05, 0.2)},
+        "not clearly better than the set's own mean: R² 0.100",
+        REGRESSION | {f"{NORTH}.r2": metric(0.1, 0.01, 0.2)},
+    ),
+    "predictions_biased": (
+        REGRESSION | {f"{NORTH}.rmse": metric(4), f"{NORTH}.bias": metric(-1.2, -1.8, -0.6)},
+        "too low in north: bias -1.20 (-1.80 to -0.60)",
+        REGRESSION | {f"{NORTH}.rmse": metric(4), f"{NORTH}.bias": metric(-0.8, -1.4, -0.2)},
+    ),
+    "predictions_off_scale": (
+        REGRESSION | {f"{NORTH}.calibration_slope": metric(0.7, 0.6, 0.8)},
+        "differ more than the outcomes bear out",
+        REGRESSION | {f"{NORTH}.calibration_slope": metric(0.85, 0.8, 0.9)},
+    ),
+    "error_rise": (
+        risen(to=3.0),
+        "rises from 2.00 in test to 3.00 in north",
+        risen(to=2.3),
+    ),
     "grouping_loss": (
         {"sets.test.diagnosis.grouping_loss": {"estimate": 0.04, "noise": 0.01}},
         "0.040",
@@ -177,7 +203,7 @@ CASES = {
 
 
 def topics(changes):
-    return {topic.code: topic for topic in review(View(sound_summary(changes)), LAYOUTS)}
+    return {topic.code: topic for topic in review(View(sound_summary(changes), LAYOUTS))}
 
 
 def test_a_sound_study_has_no_finding():

@@ -11,7 +11,7 @@ from sequester.metrics.arrays import BoolArray, FloatArray
 from sequester.metrics.weighted import Cases, Weighted
 from sequester.schema.results import IfCalibrated
 
-SETTINGS = frozenset({"threshold", "horizon", "prevalence"})
+SETTINGS = frozenset({"threshold", "horizon", "prevalence", "within"})
 """Needs that the user meets by choice. Without one, the metric is left out rather than null."""
 
 

@@ -39,7 +39,7 @@ def command(
     ] = None,
     id: Annotated[str | None, column("A pseudonymous id for each row.", "--id")] = None,
     subject: Annotated[str | None, column("The person, when one gives several rows.")] = None,
-    label: Annotated[str | None, column("The true class.")] = None,
+    label: Annotated[str | None, column("The true class or value.")] = None,
     positive: Annotated[
         str | None,
         column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
@@ -49,6 +49,9 @@ def command(
     event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
     horizon: Annotated[
         float | None, column("Survival: the time at which to judge.", metavar="TIME")
+    ] = None,
+    within: Annotated[
+        float | None, column("Regression: the largest error that is right.", metavar="ERROR")
     ] = None,
     categorical: Annotated[
         list[str] | None, column("Its numbers are codes, not quantities. Repeatable.")
@@ -63,7 +66,9 @@ def command(
     predictions: Annotated[
         Path | None, _model("Predictions made elsewhere. Alone, it is the test set too.", "FILE")
     ] = None,
-    score: Annotated[str | None, _model("Higher means positive, or an earlier event.")] = None,
+    score: Annotated[
+        str | None, _model("Higher means positive, or an earlier event; or a value.")
+    ] = None,
     probabilities: Annotated[
         str | None, _model("Multiclass: the start of each class's column.", "PREFIX")
     ] = None,
@@ -109,6 +114,7 @@ def command(
         time=time,
         event=event,
         horizon=horizon,
+        within=within,
         features=features or [],
         categorical=categorical or [],
         files=files or [],

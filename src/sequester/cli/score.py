@@ -18,12 +18,14 @@ def _analysis(text: str, *flags: str, metavar: str | None = None) -> Any:
 def command(
     file: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or Excel table.")],
     task: table_options.TaskFlag = None,
-    label: Annotated[str | None, column("The true class.")] = None,
+    label: Annotated[str | None, column("The true class or value.")] = None,
     positive: Annotated[
         str | None,
         column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
     ] = None,
-    score: Annotated[str | None, column("Higher means positive, or an earlier event.")] = None,
+    score: Annotated[
+        str | None, column("Higher means positive, or an earlier event; or a value.")
+    ] = None,
     probabilities: Annotated[
         str | None, column("Multiclass: the start of each class's column.", metavar="PREFIX")
     ] = None,
@@ -46,6 +48,9 @@ def command(
         float | None, _analysis("The second model's threshold, if it differs.")
     ] = None,
     horizon: Annotated[float | None, _analysis("Survival: the time at which to judge.")] = None,
+    within: Annotated[
+        float | None, _analysis("Regression: the largest error that is right.")
+    ] = None,
     metric: Annotated[
         list[str] | None, _analysis("Report only this. Repeatable.", metavar="NAME")
     ] = None,
@@ -77,6 +82,8 @@ def command(
     Multiclass: `--label y --probabilities p_`
 
     Survival: `--time t --event e --score risk`
+
+    Regression: `--task regression --label y --score predicted`
     """
     from sequester.analysis.inputs import Settings
     from sequester.score.request import ScoreRequest, metric_names
@@ -101,6 +108,7 @@ def command(
         threshold=threshold,
         against_threshold=against_threshold,
         horizon=horizon,
+        within=within,
         missing=tuple(missing or ()),
     )
     settings = Settings(

@@ -8,5 +8,6 @@ INTERVAL_METHODS: tuple[str, ...] = (
     *BOOTSTRAP_METHODS,
     *PROPORTION_METHODS,
     "delong",
+    "parametric",
     "none",
 )

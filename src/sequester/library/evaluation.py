@@ -15,6 +15,7 @@ from sequester.library.arguments import Seed, numbers
 from sequester.library.results import Comparison, Evaluation
 from sequester.progress import progress_bar
 from sequester.tasks.binary.truth import Binary
+from sequester.tasks.regression.truth import Regression
 from sequester.tasks.survival.truth import Survival
 
 Groupings = Mapping[str, ArrayLike]
@@ -85,7 +86,7 @@ def compare(
 
     Returns `y_score` minus `against` for every metric, with paired intervals, and DeLong's,
     Bandos's and McNemar's tests. It takes the options of `evaluate`. For other tasks, pass
-    `against` to `evaluate_multiclass` or `evaluate_survival` and read `.comparison`.
+    `against` to their own function, such as `evaluate_survival`, and read `.comparison`.
 
     >>> y = [0, 0, 0, 0, 1, 1, 1, 1]
     >>> result = compare(y, range(8), [2, 7, 4, 6, 1, 8, 3, 5], metrics=["auc"])
@@ -178,6 +179,42 @@ def evaluate_survival(
     seed = arguments.seed_from(rng)
     settings = Settings(interval, n_resamples, level, seed, metrics=_names(metrics))
     model = _risks(risk, probability, threshold, "risk")
+    return _run(truth, model, comparator, subject, subgroups, settings)
+
+
+def evaluate_regression(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    *,
+    within: float | None = None,
+    against: ArrayLike | None = None,
+    subject: ArrayLike | None = None,
+    subgroups: Groupings | None = None,
+    metrics: Sequence[str] | None = None,
+    interval: str = "auto",
+    n_resamples: int = 2000,
+    level: float = 0.95,
+    rng: Seed = 0,
+) -> Evaluation:
+    """How near are predicted values to the true ones, and how sure is that?
+
+    The error is `y_pred - y_true`. `within` adds the share of errors that are no larger than it.
+    Intervals come from the studentized bootstrap; `interval="parametric"` assumes normal errors
+    instead. The other options are those of `evaluate`.
+
+    >>> result = evaluate_regression([1, 2, 3, 4], [2, 3, 4, 5], interval="none")
+    >>> result["bias"].estimate, round(result["r2"].estimate, 6)
+    (1.0, 0.2)
+    """
+    check_alignment(y_true, y_pred, against, subject, *_columns(subgroups))
+    truth, model = (
+        Regression(numbers(y_true, "y_true"), within),
+        Prediction(numbers(y_pred, "y_pred")),
+    )
+    comparator = None if against is None else Prediction(numbers(against, "against"))
+    settings = Settings(
+        interval, n_resamples, level, arguments.seed_from(rng), metrics=_names(metrics)
+    )
     return _run(truth, model, comparator, subject, subgroups, settings)
 
 

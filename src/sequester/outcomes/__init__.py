@@ -6,12 +6,13 @@ from typing import Any
 from sequester.outcomes.binary import BinaryReader
 from sequester.outcomes.multiclass import MulticlassReader, task_of_labels
 from sequester.outcomes.reader import OutcomeReader
+from sequester.outcomes.regression import RegressionReader
 from sequester.outcomes.survival import SurvivalReader
 
 __all__ = ["READERS", "implied_task", "task_of_labels"]
 
 # Where flags imply several tasks, the first is meant.
-_READERS = (SurvivalReader(), MulticlassReader(), BinaryReader())
+_READERS = (SurvivalReader(), MulticlassReader(), RegressionReader(), BinaryReader())
 READERS: dict[str, OutcomeReader[Any]] = {reader.task.name: reader for reader in _READERS}
 
 

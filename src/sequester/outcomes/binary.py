@@ -15,6 +15,7 @@ from sequester.outcomes.classes import (
     two_classes,
 )
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader
+from sequester.outcomes.regression import pointing_to_regression
 from sequester.tables import Table
 from sequester.tasks import get_task
 from sequester.tasks.binary.truth import Binary
@@ -29,7 +30,8 @@ class BinaryReader(OutcomeReader[Binary]):
     example_goal = "metric: auc, above: 0.7"
 
     def read(self, table: Table, outcome: OutcomeColumns) -> Binary:
-        return Binary(two_classes(table, "column", outcome))
+        with pointing_to_regression(table, outcome):
+            return Binary(two_classes(table, "column", outcome))
 
     def check_tables(
         self, tables: Sequence[Table], truths: Sequence[Binary], outcome: OutcomeColumns

@@ -11,6 +11,7 @@ from sequester.errors import InputError, counted, listing
 from sequester.metrics.arrays import FloatArray, IntArray, Rows
 from sequester.outcomes.classes import LOGISTIC, class_probabilities_of
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns
+from sequester.outcomes.regression import pointing_to_regression
 from sequester.tables import Table, canonical, class_labels, column_key, probability_columns
 from sequester.tables.columns import prefixed_columns
 from sequester.tables.labels import classes_as_labelled
@@ -98,6 +99,11 @@ class MulticlassReader(OutcomeReader[Multiclass]):
 
 def task_of_labels(table: Table, outcome: OutcomeColumns) -> str:
     """Take over two labels for classes, unless one looks like a slip or a code for missing."""
+    with pointing_to_regression(table, outcome):
+        return _task_of_labels(table, outcome)
+
+
+def _task_of_labels(table: Table, outcome: OutcomeColumns) -> str:
     codes, names = _labels(table, outcome)
     if len(names) <= 2:
         return "binary"

@@ -89,6 +89,8 @@ class OutcomePlan(Section):
     """The column that tells an event from a censoring."""
     horizon: Annotated[Number, Field(gt=0)] | None = None
     """The time at which risks are judged, in the unit of `time`."""
+    within: Annotated[Number, Field(gt=0)] | None = None
+    """For regression, the largest error that counts as right, in the unit of `column`."""
 
     @model_validator(mode="after")
     def _check_keys_of_task(self) -> Self:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from sequester.report.blocks import Cell
@@ -71,6 +71,11 @@ def joined(words: Iterable[str]) -> str:
     return f"{', '.join(first)} and {last}" if first else last
 
 
+def _decimals(value: float, significant: int) -> int:
+    magnitude = math.floor(math.log10(abs(value))) if abs(value) > 1e-9 else 0
+    return max(0, significant - 1 - magnitude)
+
+
 @dataclass(frozen=True)
 class Scale:
     """The way to write one metric, or a difference in it."""
@@ -78,6 +83,8 @@ class Scale:
     metric: str
     difference: bool = False
     more_digits: int = 0
+    decimals: int | None = None
+    """For a quantity in the outcome's unit; by default, those of three significant digits."""
 
     @property
     def is_percent(self) -> bool:
@@ -89,8 +96,8 @@ class Scale:
         if self.is_percent:
             return decimal(100 * value, 1 + self.more_digits)
         if self._format == "measure":
-            magnitude = math.floor(math.log10(abs(value))) if abs(value) > 1e-9 else 0
-            return decimal(value, max(0, 2 - magnitude + self.more_digits))
+            decimals = _decimals(value, 3) if self.decimals is None else self.decimals
+            return decimal(value, decimals + self.more_digits)
         return decimal(value, (2 if self._format == "ratio" else 3) + self.more_digits)
 
     def value(self, value: float | None) -> str:
@@ -106,14 +113,16 @@ class Scale:
         limits = [metric.get("low"), metric.get("high")]
         if limits == [None, None]:
             return ""
-        low, high = ("no limit" if limit is None else self.bare(limit) for limit in limits)
+        low, high = (
+            "no limit" if limit is None else self._suited_to(metric).bare(limit) for limit in limits
+        )
         return f"({low} to {high})"
 
     def cell(self, metric: Mapping[str, Any] | None) -> Cell:
         """Write an estimate, with its interval as the remark."""
         if metric is None:
             return Cell("", "not given")
-        estimate = self.value(metric.get("estimate"))
+        estimate = self._suited_to(metric).value(metric.get("estimate"))
         if metric.get("denominator") and not self.difference:
             estimate = f"{metric['numerator']:,.0f}/{metric['denominator']:,.0f}, {estimate}"
         return Cell(estimate, self.limits(metric))
@@ -127,6 +136,13 @@ class Scale:
         """
         cell = self.cell(metric)
         return f"{cell.text} {cell.remark}".strip()
+
+    def _suited_to(self, metric: Mapping[str, Any]) -> "Scale":
+        """Give an estimate and its limits the same decimals, enough to show the width."""
+        low, high = metric.get("low"), metric.get("high")
+        if low is None or high is None:
+            return self
+        return replace(self, decimals=max(_decimals(max(-low, high), 3), _decimals(high - low, 2)))
 
     @property
     def _format(self) -> str:

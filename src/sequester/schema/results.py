@@ -12,7 +12,7 @@ Standing = Literal["pre-specified", "amended", "post hoc"]
 Curve = list[dict[str, Any]]
 """The points of one line or histogram."""
 
-LEADING_METRICS = {"c_index": "C", "auc": "AUC"}
+LEADING_METRICS = {"c_index": "C", "auc": "AUC", "mae": "MAE"}
 """The first of these that a result holds is the one that a line of the log quotes."""
 
 
@@ -138,6 +138,7 @@ class TaskDetails(TypedDict, total=False):
 
     threshold: float
     horizon: float
+    within: float
     target_prevalence: float
     confusion: ConfusionTable
     classes: dict[str, Measured]

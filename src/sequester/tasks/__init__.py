@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from sequester.analysis.metric import Metric
     from sequester.analysis.task import AnyTask
 
-TaskName = Literal["binary", "multiclass", "survival"]
+TaskName = Literal["binary", "multiclass", "survival", "regression"]
 TASK_NAMES: tuple[TaskName, ...] = get_args(TaskName)
 DEFAULT_TASK: TaskName = "binary"
 

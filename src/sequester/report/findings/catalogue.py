@@ -64,6 +64,14 @@ KINDS = {
         "Ranking is not shown to beat chance",
         "Check the direction of the score and the coding of the outcome, then the set's size.",
     ),
+    "no_better_than_mean": Kind(
+        "Predictions are not shown to beat the mean",
+        "Check that predictions and outcomes have the same unit, then the bias and the set's size.",
+    ),
+    "error_rise": Kind(
+        "Errors are larger in new cases",
+        "Look at the features that shifted most, and at how the outcome was measured there.",
+    ),
     "discrimination_drop": Kind(
         "Ranking is worse in new cases",
         "Look for a shortcut among the features that shifted most. A narrower range of cases "
@@ -79,6 +87,10 @@ KINDS = {
     ),
     "risks_too_low": Kind("Risks are too low", _RECALIBRATE),
     "risks_too_high": Kind("Risks are too high", _RECALIBRATE),
+    "predictions_biased": Kind(
+        "Predictions are off on average",
+        "Correct the offset on local cases, and test on new ones.",
+    ),
     "too_few_events": Kind(
         "A set is too small",
         "Draw no conclusion from these cases alone. `sequester sample-size` tells how many "
@@ -102,6 +114,10 @@ KINDS = {
         "This is usual after overfitting. Shrink the model, or recalibrate it.",
     ),
     "risks_too_modest": Kind("Risks vary too little", _RECALIBRATE),
+    "predictions_off_scale": Kind(
+        "Predictions are on the wrong scale",
+        "Check the unit. A slope under 1 is usual after overfitting: shrink or recalibrate.",
+    ),
     "miscalibrated": Kind("Probabilities are off", "Read the calibration plot. " + _RECALIBRATE),
     "difference_within_noise": Kind(
         "A difference is within noise",

@@ -1,10 +1,11 @@
 """The registry of layouts, one per task."""
 
 from sequester.report.layout import Layout
-from sequester.report.layouts import binary, multiclass, survival
+from sequester.report.layouts import binary, multiclass, regression, survival
 
 LAYOUTS: dict[str, Layout] = {
     "binary": binary.LAYOUT,
     "multiclass": multiclass.LAYOUT,
     "survival": survival.LAYOUT,
+    "regression": regression.LAYOUT,
 }

@@ -24,8 +24,10 @@ _METHODS = {
     "bca": "the BCa bootstrap",
     "percentile": "the percentile bootstrap",
     "normal": "the normal bootstrap",
+    "studentized": "the studentized bootstrap",
+    "parametric": "normal theory",
 }
-_BOOTSTRAPS = ("bca", "percentile", "normal")
+_BOOTSTRAPS = ("bca", "percentile", "normal", "studentized")
 
 
 def blocks(view: View) -> Iterator[Block]:

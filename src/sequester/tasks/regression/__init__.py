@@ -1,0 +1,1 @@
+"""A quantity, predicted in its own unit."""
