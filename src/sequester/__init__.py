@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     )
     from sequester.library.results import Comparison, Estimate, Evaluation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 
 __all__ = [
     "Comparison",

@@ -48,6 +48,8 @@ def differences(
     >>> list(differences({"auc": [0.9, 1], "n": 5}, {"auc": [0.8, 1], "n": 5}))
     [Difference(path='auc.0', stored=0.9, expected=0.8)]
     """
+    if agree is not is_equal and path.endswith(".warnings"):
+        return
     if isinstance(stored, list) and isinstance(expected, list) and len(stored) == len(expected):
         stored, expected = dict(enumerate(stored)), dict(enumerate(expected))
     if isinstance(stored, dict) and isinstance(expected, dict):

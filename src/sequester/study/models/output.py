@@ -13,11 +13,21 @@ Values = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
+class AsReleased:
+    """The wrong predictions that 0.1.0 gave, by which its registrations are known again."""
+
+    code: str
+    """A key of `trail.records.corrections.REASONS`."""
+    values: Values
+
+
+@dataclass(frozen=True)
 class Output:
     """Predictions in the shape that `Prediction.values` takes, and what the user should know."""
 
     values: Values
     notes: list[str] = field(default_factory=list)
+    as_released: AsReleased | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ _TOLERANCE = 2e-5
 
 
 def agreement(recorded: Any, present: Any) -> Agreement:
-    """Compare results. A later library may add values or reword a note without diverging.
+    """Compare results. A later library may add values, or change notes, without diverging.
 
     >>> agreement({"auc": 0.8}, {"auc": 0.8 + 1e-9}), agreement({"auc": 0.8}, {"auc": None})
     ('within tolerance', 'diverged')
@@ -30,6 +30,7 @@ def _is_close(recorded: Any, present: Any) -> bool:
                 for other in ([present[key]] if key in present else unmatched)
             )
             for key, value in recorded.items()
+            if key != "warnings" or not isinstance(value, list)
         )
     if isinstance(recorded, list) and isinstance(present, list):
         return len(recorded) == len(present) and all(map(_is_close, recorded, present))

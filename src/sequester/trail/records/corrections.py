@@ -1,0 +1,10 @@
+"""What release 0.1.0 got wrong. A look that it made shows today's result as a correction."""
+
+CORRECTED_RELEASE = "0.1.0"
+
+REASONS = {
+    # Of predictions. A model's `Output.as_released` names the code.
+    "missing_code_scored": "a code for a missing prediction was taken for a score",
+    # Of statistics. Results that a correction bears on carry a warning with its code.
+}
+"""What that release did, as a clause in the past tense."""
