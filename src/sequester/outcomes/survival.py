@@ -10,6 +10,7 @@ from sequester.errors import InputError
 from sequester.metrics.arrays import FloatArray, Rows
 from sequester.outcomes.classes import one_class_error, refuse_mixed_codings, two_classes
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns, StarterModel
+from sequester.outcomes.survival_estimators import predict_risks
 from sequester.tables import Table
 from sequester.tasks import get_task
 from sequester.tasks.survival.truth import Survival
@@ -77,20 +78,4 @@ class SurvivalReader(OutcomeReader[Survival]):
     def predict(
         self, estimator: Any, features: pd.DataFrame, outcome: OutcomeColumns
     ) -> FloatArray:
-        # scikit-survival marks the few estimators that predict a time, where higher is safer.
-        sign = 1 if getattr(estimator, "_predict_risk_score", True) else -1
-        risk = sign * np.asarray(estimator.predict(features), dtype=np.float64)
-        horizon = outcome.options.get("horizon")
-        if horizon is None or not hasattr(estimator, "predict_survival_function"):
-            return risk
-        curves = estimator.predict_survival_function(features)
-        return np.column_stack([risk, [1 - _survival_at(curve, horizon) for curve in curves]])
-
-
-def _survival_at(curve: Any, horizon: float) -> float:
-    if horizon > curve.x[-1]:
-        raise ValueError(
-            f"outcome.horizon is {horizon:g}, past the last follow-up time in training "
-            f"({curve.x[-1]:g}); lower it"
-        )
-    return 1.0 if horizon < curve.x[0] else float(curve(horizon))
+        return predict_risks(estimator, features, outcome.options.get("horizon"))
