@@ -1,5 +1,6 @@
 """Whether each set that the report shows is still opened by its registration."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from sequester.audit.snapshot import Snapshot
@@ -26,7 +27,9 @@ def verify_registrations(study: Snapshot) -> Check:
         if current is not None and not (changes or not_pulled):
             freeze = current.freeze(study.history(), registration.set)
             assert freeze is not None
-            changes += registration.pins.changes(current.pins(freeze)).values()
+            changes += (
+                study.history().look_of[registration.id].changes(current.pins(freeze)).values()
+            )
         problems += _no_longer_opens(registration, changes)
     unchecked = []
     if absent:
@@ -74,7 +77,8 @@ def _no_longer_opens(registration: Registration, changes: list[str]) -> list[str
 
 def _changes_of_plan(study: Snapshot, registration: Registration) -> list[str]:
     history, name = study.history(), registration.set
-    changes = list(changed_keys(registration.pins.plan, pinned_keys(study.plan, name)).values())
+    present = replace(registration.pins, plan=pinned_keys(study.plan, name), outputs=None)
+    changes = list(history.look_of[registration.id].changes(present).values())
     registered = history.freezes[registration.freeze_id].entry.body["columns"]
     freezes = study.freezes_in_force(history, name)
     matched = [freeze for freeze in freezes if freeze.entry.id in study.matched_freezes]

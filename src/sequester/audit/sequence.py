@@ -48,6 +48,9 @@ def _rests_on(entry: Entry) -> Iterator[tuple[str, str]]:
     for key, kind in _OPTIONAL.get(entry.kind, {}).items():
         if entry.body.get(key) is not None:
             yield kind, str(entry.body[key])
+    if entry.kind == "freeze":
+        named = [*entry.body.get("replaces", ()), *entry.body.get("same_cases_as", ())]
+        yield from (("freeze", key) for key in named)
     if entry.kind == "pooled":
         yield from (("result", record) for record in entry.body["cohorts"].values())
 
@@ -55,6 +58,8 @@ def _rests_on(entry: Entry) -> Iterator[tuple[str, str]]:
 def _clashing_keys(entry: Entry, earlier: Entry) -> list[str]:
     if entry.kind == "pooled":
         return [] if entry.body["cohorts"].get(earlier.body["set"]) == earlier.id else ["set"]
+    if earlier.id in entry.body.get("same_cases_as", ()):
+        return []
     keys = ["set", "registration", "stage"] if earlier.kind == "attempt" else ["set"]
     return [key for key in keys if entry.body.get(key) != earlier.body.get(key)]
 

@@ -14,6 +14,15 @@ def command(
         bool,
         typer.Option("--redraw", help="Apply split.test afresh, to take in rows added since."),
     ] = False,
+    same_cases: Annotated[
+        bool | None,
+        typer.Option(
+            "--same-cases/--new-cases",
+            help="Say whether cases with new ids are those that were used before. Needed only "
+            "where neither ids nor content show it.",
+            show_default=False,
+        ),
+    ] = None,
 ) -> None:
     """Accept a change to a frozen set or to the split, or give a set up.
 
@@ -26,7 +35,7 @@ def command(
 
     study = open_study()
     names = named_sets(study.plan, sets, also=["test", *dropped_sets(study, study.history())])
-    if refreeze(study, names, reason=reason, redraw=redraw):
+    if refreeze(study, names, reason=reason, redraw=redraw, same_cases=same_cases):
         print("Run `dvc repro`. A set that was frozen again needs `sequester register` again.")
     else:
         print(f"Nothing to record: no change from the freeze of {', '.join(names)}.")

@@ -17,6 +17,13 @@ class StoredContents(TypedDict):
     digests: str
 
 
+class StoredNames(TypedDict):
+    """The digests under which earlier entries hold ids that are now spelled another way."""
+
+    ids: str
+    subjects: str
+
+
 class StoredCases(TypedDict):
     """The digests by which cases are known again."""
 
@@ -26,6 +33,7 @@ class StoredCases(TypedDict):
     subjects: str | None
     contents: list[StoredContents]
     fingerprint: str | None
+    known_as: NotRequired[StoredNames]
 
 
 class DevelopmentBody(TypedDict):
@@ -47,6 +55,7 @@ class FreezeBody(TypedDict):
     replaces: list[str]
     changes: list[str]
     reason: str | None
+    same_cases_as: NotRequired[list[str]]
 
 
 class AddedColumnsBody(TypedDict):
@@ -66,6 +75,13 @@ class StoredSketch(TypedDict):
     sums: list[float]
 
 
+class StoredDevelopment(TypedDict):
+    """The development data and its predictions, as far as a held-out result reads them."""
+
+    columns: dict[str, str | None]
+    predictions: dict[str, StoredSketch]
+
+
 class StoredPins(TypedDict):
     """What a registration commits to."""
 
@@ -75,6 +91,7 @@ class StoredPins(TypedDict):
     training: str | None
     thresholds: dict[str, float]
     predictions: dict[str, StoredSketch]
+    development: NotRequired[StoredDevelopment]
 
 
 class RegistrationBody(TypedDict):
@@ -112,6 +129,7 @@ class ResultBody(TypedDict):
     agreement: Agreement | None
     results: NotRequired[StageResults]
     same_as: NotRequired[str]
+    corrected: NotRequired[list[str]]
 
 
 class PooledBody(TypedDict):
@@ -122,6 +140,14 @@ class PooledBody(TypedDict):
     results: StageResults
 
 
+class UseInCopy(TypedDict):
+    """An entry in the ledger of a copy of the study's folder."""
+
+    study: str
+    entry: str
+    is_look: bool
+
+
 class DisclosureBody(TypedDict):
     """Labels or results that were seen outside the pipeline."""
 
@@ -130,6 +156,7 @@ class DisclosureBody(TypedDict):
     reason: str
     earlier: bool
     file: NotRequired[str]
+    copy: NotRequired[UseInCopy]
 
 
 BODIES: dict[str, type] = {

@@ -25,6 +25,7 @@ from sequester.study.gate.look import Opened, look_at
 from sequester.study.models.combining import units
 from sequester.study.study import Study
 from sequester.trail.records.history import History
+from sequester.trail.records.registration import COHORT_LIST
 from sequester.trail.records.replay import agreement
 from sequester.trail.records.standing import weakest
 
@@ -111,6 +112,13 @@ def pooled_results(plan: Plan, cohorts: Mapping[str, OpenSet]) -> StageResults:
 
 
 def pooled_standing(history: History, cohorts: dict[str, Standing]) -> Standing:
-    """Return the cohorts' weakest standing; leaving out one that was looked at is post hoc."""
-    looked_at = {look.registration.set for look in history.looks if look.is_spent}
-    return "post hoc" if looked_at - {"test", *cohorts} else weakest(cohorts.values())
+    """Return the cohorts' weakest standing, unless they were chosen after a look.
+
+    That is so if one that was looked at is left out, or a goal on the pool named other cohorts.
+    """
+    spent = [look.registration for look in history.looks if look.is_spent]
+    is_chosen = any(each.set not in ("test", *cohorts) for each in spent)
+    if not history.as_released:
+        lists = [each.pins.plan.get(COHORT_LIST) for each in spent]
+        is_chosen |= any(listed not in (None, sorted(cohorts)) for listed in lists)
+    return "post hoc" if is_chosen else weakest(cohorts.values())

@@ -9,6 +9,7 @@ from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
+from sequester.trail.records.pin_changes import HELD_OUT_KEYS
 from sequester.trail.records.registration import Pins
 from sequester.trail.records.rows import Mask, isin
 
@@ -24,8 +25,8 @@ def amended_look(
     original = history.freezes[look.registration.freeze_id].cases
     is_amendment = (
         look.registration.pins.freeze != pins.freeze
-        and look.registration.pins.has_plan_of(pins)
-        and isin(freeze.cases.ids, original.ids).all()
+        and look.changes(pins).keys() <= set(HELD_OUT_KEYS)
+        and isin(freeze.cases.ids_as_in(original), original.ids).all()
         and all(
             _is_same_model(current, look, model, original, freeze)
             for model in current.study.plan.evaluation.models
@@ -46,7 +47,10 @@ def _is_same_model(
         return True
     outputs = look.registration.pins.outputs
     assert current.predictions is not None and outputs is not None
-    positions = pd.Index(freeze.cases.ids).get_indexer(pd.Index(original.ids))
+    ids = pd.Index(freeze.cases.ids_as_in(original))
+    if not ids.is_unique:
+        return False
+    positions = ids.get_indexer(pd.Index(original.ids))
     values = current.predictions.values(model, freeze.set)[positions]
     is_kept = positions >= 0
     return any(

@@ -16,7 +16,7 @@ from sequester.tables import column_key
 from sequester.trail.digests import digest_of
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
-from sequester.trail.records.registration import Outputs, Pins
+from sequester.trail.records.registration import Development, Outputs, Pins
 from sequester.trail.records.sketch import Sketch
 
 
@@ -56,13 +56,14 @@ class CurrentState:
         return Pins(pinned_keys(study.plan, freeze.set), code, freeze.digest(used), outputs)
 
     def scored(self, freeze: Freeze, thresholds: dict[str, float]) -> Scored:
-        """Gather a set's inputs, other than its labels."""
+        """Gather a set's inputs, other than its labels, from the pinned columns alone."""
         assert self.predictions is not None
         predictions = [
             Prediction(self.predictions.values(model, freeze.set), thresholds.get(model))
             for model in self.study.plan.evaluation.models
         ]
-        return score_set(self.predictions.stored, freeze.set, predictions, self._described(freeze))
+        pinned = self.predictions.stored.only(freeze.set, self.used_columns(freeze))
+        return score_set(pinned, freeze.set, predictions, self._described(freeze))
 
     def used_columns(self, freeze: Freeze) -> list[str]:
         """Return the keys of the columns that a set's result depends on."""
@@ -89,14 +90,18 @@ class CurrentState:
         return bool(freeze.entry.body["columns"].items() <= stored <= freeze.columns.items())
 
     def _outputs(self, predictions: StoredPredictions, name: str, used: list[str]) -> Outputs:
-        training = None
-        if self.development.models or any(
-            self.study.plan.models[model].is_trained for model in self.study.plan.evaluation.models
-        ):
-            columns = predictions.stored.manifest.columns("development")
-            training = digest_of({key: columns.get(key) for key in used})
-        sketches = {
-            model: Sketch.of(predictions.values(model, name))
-            for model in self.study.plan.evaluation.models
+        plan = self.study.plan
+        models, columns = plan.evaluation.models, {}
+        if self.development.models or any(plan.models[model].is_trained for model in models):
+            digests = predictions.stored.manifest.columns("development")
+            columns = {key: digests.get(key) for key in used}
+        on_development = {
+            model: Sketch.of(predictions.values(model, "development"))
+            for model in self.development.models
         }
-        return Outputs(training, self.development.thresholds, sketches)
+        return Outputs(
+            training=digest_of(columns) if columns else None,
+            thresholds=self.development.thresholds,
+            predictions={model: Sketch.of(predictions.values(model, name)) for model in models},
+            development=Development(columns, on_development),
+        )

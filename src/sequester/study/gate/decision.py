@@ -56,9 +56,9 @@ def limit_reached(name: str, used: int) -> str:
 
 
 def _mismatch(name: str, latest: Look, pins: Pins) -> str:
-    changes = latest.registration.pins.changes(pins)
+    changes = latest.changes(pins)
     way_back = "Undo that"
-    if changes.keys() <= {"predictions", "threshold"}:
+    if changes.keys() <= {"predictions", "development", "threshold"}:
         way_back = "Restore the registered predictions (`dvc pull` fetches them)"
     return (
         f"Since registration {latest.registration.id[:8]}, {'; '.join(changes.values())}. "

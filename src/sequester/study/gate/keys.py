@@ -7,30 +7,40 @@ from sequester.plan.evaluation import ThresholdRule
 from sequester.plan.flat import flat_keys, under
 from sequester.plan.plan import Plan
 from sequester.tables import column_key
+from sequester.trail.records.registration import COHORT_LIST
+
+_NO_BEARING = ("format", "software", "study", "benchmark", "compute", "evaluation.max_looks")
+_PINNED_BY_CONTENT = (
+    "split.test",
+    *(f"data.{key}" for key in ("development", "external", "id", "files", "read", "read_by_file")),
+    *("data.shared_ids", "data.identical_rows"),
+)
+"""These choose and read the cases, which the freeze and the training data's digest pin."""
+_RESPELLED_BELOW = ("evaluation.goals", "data.subject", "data.categorical", "data.missing")
 
 
 def pinned_keys(plan: Plan, name: str) -> Json:
-    """Return the plan's keys that bear on one set.
+    """Return the plan's keys that bear on one set: all but those known not to.
 
-    So a new title, another cohort, a model that is not evaluated, or another set's later goal seals
-    nothing. The keys that decide the set's membership are pinned by its freeze.
+    So a key that a later version adds is pinned unless it is listed here.
     """
     evaluation, keys = plan.evaluation, flat_keys(plan)
-    sections = ["outcome", "evaluation", "intervals"]
-    sections += [f"data.missing.{column}" for column in _in_use(plan, plan.data.missing)]
-    sections += [f"models.{model}" for model in evaluation.models]
-    if any(plan.models[model].is_trained for model in evaluation.models):
-        sections.append("split.seed")
-    if isinstance(evaluation.threshold, ThresholdRule):
-        sections.append("split.validation")
-    elsewhere = [
+    in_use = _in_use(plan, plan.data.missing)
+    left_out = [*_NO_BEARING, *_PINNED_BY_CONTENT, *_RESPELLED_BELOW]
+    left_out += [f"models.{model}" for model in plan.models if model not in evaluation.models]
+    left_out += [
         f"models.{model}.predictions.{other}"
         for model in evaluation.models
         for other in ("development", *plan.held_out)
         if other != name
     ]
-    unpinned = under(keys, "evaluation.goals", "evaluation.max_looks", *elsewhere)
-    pinned = {key: value for key, value in under(keys, *sections).items() if key not in unpinned}
+    if not any(plan.models[model].is_trained for model in evaluation.models):
+        left_out.append("split.seed")
+    if not isinstance(evaluation.threshold, ThresholdRule):
+        left_out.append("split.validation")
+    unpinned = under(keys, *left_out)
+    pinned = {key: value for key, value in keys.items() if key not in unpinned}
+    pinned |= under(keys, *(f"data.missing.{column}" for column in in_use))
     if plan.task.default_threshold is not None and evaluation.threshold is None:
         pinned["evaluation.threshold"] = plan.task.default_threshold
     if plan.data.subject is not None:
@@ -56,5 +66,5 @@ def _goal_keys(plan: Plan, name: str) -> Json:
     goals = [f"evaluation.goals.{position}" for position in range(1, last + 1)]
     pinned = under(flat_keys(plan), *goals)
     if any(each.set == "external" for position, each in criteria if position <= last):
-        pinned["data.external"] = sorted(plan.data.external)
+        pinned[COHORT_LIST] = sorted(plan.data.external)
     return pinned

@@ -90,7 +90,7 @@ def _registration(
     check_readiness(study.plan, freeze.set, current.scored(freeze, pins.outputs.thresholds))
     _check_earlier_use(study, history, freeze, reason)
     earlier = history.looks_of(freeze.set)
-    changes = list(earlier[-1].registration.pins.changes(pins).values()) if earlier else []
+    changes = list(earlier[-1].changes(pins).values()) if earlier else []
     original = amended_look(current, history, freeze, pins)
     digests = model_digests(study)
     return {
@@ -111,11 +111,20 @@ def _check_earlier_use(study: Study, history: History, freeze: Freeze, reason: s
     name, used = freeze.set, history.most_looks(freeze.entry.id)
     if used >= study.plan.evaluation.max_looks:
         raise RefusedError(limit_reached(name, used))
-    counts = {use: int(cases.sum()) for use, cases in history.earlier_use(freeze.entry.id).items()}
+    uses = history.earlier_use(freeze.entry.id)
+    uses["developed_on"] = history.developed_on(
+        freeze.entry.id,
+        [entry.id for entry in history.of_kind("development")],
+        allow_copies=study.plan.data.identical_rows == "warn",
+    )
+    counts = {use: int(cases.sum()) for use, cases in uses.items()}
     causes = {
         "it has been registered before": bool(history.looks_of(name)),
         f"{counts['looked_at']:,} of its cases have been looked at": counts["looked_at"],
         f"{counts['disclosed']:,} of its cases have been disclosed": counts["disclosed"],
+        f"{counts['developed_on']:,} of its cases have served for training or validation": counts[
+            "developed_on"
+        ],
     }
     if reason is None and any(causes.values()):
         because = " and ".join(cause for cause, holds in causes.items() if holds)
@@ -126,7 +135,7 @@ def _check_earlier_use(study: Study, history: History, freeze: Freeze, reason: s
     if counts["developed_on"]:
         warn(
             f"{counted(counts['developed_on'], 'case')} of {name} served for training or "
-            "validation before. The report will show them apart."
+            "validation before, so its result is post hoc."
         )
 
 

@@ -9,6 +9,7 @@ from sequester.plan.plan import Plan
 from sequester.schema.entries import AddedColumnsBody, DevelopmentBody, FreezeBody
 from sequester.study.labels.holdout import isolation_achieved
 from sequester.study.labels.lineage import cohort_of, frozen_among, unrecorded_development
+from sequester.study.labels.lookalikes import same_cases_as
 from sequester.study.labels.partition import HeldOut, Partition, partition
 from sequester.study.labels.raw import CaseTable
 from sequester.study.sets.leakage.checks import check_leakage
@@ -69,9 +70,14 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
     development = unrecorded_development(history, sets)
     if development is not None:
         _refuse_dropped_sets(study, history, development)
+    bodies = {
+        name: _freeze(study, history, sets, name, reason=None, same_cases=None)
+        for name, held_out in sets.held_out.items()
+        if held_out.freeze is None
+    }
     for name, held_out in sets.held_out.items():
         if held_out.freeze is None:
-            _record_freeze(study, history, sets, name, reason=None)
+            _record_freeze(study, bodies[name], held_out)
         elif held_out.cases is not None:
             present = held_out.cases.rows.column_digests
             added = {key: present[key] for key in present if key not in held_out.freeze.columns}
@@ -105,8 +111,13 @@ def _refuse_dropped_sets(study: Study, history: History, development: Normalised
         )
 
 
-def refreeze(study: Study, names: list[str], *, reason: str, redraw: bool) -> list[str]:
-    """Freeze those of the named sets that are new or have changed, and return their names."""
+def refreeze(
+    study: Study, names: list[str], *, reason: str, redraw: bool, same_cases: bool | None = None
+) -> list[str]:
+    """Freeze those of the named sets that are new or have changed, and return their names.
+
+    `same_cases` says whether cases with new ids are those of a set that was used before.
+    """
     if redraw and (names != ["test"] or study.plan.split.test_file or study.plan.split.test == 0):
         raise InputError("--redraw applies only to a test set drawn from the development table.")
     with study.ledger.locked():
@@ -120,42 +131,62 @@ def refreeze(study: Study, names: list[str], *, reason: str, redraw: bool) -> li
             for name, held_out in sets.held_out.items()
             if name in names and (held_out.changes or held_out.freeze is None)
         ]
+        bodies = [
+            _freeze(study, history, sets, name, reason=reason, same_cases=same_cases)
+            for name in due
+        ]
         if due:
             refuse_leakage(sets, study.plan)
             discard_manifest(study)
-        for name in due:
-            _record_freeze(study, history, sets, name, reason=reason)
+        for body in bodies:
+            _record_freeze(study, body, sets.held_out[body["set"]])
         study.refresh_state()
     return due
 
 
-def _record_freeze(
-    study: Study, history: History, sets: Partition, name: str, *, reason: str | None
-) -> None:
-    held_out = sets.held_out[name]
-    rows = _no_rows(study.plan) if held_out.cases is None else held_out.cases.rows
-    cohort = cohort_of(name, rows, sets, study.plan, history)
+def _freeze(
+    study: Study,
+    history: History,
+    sets: Partition,
+    name: str,
+    *,
+    reason: str | None,
+    same_cases: bool | None,
+) -> FreezeBody:
+    held_out, plan = sets.held_out[name], study.plan
+    rows = _no_rows(plan) if held_out.cases is None else held_out.cases.rows
+    cohort = cohort_of(name, rows, sets, plan, history)
+    cases = CaseDigests.of(rows, cohort=cohort, earlier=history.cases.values())
     remarks = []
     if name == "test" and sets.development is not None and held_out.cases is not None:
-        remarks = isolation_achieved(sets.development, held_out.cases, study.plan)
+        remarks = isolation_achieved(sets.development, held_out.cases, plan)
     body: FreezeBody = {
         "set": name,
         "n": len(rows),
         "rule": held_out.rule,
         "normalisation": NORMALISATION,
         "columns": rows.column_digests,
-        "cases": CaseDigests.of(rows, cohort=cohort, earlier=history.cases.values()).to_json(),
+        "cases": cases.to_json(),
         "replaces": [freeze.entry.id for freeze in study.freezes_in_force(history, name)],
         "changes": held_out.changes + remarks,
         "reason": reason,
     }
+    earlier = same_cases_as(name, rows, cases, plan, history, declared=same_cases)
+    if earlier is not None:
+        body["same_cases_as"] = earlier
+        body["changes"].append(f"declared to be {'the same' if earlier else 'new'} cases")
+    return body
+
+
+def _record_freeze(study: Study, body: FreezeBody, held_out: HeldOut) -> None:
     study.ledger.append("freeze", body)
     if held_out.cases is None and held_out.freeze is not None:
         # Its labels are about to be used freely, so no later look at them is pre-specified.
-        disclosure = held_out.freeze.disclosure(f"Given up: {reason}")
+        disclosure = held_out.freeze.disclosure(f"Given up: {body['reason']}")
         study.ledger.append("disclosure", disclosure)
-    done = f"froze {counted(len(rows), 'case')}" if len(rows) else "given up"
-    print(f"{name}: {'; '.join([done, *remarks])}.")
+    done = f"froze {counted(body['n'], 'case')}" if body["n"] else "given up"
+    remarks = body["changes"][len(held_out.changes) :]
+    print(f"{body['set']}: {'; '.join([done, *remarks])}.")
 
 
 def _no_rows(plan: Plan) -> NormalisedRows:

@@ -13,6 +13,7 @@ from sequester.study.sets.outcomes import outcome_in, reader_of
 from sequester.study.sets.sources import is_categorical, missing_codes
 from sequester.study.sets.splits import Subjects
 from sequester.tables import canonical, dates, feature
+from sequester.trail.records.cases import names_in
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.rows import Mask, isin
 
@@ -121,10 +122,10 @@ def _confounder(cases: CaseTable, plan: Plan) -> NDArray[Any]:
 
 
 def recorded_members(cases: CaseTable, freeze: Freeze, *, follow_content: bool) -> Mask:
-    """Find a freeze's cases by id or, if asked and the rows were renumbered, by content."""
-    by_id = isin(cases.rows.ids, freeze.cases.ids)
+    """Find a freeze's cases by id or, if asked, also by a respelled id or by their content."""
     if not follow_content:
-        return by_id
+        return isin(cases.rows.ids, freeze.cases.ids)
+    by_id = isin(names_in([freeze.cases], cases.rows).ids, freeze.cases.ids)
     for columns, content in freeze.cases.contents.items():
         if cases.rows.has(columns):
             by_content = isin(cases.rows.contents(columns), content.digests)

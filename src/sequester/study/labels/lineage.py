@@ -8,8 +8,7 @@ from sequester.errors import counted
 from sequester.plan.plan import Plan
 from sequester.study.labels.partition import Partition
 from sequester.terminal import warn
-from sequester.trail.records.case_linkage import link_cases
-from sequester.trail.records.cases import CaseDigests
+from sequester.trail.records.cases import CaseDigests, names_in
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.rows import NormalisedRows, isin
@@ -39,7 +38,8 @@ def cohort_of(
 
 
 def _shared_ids(rows: NormalisedRows, cases: CaseDigests) -> int:
-    return int((isin(rows.ids, cases.ids) | isin(rows.subjects, cases.subjects)).sum())
+    names = names_in([cases], rows)
+    return int((isin(names.ids, cases.ids) | isin(names.subjects, cases.subjects)).sum())
 
 
 def _is_renamed(freeze: Freeze, rows: NormalisedRows, plan: Plan) -> bool:
@@ -84,7 +84,7 @@ def frozen_among(
     if not candidates:
         return None
     cases = CaseDigests.of(development, cohort="development", earlier=history.cases.values())
-    people, _ = link_cases({**history.cases, "today": cases})
+    people, _ = history.people_with({"today": cases})
     for freeze in candidates:
         is_dropped = freeze.set not in plan.held_out
         if np.isin(people["today"], people[freeze.entry.id]).any() or (

@@ -3,9 +3,11 @@
 Both hold cells as typed, in the order of their ids. Missing codes and types apply on reading.
 """
 
+import copy
 import io
 import json
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -113,6 +115,15 @@ class StoredSets:
             cells = read_parquet(self.study.features / f"{name}.parquet")
             self._features[name] = self.as_table(name, cells)
         return self._features[name]
+
+    def only(self, name: str, columns: Collection[str]) -> "StoredSets":
+        """Return the sets with one of them cut down to these columns, unless it lacks some."""
+        table, view = self.features(name), copy.copy(self)
+        # A column that is missing is a mistake in the plan, whose message suggests another.
+        if all(key in self.manifest.columns(name) for key in columns):
+            kept = [key for key in table.cells.columns if key in columns]
+            view._features = self._features | {name: replace(table, cells=table.cells[kept])}
+        return view
 
     def ids(self, name: str) -> "pd.Series[str]":
         """Return a set's ids, in the order that every stored file has."""

@@ -1,7 +1,7 @@
 """Linking the cases of all ledger entries, so that use is counted per person."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -13,19 +13,31 @@ from sequester.trail.records.rows import Digests
 People = NDArray[np.intp]
 
 
-def link_cases(records: Mapping[str, CaseDigests]) -> tuple[dict[str, People], int]:
+def link_cases(
+    records: Mapping[str, CaseDigests],
+    *,
+    same_rows: Iterable[tuple[str, str]] = (),
+    same_cases: Iterable[tuple[str, str]] = (),
+    by_content: bool = True,
+) -> tuple[dict[str, People], int]:
     """Number the people behind each record's rows, and say how many numbers there are.
 
-    Rows are one person if they share a cohort and subject id, or share their content where that
-    is no coincidence. Links carry over, so neither a renaming nor a renumbering breaks the chain.
+    Rows are one person if they share a cohort and subject id in any spelling, or share their
+    content where that is no coincidence. Pairs of records may be known to hold the `same_rows`
+    in order, or the `same_cases` with nothing to say which is which. Links carry over, so neither
+    a renaming nor a renumbering breaks the chain.
     """
     people, count = _by_subject(records)
     links = [
         link
         for first, second in itertools.combinations(records, 2)
-        for find in (_by_row_id, _by_content)
+        for find in (_by_name, *([_by_content] if by_content else []))
         for link in find(records[first], records[second], people[first], people[second])
     ]
+    links += [(people[first], people[second]) for first, second in same_rows]
+    for first, second in same_cases:
+        everyone = np.concatenate([people[first], people[second]])
+        links.append((everyone, np.roll(everyone, 1)))
     if not links:
         return people, count
 
@@ -49,12 +61,18 @@ def _by_subject(records: Mapping[str, CaseDigests]) -> tuple[dict[str, People], 
     return people, count
 
 
-def _by_row_id(
+def _by_name(
     first: CaseDigests, second: CaseDigests, first_people: People, second_people: People
 ) -> Iterator[tuple[People, People]]:
-    """Where the plan has changed which column names the person, the row ids still tie them."""
-    if first.cohort == second.cohort and first.named_by != second.named_by:
-        partner = _positions(second.ids, first.ids)
+    """Link respelled subjects and, where another column now names the person, the rows' ids."""
+    if first.cohort != second.cohort:
+        return
+    spellings = list(itertools.product(first.names, second.names))
+    pairs = [(ours.subjects, theirs.subjects) for ours, theirs in spellings[1:]]
+    if first.named_by != second.named_by:
+        pairs += [(ours.ids, theirs.ids) for ours, theirs in spellings]
+    for ours, theirs in pairs:
+        partner = _positions(theirs, ours)
         yield first_people[partner[partner >= 0]], second_people[partner >= 0]
 
 

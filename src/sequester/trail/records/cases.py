@@ -9,6 +9,7 @@ import numpy as np
 from sequester.schema.entries import StoredCases
 from sequester.trail.digests import digest_of
 from sequester.trail.records.rows import Digests, NormalisedRows, isin
+from sequester.trail.records.spellings import known_as
 
 # Rows that coincide more often than this tell no cases apart, and their digests would be a
 # thin disguise for their values. Such a table is known again only as a whole.
@@ -25,6 +26,26 @@ class Contents:
 
 
 @dataclass(frozen=True)
+class Names:
+    """The digests of each row's id and subject."""
+
+    ids: Digests
+    subjects: Digests
+
+
+def names_in(records: Iterable["CaseDigests"], rows: NormalisedRows) -> Names:
+    """Return the rows' ids and subjects as these records spell them."""
+    records = list(records)
+    if not records:
+        return Names(rows.ids, rows.subjects)
+    known = np.concatenate([each for cases in records for each in (cases.ids, cases.subjects)])
+    ids = known_as(rows.cells[rows.identity[0]].tolist(), rows.ids, known)
+    if len(rows.identity) == 1:
+        return Names(ids, ids)
+    return Names(ids, known_as(rows.cells[rows.identity[1]].tolist(), rows.subjects, known))
+
+
+@dataclass(frozen=True)
 class CaseDigests:
     """The cases of one ledger entry, in the order of their ids."""
 
@@ -37,6 +58,8 @@ class CaseDigests:
     contents: dict[tuple[str, ...], Contents]
     fingerprint: str | None
     """A digest of all rows together, whatever their ids and order."""
+    known_as: Names | None = None
+    """The ids and subjects as earlier entries spell them, where that differs."""
 
     @classmethod
     def of(
@@ -46,6 +69,7 @@ class CaseDigests:
 
         The second keeps a case recognisable after a column is added.
         """
+        earlier = list(earlier)
         varying = tuple(name for name, share in rows.agreement.items() if share < 1)
         contents, fingerprint = {}, None
         if varying:
@@ -60,7 +84,21 @@ class CaseDigests:
                 digests = rows.contents(columns)
                 if isin(digests, known.digests).any():
                     contents[columns] = Contents(digests, known.coincidence)
-        return cls(cohort, rows.identity[-1], rows.ids, rows.subjects, contents, fingerprint)
+        names = names_in((cases for cases in earlier if cases.cohort == cohort), rows)
+        is_as_typed = (names.ids == rows.ids).all() and (names.subjects == rows.subjects).all()
+        respelled = None if is_as_typed else names
+        return cls(
+            cohort, rows.identity[-1], rows.ids, rows.subjects, contents, fingerprint, respelled
+        )
+
+    @property
+    def names(self) -> list[Names]:
+        """Every spelling of the ids and subjects, the typed one first."""
+        return [Names(self.ids, self.subjects), *([self.known_as] if self.known_as else [])]
+
+    def ids_as_in(self, other: "CaseDigests") -> Digests:
+        """Return the ids, each in the spelling that another record has if it holds the case."""
+        return np.where(isin(self.ids, other.ids), self.ids, self.names[-1].ids)
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -68,7 +106,7 @@ class CaseDigests:
     def to_json(self) -> StoredCases:
         """Return the stored form."""
         own_subjects = not np.array_equal(self.ids, self.subjects)
-        return {
+        stored: StoredCases = {
             "cohort": self.cohort,
             "named_by": self.named_by,
             "ids": _pack(self.ids),
@@ -83,6 +121,9 @@ class CaseDigests:
             ],
             "fingerprint": self.fingerprint,
         }
+        if (names := self.known_as) is not None:
+            stored["known_as"] = {"ids": _pack(names.ids), "subjects": _pack(names.subjects)}
+        return stored
 
     @classmethod
     def from_json(cls, stored: StoredCases) -> "CaseDigests":
@@ -93,8 +134,18 @@ class CaseDigests:
             tuple(item["columns"]): Contents(_unpack(item["digests"]), item["coincidence"])
             for item in stored["contents"]
         }
+        names = stored.get("known_as")
+        respelled = (
+            None if names is None else Names(_unpack(names["ids"]), _unpack(names["subjects"]))
+        )
         return cls(
-            stored["cohort"], stored["named_by"], ids, subjects, contents, stored["fingerprint"]
+            stored["cohort"],
+            stored["named_by"],
+            ids,
+            subjects,
+            contents,
+            stored["fingerprint"],
+            respelled,
         )
 
 

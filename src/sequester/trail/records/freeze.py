@@ -9,7 +9,7 @@ from sequester.files import Json
 from sequester.schema.entries import DisclosureBody, FreezeBody
 from sequester.trail.digests import digest_of
 from sequester.trail.ledger.entry import Entry
-from sequester.trail.records.cases import CaseDigests
+from sequester.trail.records.cases import CaseDigests, names_in
 from sequester.trail.records.rows import NormalisedRows, isin
 
 
@@ -64,6 +64,8 @@ class Freeze:
         """
         gone = int((~isin(self.cases.ids, rows.ids)).sum())
         new = int((~isin(rows.ids, self.cases.ids)).sum())
+        if gone == new > 0 and isin(self.cases.ids, names_in([self.cases], rows).ids).all():
+            return [f"{counted(new, 'id')} spelled another way, as with 1.0 for 1 or p1 for P1"]
         if gone or new:
             counts = {"missing": gone, "added": new}
             return [f"{counted(count, 'case')} {how}" for how, count in counts.items() if count]

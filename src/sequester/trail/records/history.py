@@ -1,6 +1,6 @@
 """What the ledger's entries add up to: the freezes, the looks and the use of each case."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Literal, overload
 
@@ -15,20 +15,27 @@ from sequester.schema.entries import (
     RegistrationBody,
     ResultBody,
 )
+from sequester.tables import column_key
 from sequester.trail.ledger.entry import Entry, validate_body
 from sequester.trail.records.case_linkage import People, link_cases
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.looks import Look
+from sequester.trail.records.pin_changes import changes
 from sequester.trail.records.registration import Pins, Registration
-from sequester.trail.records.rows import Mask
+from sequester.trail.records.rows import Mask, isin
+
+_OUTCOME_KEYS = ("outcome.column", "outcome.time", "outcome.event")
 
 
 class History:
-    """A reading of entries that are given parents first."""
+    """A reading of entries that are given parents first.
 
-    def __init__(self, entries: Sequence[Entry]) -> None:
-        self.entries = list(entries)
+    `as_released` reads them by the rules of 0.1.0, which tells its mistakes from tampering.
+    """
+
+    def __init__(self, entries: Sequence[Entry], *, as_released: bool = False) -> None:
+        self.entries, self.as_released = list(entries), as_released
         self.freezes: dict[str, Freeze] = {}
         self.looks: list[Look] = []
         self.look_of: dict[str, Look] = {}
@@ -94,7 +101,10 @@ class History:
     def matching(self, name: str, pins: Pins) -> Look | None:
         """Return the set's commitment that pins the same as `pins`, if there is one."""
         looks = self.looks_of(name)
-        return next((look for look in looks if not look.registration.pins.changes(pins)), None)
+        same = [look for look in looks if not changes(look.registration.pins, pins)]
+        if not (same or self.as_released):
+            same = [look for look in looks if not look.changes(pins)]
+        return next(iter(same), None)
 
     def ancestors(self, entry: Entry) -> set[str]:
         """Return the ids of the entries that were known when `entry` was written."""
@@ -113,14 +123,61 @@ class History:
 
     @cached_property
     def _people(self) -> tuple[dict[str, People], int]:
-        return link_cases(self.cases)
+        return self.people_with({})
 
-    def shared(self, record: str, other: str) -> Mask:
+    @cached_property
+    def _people_by_name(self) -> tuple[dict[str, People], int]:
+        return link_cases(self.cases, by_content=False)
+
+    def people_with(self, more: Mapping[str, CaseDigests]) -> tuple[dict[str, People], int]:
+        """Number the people of the ledger's records, and of others that it does not hold."""
+        declared = [
+            (earlier, key)
+            for key, freeze in self.freezes.items()
+            for earlier in freeze.entry.body.get("same_cases_as", ())
+        ]
+        inferred = [] if self.as_released else list(self._renumbered())
+        return link_cases({**self.cases, **more}, same_rows=inferred, same_cases=declared)
+
+    def _renumbered(self) -> Iterator[tuple[str, str]]:
+        """Find each refreeze that changed the ids and kept every outcome in its place."""
+        for key, freeze in self.freezes.items():
+            body = freeze.entry.body
+            for earlier in () if "same_cases_as" in body else body["replaces"]:
+                before = self.freezes[earlier]
+                outcome = self._outcome_columns(earlier)
+                if (
+                    outcome
+                    and all(
+                        before.columns.get(name) == freeze.columns.get(name) for name in outcome
+                    )
+                    and 2 * isin(freeze.cases.ids, before.cases.ids).sum() < freeze.n == before.n
+                ):
+                    yield earlier, key
+
+    def _outcome_columns(self, freeze_id: str) -> set[str]:
+        plans = [each.body["pins"]["plan"] for each in self.of_kind("registration")]
+        named = {plan[key] for plan in plans for key in _OUTCOME_KEYS if key in plan}
+        return {column_key(name) for name in named} & self.freezes[freeze_id].columns.keys()
+
+    def shared(self, record: str, other: str, *, by_content: bool = True) -> Mask:
         """Tell which cases of one record are also in another."""
-        people, count = self._people
+        people, count = self._people if by_content else self._people_by_name
         in_other = np.zeros(count, dtype=bool)
         in_other[people[other]] = True
         return in_other[people[record]]
+
+    def developed_on(self, freeze_id: str, records: Sequence[str], *, allow_copies: bool) -> Mask:
+        """Tell which cases of a freeze are in these records of development data.
+
+        With `allow_copies`, a row that is alike in content alone is another person, unless most
+        rows are: that is a renumbered table.
+        """
+        used = self.uses(freeze_id, records) > 0
+        if allow_copies and 0 < 2 * used.sum() < len(used):
+            by_name = [self.shared(freeze_id, record, by_content=False) for record in records]
+            return np.asarray(np.any(by_name, axis=0))
+        return used
 
     def uses(self, freeze_id: str, records: Sequence[str]) -> NDArray[np.int64]:
         """Count, for each case of a freeze, the given records that hold it."""
@@ -132,7 +189,15 @@ class History:
     def most_looks(self, freeze_id: str) -> int:
         """Return the number of looks that the most used case of a freeze has had."""
         spent = [look.registration.freeze_id for look in self.looks if look.is_spent]
-        return int(self.uses(freeze_id, spent).max(initial=0))
+        in_copies: dict[str, list[str]] = {}
+        for entry in self.of_kind("disclosure"):
+            if (use := entry.body.get("copy")) and use["is_look"]:
+                in_copies.setdefault(use["entry"], []).append(entry.body["freeze"])
+        counts = self.uses(freeze_id, spent)
+        # Two folders' ledgers join when one is removed, and then the look itself is here.
+        for attempt in in_copies.keys() - {entry.id for entry in self.entries}:
+            counts += self.uses(freeze_id, in_copies[attempt]) > 0
+        return int(counts.max(initial=0))
 
     def earlier_use(self, freeze_id: str, *, before: Entry | None = None) -> dict[str, Mask]:
         """Tell which cases had been looked at, disclosed, or trained or validated on."""

@@ -1,11 +1,12 @@
 """A look: the evaluations made under one registration, or under several that pin the same."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from sequester.schema.entries import AttemptBody, ResultBody
 from sequester.trail.ledger.entry import Entry
-from sequester.trail.records.registration import Registration
+from sequester.trail.records.pin_changes import changes
+from sequester.trail.records.registration import COHORT_LIST, Pins, Registration
 
 
 @dataclass(eq=False)
@@ -37,6 +38,15 @@ class Look:
         """How often a stage was run again. One run of both stages is one evaluation."""
         runs = Counter(attempt.body["stage"] for attempt in self.attempts)
         return max(runs.values(), default=1) - 1
+
+    def changes(self, present: Pins) -> dict[str, str]:
+        """Word each difference from the present. After the look, another cohort is none."""
+        found = changes(self.registration.pins, present)
+        if self.is_spent and COHORT_LIST in found:
+            plan = present.plan | {COHORT_LIST: self.registration.pins.plan.get(COHORT_LIST)}
+            if None not in (plan[COHORT_LIST], present.plan.get(COHORT_LIST)):
+                return changes(self.registration.pins, replace(present, plan=plan))
+        return found
 
     def recorded(self, stage: str) -> list[Entry[ResultBody]]:
         """Return a stage's entries that hold results in full: the look's own comes first."""

@@ -3,12 +3,23 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from sequester.errors import listing
+import yaml
+
 from sequester.files import Json
-from sequester.schema.entries import RegistrationBody, StoredPins
+from sequester.schema.entries import RegistrationBody, StoredPins, StoredSketch
 from sequester.trail.ledger.entry import Entry
-from sequester.trail.records.freeze import changed_keys
-from sequester.trail.records.sketch import TOLERANCE, Sketch
+from sequester.trail.records.sketch import Sketch
+
+COHORT_LIST = "data.external"
+"""The pinned key that bears on the pooled result alone."""
+
+
+@dataclass(frozen=True)
+class Development:
+    """What a held-out result reads of the development data."""
+
+    columns: dict[str, str | None]
+    predictions: dict[str, Sketch]
 
 
 @dataclass(frozen=True)
@@ -19,6 +30,10 @@ class Outputs:
     """The digest of the development data in the columns that are used, if any are."""
     thresholds: dict[str, float]
     predictions: dict[str, Sketch]
+    development: Development | None = None
+    """None in a registration by 0.1.0."""
+    as_released: "Outputs | None" = None
+    """The wrong predictions that 0.1.0 made of the same inputs, if it did. Never stored."""
 
 
 @dataclass(frozen=True)
@@ -35,66 +50,37 @@ class Pins:
 
     def to_json(self) -> StoredPins:
         """Return the stored form."""
-        assert self.outputs is not None
-        sketches = {name: sketch.to_json() for name, sketch in self.outputs.predictions.items()}
+        assert self.outputs is not None and self.outputs.development is not None
         return {
             "plan": self.plan,
             "code": self.code,
             "freeze": self.freeze,
             "training": self.outputs.training,
             "thresholds": self.outputs.thresholds,
-            "predictions": sketches,
+            "predictions": _stored(self.outputs.predictions),
+            "development": {
+                "columns": self.outputs.development.columns,
+                "predictions": _stored(self.outputs.development.predictions),
+            },
         }
 
     @classmethod
     def from_json(cls, stored: StoredPins) -> "Pins":
         """Read the stored form."""
-        sketches = {
-            name: Sketch.from_json(sketch) for name, sketch in stored["predictions"].items()
-        }
-        outputs = Outputs(stored["training"], stored["thresholds"], sketches)
+        development = None
+        if (part := stored.get("development")) is not None:
+            development = Development(part["columns"], _sketches(part["predictions"]))
+        sketches = _sketches(stored["predictions"])
+        outputs = Outputs(stored["training"], stored["thresholds"], sketches, development)
         return cls(stored["plan"], stored["code"], stored["freeze"], outputs)
 
-    def changes(self, present: "Pins") -> dict[str, str]:
-        """Word each difference from the present, by key. Consequences yield to their causes."""
-        causes = self._changes_of_recipe(present)
-        if self.freeze != present.freeze:
-            causes["freeze"] = "the set was frozen again"
-        return causes or self._changes_of_threshold(present) or self._other_predictions(present)
 
-    def has_plan_of(self, other: "Pins") -> bool:
-        """Tell whether all agrees but the held-out cases and their predictions."""
-        return not (self._changes_of_recipe(other) or self._changes_of_threshold(other))
+def _stored(sketches: dict[str, Sketch]) -> dict[str, StoredSketch]:
+    return {name: sketch.to_json() for name, sketch in sketches.items()}
 
-    def _changes_of_recipe(self, present: "Pins") -> dict[str, str]:
-        changes = changed_keys(self.plan, present.plan)
-        if files := changed_keys(self.code, present.code):
-            changes["code"] = f"{listing(f'models/{name}' for name in files)} changed"
-        if changes or self.outputs is None or present.outputs is None:
-            return changes
-        if self.outputs.training != present.outputs.training:
-            changes["training"] = "the training data changed"
-        return changes
 
-    def _changes_of_threshold(self, present: "Pins") -> dict[str, str]:
-        if self.outputs is None or present.outputs is None:
-            return {}
-        if self.outputs.thresholds.keys() != present.outputs.thresholds.keys():
-            return {"evaluation.threshold": "evaluation.threshold applies to other models now"}
-        for name, was in self.outputs.thresholds.items():
-            now = present.outputs.thresholds[name]
-            scale = max(self.outputs.predictions[name].scale, abs(was))
-            if not abs(now - was) <= TOLERANCE * scale:
-                return {"threshold": f"the fitted threshold of {name} moved from {was} to {now}"}
-        return {}
-
-    def _other_predictions(self, present: "Pins") -> dict[str, str]:
-        if self.outputs is None or present.outputs is None:
-            return {}
-        for name, sketch in self.outputs.predictions.items():
-            if not sketch.agrees_with(present.outputs.predictions[name]):
-                return {"predictions": f"the predictions of {name} are not the registered ones"}
-        return {}
+def _sketches(stored: dict[str, StoredSketch]) -> dict[str, Sketch]:
+    return {name: Sketch.from_json(sketch) for name, sketch in stored.items()}
 
 
 @dataclass(frozen=True)
@@ -122,6 +108,17 @@ class Registration:
     def max_looks(self) -> int:
         """The limit on looks per case that was in force."""
         return self.entry.body["max_looks"]
+
+    @property
+    def release(self) -> str | None:
+        """The version of Sequester that made it."""
+        return self.entry.body["software"].get("sequester")
+
+    @cached_property
+    def allows_identical_rows(self) -> bool:
+        """Whether its plan said that identical rows in two sets are other people."""
+        plan = yaml.load(self.entry.body["params"], Loader=yaml.BaseLoader)
+        return bool(plan["data"].get("identical_rows") == "warn")
 
     @cached_property
     def pins(self) -> Pins:

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 from sequester.schema.results import Standing
 from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.corrections import CORRECTED_RELEASE
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
+from sequester.trail.records.registration import Registration
 
 _BEST_FIRST: tuple[Standing, ...] = ("pre-specified", "amended", "post hoc")
 
@@ -33,7 +35,7 @@ def standings(history: History) -> dict[Look, Standing]:
             and history.shared(cases, entry.body["freeze"]).any()
             for entry in history.of_kind("disclosure")
         )
-        if was_disclosed:
+        if was_disclosed or _was_developed_on(history, look, knew):
             judged[look] = "post hoc"
         elif not rivals:
             judged[look] = "pre-specified"
@@ -45,6 +47,34 @@ def standings(history: History) -> dict[Look, Standing]:
             )
             judged[look] = "amended" if is_amendment else "post hoc"
     return judged
+
+
+def _was_developed_on(history: History, look: Look, knew: dict[str, frozenset[Look]]) -> bool:
+    before = [entry.id for entry in history.of_kind("development") if look not in knew[entry.id]]
+    cases = look.registration.freeze_id
+    if history.as_released or not history.uses(cases, before).any():
+        return False
+    allow_copies = look.registration.allows_identical_rows
+    return bool(history.developed_on(cases, before, allow_copies=allow_copies).any())
+
+
+def corrections(history: History) -> dict[Look, tuple[Standing, str]]:
+    """Find the looks that 0.1.0 judged wrongly, each with what it said and a key of `REASONS`."""
+    if not any(look.registration.release == CORRECTED_RELEASE for look in history.looks):
+        return {}
+    released = History(history.entries, as_released=True)
+    now, then, knew = standings(history), standings(released), _looks_known(history)
+    found = {}
+    for entry in history.of_kind("registration"):
+        look, as_read = history.look_of[entry.id], released.look_of[entry.id]
+        if Registration(entry).release == CORRECTED_RELEASE and now[look] != then[as_read]:
+            code = "renumbering_missed"
+            if weakest([now[look], then[as_read]]) != now[look]:
+                code = "cohort_list_pinned"
+            elif _was_developed_on(history, look, knew):
+                code = "development_not_counted"
+            found[look] = then[as_read], code
+    return found
 
 
 def amended_looks(history: History, look: Look) -> list[Look]:

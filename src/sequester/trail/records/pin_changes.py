@@ -1,0 +1,91 @@
+"""Wording every difference between what a registration pinned and the present."""
+
+from sequester.errors import listing
+from sequester.trail.records.freeze import changed_keys
+from sequester.trail.records.registration import Outputs, Pins
+from sequester.trail.records.sketch import TOLERANCE, Sketch
+
+HELD_OUT_KEYS = ("freeze", "predictions")
+"""The changes that correcting or withdrawing held-out cases brings."""
+
+
+def changes(pinned: Pins, present: Pins) -> dict[str, str]:
+    """Word each difference, by key. Predictions go unsaid only where their own cause is listed."""
+    found = changed_keys(pinned.plan, present.plan)
+    if files := changed_keys(pinned.code, present.code):
+        found["code"] = f"{listing(f'models/{name}' for name in files)} changed"
+    has_cause = bool(found)
+    if pinned.freeze != present.freeze:
+        found["freeze"] = "the set was frozen again"
+    was, now = pinned.outputs, present.outputs
+    if was is None or now is None:
+        return found
+    found |= _of_training(was, now, has_cause=has_cause)
+    if is_corrected(was, now):
+        return found
+    models = [
+        name
+        for name in was.predictions
+        if name in now.predictions and not any(key.startswith(f"models.{name}.") for key in found)
+    ]
+    found |= _of_thresholds(was, now, models, listed=found)
+    if "freeze" not in found and (others := _differing(was.predictions, now.predictions, models)):
+        found["predictions"] = f"the predictions of {listing(others)} are not the registered ones"
+    if was.development and now.development and not (has_cause or "training" in found):
+        before, after = was.development.predictions, now.development.predictions
+        if "predictions" not in found and (others := _differing(before, after, models)):
+            found["development"] = (
+                f"the predictions of {listing(others)} for the development data are not the "
+                "registered ones"
+            )
+    return found
+
+
+def is_corrected(was: Outputs, now: Outputs) -> bool:
+    """Tell whether 0.1.0 registered the wrong predictions that it made of today's inputs."""
+    wrong = now.as_released
+    return (
+        was.development is None
+        and wrong is not None
+        and not _differing(was.predictions, wrong.predictions, list(was.predictions))
+    )
+
+
+def _of_training(was: Outputs, now: Outputs, *, has_cause: bool) -> dict[str, str]:
+    """The digest also changes with the choice of columns, which a changed plan explains."""
+    if was.training == now.training:
+        return {}
+    if has_cause and None in (was.training, now.training):
+        return {}
+    if has_cause and was.development and now.development:
+        before, after = was.development.columns, now.development.columns
+        if all(before[key] == after[key] for key in before.keys() & after.keys()):
+            return {}
+    elif has_cause:
+        return {"training": "the training data changed, or which of its columns are used"}
+    return {"training": "the training data changed"}
+
+
+def _of_thresholds(
+    was: Outputs, now: Outputs, models: list[str], *, listed: dict[str, str]
+) -> dict[str, str]:
+    if any("threshold" in key for key in listed):
+        return {}
+    if any((name in was.thresholds) != (name in now.thresholds) for name in models):
+        return {"evaluation.threshold": "evaluation.threshold applies to other models now"}
+    moved = [
+        f"the fitted threshold of {name} moved from {before} to {now.thresholds[name]}"
+        for name, before in was.thresholds.items()
+        if name in models
+        and not abs(now.thresholds[name] - before)
+        <= TOLERANCE * max(was.predictions[name].scale, abs(before))
+    ]
+    return {"threshold": "; ".join(moved)} if moved else {}
+
+
+def _differing(was: dict[str, Sketch], now: dict[str, Sketch], models: list[str]) -> list[str]:
+    return [
+        name
+        for name in models
+        if (name in was) != (name in now) or (name in was and not was[name].agrees_with(now[name]))
+    ]
