@@ -31,7 +31,7 @@ def test_a_sound_study_passes_and_nothing_is_written(looked):
     before = file_digests(looked.root)
     printed = looked.sequester("verify").text
     assert "test (pre-specified), north (pre-specified)" in printed
-    assert printed.endswith("No problem found. Not checked in full: validation, report.\n")
+    assert printed.endswith("Verified only in part. Not checked in full: validation, report.\n")
     assert file_digests(looked.root) == before
 
 
@@ -134,15 +134,14 @@ def test_an_edited_plot_is_named(looked, file, check):
 
 
 @pytest.mark.parametrize("file", ["report.html", "report.md"])
-def test_an_edited_report_fails_unless_another_version_made_it(looked, file):
+def test_an_edited_report_fails_even_if_the_pin_is_edited_too(looked, file):
     path = looked / "reports" / file
     auc = looked.results("test")["test"]["metrics"]["auc"]["estimate"]
     path.write_text(path.read_text().replace(f"{auc:.3f}", "0.999"))
     assert "0.999" in failures(looked)["report"]
     (looked / "requirements.txt").write_text("# sequester 0.0.1\n")
-    assert "may have been made by 0.0.1" in unchecked(verify(looked))["report"]
-    looked.sequester("export", "study.zip")
-    assert "may have been made by 0.0.1" in unchecked(verify(looked, "study.zip"))["report"]
+    assert "pins Sequester 0.0.1, but the ledger shows" in failures(looked)["report"]
+    looked.sequester("export", "study.zip", expect=1)
 
 
 def test_validation_numbers_edited_in_step_are_found_only_where_predictions_are(looked, tmp_path):

@@ -1,9 +1,10 @@
 """The text of the report against a fresh rendering of the stored results and the ledger."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from sequester import __version__
+from sequester.audit.other_wording import contradictions
 from sequester.audit.snapshot import RENDERINGS, Snapshot
 from sequester.errors import listing
 from sequester.files import Json
@@ -16,12 +17,12 @@ from sequester.trail.records.log import events
 _CONTEXT = 30
 
 
-def verify_report(study: Snapshot, *, makers: Iterable[str | None], with_figures: bool) -> Check:
-    """Render the report again. `makers` are the versions of Sequester that may have made it."""
+def verify_report(study: Snapshot, *, pinned: str | None, with_figures: bool) -> Check:
+    """Render the report again. `pinned` is the version of Sequester that the study names."""
     stored = {name: study.content(name).decode(errors="replace") for name in RENDERINGS}
     texts = stored | {"report.html": strip_figures(stored["report.html"])}
     unchecked = _other_files(study)
-    problems: list[str] = []
+    tried: list[tuple[Json, dict[str, str]]] = []
     for history, reading in itertools.product(_histories(study.history()), study.readings()):
         summary = summarise(reading, history)
         fresh = {
@@ -32,18 +33,38 @@ def verify_report(study: Snapshot, *, makers: Iterable[str | None], with_figures
             unchecked += _figures(stored["report.html"], summary, with_figures)
             behind = "The report is older than a registration that awaits its look."
             return Check("report", [], [] if history is study.history() else [behind], unchecked)
-        problems = problems or [
-            _departure(name, texts[name], fresh[name])
-            for name in texts
-            if texts[name] != fresh[name]
-        ]
-    if others := sorted(set(filter(None, makers)) - {__version__}):
-        doubt = (
-            f"The report's text is not what Sequester {__version__} gives. It may have been made "
-            f"by {listing(others)}, which the study used, or edited. Verify with that version."
+        tried.append((summary, fresh))
+
+    fresh, witnessed = tried[0][1], _versions_at_work(study)
+    problems = [
+        _departure(name, texts[name], fresh[name]) for name in texts if texts[name] != fresh[name]
+    ]
+    others = sorted((witnessed if pinned is None else {pinned}) - {__version__})
+    if others and study.shown_open() and pinned not in {None, *witnessed}:
+        problems.append(
+            f"The study pins Sequester {pinned}, but the ledger shows that its results were "
+            f"made by {listing(sorted(witnessed))}. Correct the pin."
         )
-        return Check("report", unchecked=[doubt, *unchecked])
+    elif others:
+        problems = min((contradictions(texts, *each) for each in tried), key=len)
+        doubt = (
+            f"Sequester {listing(others)} worded the report, and this is {__version__}. Its "
+            "intervals and verdict were checked, and every line whose wording is unchanged. To "
+            "check the rest, verify with that version, or run `dvc repro` in the study."
+        )
+        unchecked.insert(0, doubt)
     return Check("report", problems, [], unchecked)
+
+
+def _versions_at_work(study: Snapshot) -> set[str]:
+    """Return the versions in the ledger since the last look. One of them made the report."""
+    history, versions = study.history(), list[str]()
+    for entry, event in zip(history.entries, events(history), strict=True):
+        if entry.kind in ("registration", "attempt"):
+            # A registration may await its look, and the report be older.
+            kept = versions if event.is_routine or entry.kind == "registration" else []
+            versions = [*kept, entry.body["software"].get("sequester", "")]
+    return set(versions)
 
 
 def _histories(history: History) -> Iterator[History]:
@@ -54,7 +75,7 @@ def _histories(history: History) -> Iterator[History]:
     yield history
     for position, event in reversed(list(enumerate(events(history)))):
         if event.kind == "registration":
-            yield History(history.entries[:position])
+            yield History(history.entries[:position], as_released=history.as_released)
         elif not event.is_routine:
             return
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 
+from sequester.audit.corrections import verify_corrections
 from sequester.audit.sequence import verify_looks, verify_order
 from sequester.audit.snapshot import Snapshot
 from sequester.errors import SequesterError
@@ -22,6 +23,8 @@ class Audit:
         self.checks: list[Check] = []
         self.entries: list[Entry] = []
         self.study: Snapshot | None = None
+        self.is_outdated = False
+        """Whether some files agree with the ledger only as 0.1.0 read it."""
 
     @property
     def passed(self) -> bool:
@@ -43,6 +46,23 @@ class Audit:
         """Make one check. Whatever stops it is a failure."""
         with self.failing_as(name):
             self.checks.append(check())
+
+    def run_on(self, name: str, check: Callable[[Snapshot], Check]) -> None:
+        """Make a check of the study's files, which may be right by the release that made them."""
+        assert self.study is not None
+        with self.failing_as(name):
+            outcome = check(self.study)
+            if not outcome.passed and self.study.history().is_from_0_1:
+                as_released = check(self.study.as_released())
+                if as_released.passed:
+                    outcome, self.is_outdated = as_released, True
+            self.checks.append(outcome)
+
+    def tell_corrections(self) -> None:
+        """Add a check that names what 0.1.0 got wrong, if it got anything wrong."""
+        assert self.study is not None
+        with self.failing_as("corrections"):
+            self.checks += verify_corrections(self.study, is_outdated=self.is_outdated)
 
     @contextmanager
     def failing_as(self, name: str) -> Iterator[None]:

@@ -125,6 +125,6 @@ def _divergences(history: History) -> list[str]:
     diverged = [
         f"{short(result.id)} ({result.body['set']})"
         for result in history.of_kind("result")
-        if result.body["agreement"] == "diverged"
+        if result.body["agreement"] == "diverged" and "corrected" not in result.body
     ]
     return [f"Replays that diverged from their look: {listing(diverged)}."] if diverged else []

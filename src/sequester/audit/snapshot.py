@@ -61,6 +61,12 @@ class Snapshot(Study):
         freezes = history.freezes_in_force(name, checked_out=self._checked_out)
         return sorted(freezes, key=lambda freeze: freeze.entry.id not in self.matched_freezes)
 
+    def as_released(self) -> "Snapshot":
+        """Return the study with its ledger read by the rules of 0.1.0."""
+        released = copy.copy(self)
+        released._history = History(self._history.entries, as_released=True)
+        return released
+
     def readings(self) -> Iterator["Snapshot"]:
         """Yield the study under each choice of freezes that its data could match.
 

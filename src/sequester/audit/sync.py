@@ -8,6 +8,8 @@ from sequester.audit.running import Audit
 from sequester.trail.ledger.entry_files import read_entry_files
 from sequester.trail.ledger.ledger import Ledger
 from sequester.trail.ledger.restore import Restored, restore
+from sequester.trail.records.folder_copies import record_uses
+from sequester.trail.records.history import History
 from sequester.trail.records.state import STATE_PATH, write_state
 
 
@@ -18,6 +20,7 @@ class Synced:
     restored: Restored
     state_changed: bool
     problems: list[str]
+    uses_in_copies: int = 0
 
 
 def sync(root: Path) -> Synced:
@@ -25,13 +28,16 @@ def sync(root: Path) -> Synced:
     ledger = Ledger.open(root)
     with ledger.locked():
         restored, before, audit = restore(ledger), _state(ledger.study), Audit()
+        uses = 0
         if not restored.problems:
             history = audit.read_history(read_entry_files(ledger.location.entries_folder))
             with audit.failing_as("state"):
                 if history is not None:
+                    if uses := record_uses(ledger, history):
+                        history = History(ledger.entries())
                     write_state(history, ledger.study)
         problems = [problem for check in audit.checks for problem in check.problems]
-        return Synced(restored, _state(ledger.study) != before, restored.problems + problems)
+        return Synced(restored, _state(ledger.study) != before, restored.problems + problems, uses)
 
 
 def _state(study: Path) -> bytes | None:

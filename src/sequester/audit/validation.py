@@ -15,6 +15,7 @@ from sequester.study.evaluation.validation import spread_over_splits
 from sequester.study.models.development import DevelopmentData
 from sequester.study.result_files import estimate_files, result_files
 from sequester.trail.checks import Check
+from sequester.trail.records.corrections import corrections_in, reasons
 
 _RESULTS = "validation/results.json"
 _ADVICE = (
@@ -34,11 +35,18 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
             return Check("validation")
         unchecked = "The validation numbers agree with each other, but were not computed again."
         return Check("validation", unchecked=[f"{unchecked} {advice}"])
-    files = estimate_files(development_results(study, stage="evaluate")[0])
+    fresh = development_results(study, stage="evaluate")[0]
+    files = estimate_files(fresh)
     if recompute:
         sets, more = development_results(study, stage="bootstrap_ci")
         files |= result_files(sets, role="validation", task=study.plan.task, more=more)
     problems = _unlike_fresh_files(study, files)
+    if problems and (codes := _corrections(study, fresh)):
+        correction = (
+            f"The validation numbers lack a correction: {reasons(codes)}. Run "
+            "`dvc repro -f -s evaluate@validation bootstrap_ci@validation`, then `dvc repro`."
+        )
+        return Check("validation", unchecked=[correction])
     if not current.development.models:
         return Check("validation", problems)
     if recompute:
@@ -51,6 +59,12 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
         "--recompute adds intervals, tests and diagnostics."
     )
     return Check("validation", problems, unchecked=[unchecked])
+
+
+def _corrections(study: Snapshot, fresh: dict[str, OpenSet]) -> list[str]:
+    """Return what the fresh results correct, unless the stored ones are corrected already."""
+    stored = corrections_in(study.sets("validation", "evaluate"))
+    return sorted(set(corrections_in(fresh)) - set(stored))
 
 
 def _inconsistencies(study: Snapshot) -> list[str]:

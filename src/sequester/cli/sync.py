@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sequester.errors import RefusedError
+from sequester.errors import RefusedError, counted
 from sequester.terminal import printable
 
 
@@ -22,6 +22,9 @@ def command() -> None:
         print(f"Restored {entry_count(len(restored.files))} to ledger/entries.")
     if restored.branch_moved:
         print(f"Brought the branch {BRANCH} up to date.")
+    if synced.uses_in_copies:
+        uses = counted(synced.uses_in_copies, "use")
+        print(f"Recorded {uses} of held-out cases in copies of this study.")
     if synced.state_changed:
         print("Rebuilt ledger/state.json.")
     if synced.problems:

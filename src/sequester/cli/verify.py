@@ -82,5 +82,5 @@ def _verdict(checks: "list[Check]") -> str:
     if failed := [check.name for check in checks if check.problems]:
         return f"Verification failed: {', '.join(failed)}."
     if partial := [check.name for check in checks if check.unchecked]:
-        return f"No problem found. Not checked in full: {', '.join(partial)}."
+        return f"Verified only in part. Not checked in full: {', '.join(partial)}."
     return "Verified in full."

@@ -1,50 +1,82 @@
 """Keeping `sequester score`, which records nothing, away from a study's held-out cases."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from sequester.errors import InputError, RefusedError, counted
-from sequester.study.labels.questions import held_out_matches
+from sequester.study.labels.questions import case_matches
 from sequester.study.sets.sources import identity_columns
 from sequester.study.study import Study
 from sequester.tables import Table, canonical, column_key
-from sequester.trail.ledger.location import find_study
 from sequester.trail.records.cases import beyond_chance
 from sequester.trail.records.freeze import Freeze
-from sequester.trail.records.history import History
 from sequester.trail.records.rows import NormalisedRows, isin, short_digests
+from sequester.trail.records.spellings import known_as
 
 _MOST_ID_COLUMNS = 20
 
 
-def refuse_held_out(table: Table, path: Path, *, outcome: Sequence[str], id: str | None) -> None:
-    """Refuse a table with held-out cases of the study around it or around the working folder."""
-    roots = set()
-    for start in (Path.cwd(), path.resolve().parent):
-        with suppress(InputError):
-            roots.add(find_study(start))
-    for root in sorted(roots):
-        for name, count in _held_out_cases(Study(root), table, outcome, id):
+def refuse_held_out(
+    table: Table, path: Path, *, outcome: Sequence[str], id: str | None, subject: str | None = None
+) -> None:
+    """Refuse a table with held-out cases of a study around it or around the working folder."""
+    starts = (Path.cwd().resolve(), path.resolve().parent)
+    for root in sorted(
+        {each for start in starts for each in (start, *start.parents) if _is_study(each)}
+    ):
+        study = Study(root)
+        for name, count in _held_out_cases(study, table, outcome, [id, subject]):
+            way_on = (
+                f"Run `sequester register {name}` and `dvc repro`; if the results were seen "
+                "already, record that with `sequester disclose`."
+            )
+            if name not in study.plan.held_out:
+                way_on = (
+                    "The plan no longer names that set: put it back, or give it up with "
+                    f'`sequester freeze {name} --reason "..."`.'
+                )
             raise RefusedError(
                 f"{table.source} holds {counted(count, 'case')} of the held-out set {name}, and "
-                f"`score` records nothing. Run `sequester register {name}` and `dvc repro`; "
-                "if the results were seen already, record that with `sequester disclose`."
+                f"`score` records nothing. {way_on}"
             )
 
 
+def _is_study(folder: Path) -> bool:
+    """Any DVC project may have params.yaml and dvc.yaml."""
+    own = ("ledger/entries", "ledger/state.json", "stages/train_predict.py")
+    return (folder / "params.yaml").is_file() and any((folder / name).exists() for name in own)
+
+
 def _held_out_cases(
-    study: Study, table: Table, outcome: Sequence[str], id: str | None
+    study: Study, table: Table, outcome: Sequence[str], flagged: list[str | None]
 ) -> Iterator[tuple[str, int]]:
     history = study.history()
-    for name in study.plan.held_out:
-        for freeze in study.freezes_in_force(history, name):
-            if count := _by_content(table, freeze):
+    names = dict.fromkeys(freeze.set for freeze in history.freezes.values())
+    freezes = [each for name in names for each in study.freezes_in_force(history, name) if each.n]
+    for freeze in freezes:
+        if count := _by_content(table, freeze):
+            yield freeze.set, count
+
+    named = [column_key(column) for column in flagged if column]
+    named += [key for key in identity_columns(study.plan) if key in table.cells]
+    distinct = [key for key in table.cells.columns if table.cells[key].is_unique]
+    id_columns = list(dict.fromkeys([*named, *distinct]))[:_MOST_ID_COLUMNS]
+    ids, theirs = [table.cells[key] for key in id_columns], table.cells[column_key(outcome[-1])]
+    try:
+        matches = case_matches(study, history, ids=ids, outcome=theirs)
+    except InputError:
+        yield from _by_id_alone(table, named, freezes)
+        return
+    yield from ((name, count) for name, count in matches.items() if name != "development")
+    if 2 * matches.get("development", 0) <= len(theirs):
+        dropped = [freeze for freeze in freezes if freeze.set not in study.plan.held_out]
+        yield from _by_id_alone(table, named, dropped)
+        for name, count in _by_id_alone(table, id_columns, dropped):
+            if 2 * count > len(theirs):
                 yield name, count
-    yield from _by_id_and_outcome(study, history, table, outcome, id)
 
 
 def _by_content(table: Table, freeze: Freeze) -> int:
@@ -60,28 +92,14 @@ def _by_content(table: Table, freeze: Freeze) -> int:
     return 0
 
 
-def _by_id_and_outcome(
-    study: Study, history: History, table: Table, outcome: Sequence[str], id: str | None
-) -> Iterator[tuple[str, int]]:
-    """Find rows with a held-out case's id and outcome. Ids alone are often shared by chance."""
-    named = [column_key(id)] if id else []
-    named += [key for key in identity_columns(study.plan) if key in table.cells]
-    distinct = [key for key in table.cells.columns if table.cells[key].is_unique]
-    id_columns = list(dict.fromkeys([*named, *distinct]))[:_MOST_ID_COLUMNS]
-    ids, theirs = [table.cells[key] for key in id_columns], table.cells[column_key(outcome[-1])]
-    try:
-        yield from held_out_matches(study, history, ids=ids, outcome=theirs).items()
-    except InputError:
-        yield from _by_id_alone(study, history, table, named)
-
-
 def _by_id_alone(
-    study: Study, history: History, table: Table, id_columns: list[str]
+    table: Table, id_columns: list[str], freezes: list[Freeze]
 ) -> Iterator[tuple[str, int]]:
-    """Without the raw data nothing can clear a shared id, so it counts."""
-    for column in id_columns:
-        ids = short_digests(table.cells[column].tolist())
-        for name in study.plan.held_out:
-            for freeze in study.freezes_in_force(history, name):
-                if count := int(isin(ids, freeze.cases.ids).sum()):
-                    yield name, count
+    """Without a set's raw data nothing can clear a shared id, so it counts."""
+    for column in id_columns if freezes else ():
+        texts = table.cells[column].tolist()
+        typed = short_digests(texts)
+        for freeze in freezes:
+            known = np.concatenate([freeze.cases.ids, freeze.cases.subjects])
+            if count := int(isin(known_as(texts, typed, known), known).sum()):
+                yield freeze.set, count

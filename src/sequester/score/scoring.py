@@ -29,7 +29,9 @@ def score_table(
         for name in request.subgroups
     }
     truth, model, against = _outcomes_and_predictions(table, request)
-    refuse_held_out(table, path, outcome=request.outcome_columns, id=request.id)
+    refuse_held_out(
+        table, path, outcome=request.outcome_columns, id=request.id, subject=request.subject
+    )
     with progress_bar("Resampling") as progress:
         return assess(
             truth,

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from sequester import __version__
@@ -92,13 +93,16 @@ def _verify_contents(
             (study.reports / name).write_bytes(content)
     audit.run("contents", lambda: _verify_layout(study, files, about))
     audit.run("registrations", lambda: verify_registered_plans(study))
-    audit.run("results", lambda: verify_held_out(study))
+    audit.run_on("results", verify_held_out)
     audit.run(
         "validation", lambda: verify_validation(study, recompute=False, advice=_NO_PREDICTIONS)
     )
     audit.run("benchmark", lambda: verify_benchmark(study, recompute=False))
-    makers = [about["software"]["sequester"], about["pinned"].get("sequester")]
-    audit.run("report", lambda: verify_report(study, makers=makers, with_figures=False))
+    pinned = about["pinned"].get("sequester")
+    if pinned is None and not study.history().looks:
+        pinned = about["software"]["sequester"]
+    audit.run_on("report", partial(verify_report, pinned=pinned, with_figures=False))
+    audit.tell_corrections()
 
 
 def _verify_layout(study: Snapshot, files: Files, about: ArchiveFile) -> Check:

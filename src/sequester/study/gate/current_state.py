@@ -104,4 +104,24 @@ class CurrentState:
             thresholds=self.development.thresholds,
             predictions={model: Sketch.of(predictions.values(model, name)) for model in models},
             development=Development(columns, on_development),
+            as_released=self._as_released(predictions, name),
         )
+
+    def corrections(self, name: str) -> list[str]:
+        """Return the codes of what 0.1.0 got wrong in the predictions behind a set's result."""
+        assert self.predictions is not None
+        found = (
+            self.predictions.as_released(model, each)
+            for model in self.study.plan.evaluation.models
+            for each in (name, "development")
+        )
+        return [wrong.code for wrong in found if wrong is not None]
+
+    def _as_released(self, predictions: StoredPredictions, name: str) -> dict[str, Sketch] | None:
+        if not self.corrections(name):
+            return None
+        sketches = {}
+        for model in self.study.plan.evaluation.models:
+            wrong = predictions.as_released(model, name)
+            sketches[model] = Sketch.of(wrong.values if wrong else predictions.values(model, name))
+        return sketches

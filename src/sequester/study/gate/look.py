@@ -21,7 +21,10 @@ from sequester.study.study import Study
 from sequester.tables import Table
 from sequester.terminal import warn
 from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.corrections import CORRECTED_RELEASE, explaining, reasons
+from sequester.trail.records.folder_copies import record_uses
 from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.pin_changes import is_corrected
 from sequester.trail.records.replay import agreement
 from sequester.trail.records.rows import Mask
 from sequester.trail.records.standing import standings
@@ -53,6 +56,15 @@ def look_at(
     with study.ledger.locked():
         history = study.history()
         decision = decide(current, history, name)
+        if (
+            isinstance(decision, Open)
+            and decision.pins.outputs is not None
+            and not decision.look.is_spent
+            and not replay_only
+            and record_uses(study.ledger, history, intended=[decision.pins])
+        ):
+            history = study.history()
+            decision = decide(current, history, name)
         if isinstance(decision, Sealed):
             return {"state": "sealed", "reason": decision.reason}
         if decision.pins.outputs is None:
@@ -61,15 +73,17 @@ def look_at(
         look, freeze = decision.look, decision.freeze
         if replay_only and not look.recorded(stage):
             return {"state": "sealed", "reason": "It has no result to replay; run `dvc repro`."}
-        registered = look.registration.pins.outputs
+        registered, present = look.registration.pins.outputs, decision.pins.outputs
         assert registered is not None
-        scored = current.scored(freeze, registered.thresholds)
+        was_wrong = is_corrected(registered, present)
+        scored = current.scored(freeze, (present if was_wrong else registered).thresholds)
         labels = _checked_store(current, freeze)
         attempt = _record_attempt(study, decision, stage)
     truth = labels.open(attempt)
     began = look.attempts[0] if look.is_spent else None
     earlier_use = history.earlier_use(freeze.entry.id, before=began)
-    return _record_result(study, attempt, compute(Opened(truth, scored, earlier_use)))
+    results = compute(Opened(truth, scored, earlier_use))
+    return _record_result(study, attempt, results, current.corrections(name) if was_wrong else [])
 
 
 def release(
@@ -116,7 +130,9 @@ def _record_attempt(study: Study, decision: Open, stage: str) -> Entry[AttemptBo
     return study.ledger.append("attempt", body)
 
 
-def _record_result(study: Study, attempt: Entry[AttemptBody], results: StageResults) -> OpenSet:
+def _record_result(
+    study: Study, attempt: Entry[AttemptBody], results: StageResults, corrections: list[str]
+) -> OpenSet:
     """Record results. A replay that agrees shows the look's own numbers, so reports stay put."""
     body: ResultBody = {
         "set": attempt.body["set"],
@@ -132,6 +148,10 @@ def _record_result(study: Study, attempt: Entry[AttemptBody], results: StageResu
         verdicts = [agreement(entry.body["results"], results) for entry in recorded]
         if recorded:
             body["agreement"] = verdicts[0]
+        if body["agreement"] == "diverged" and look.release == CORRECTED_RELEASE:
+            codes = corrections + explaining(recorded[0].body["results"], results)
+            if codes:
+                body["corrected"] = sorted(set(codes))
         if "identical" in verdicts:
             body["same_as"] = recorded[verdicts.index("identical")].id
         else:
@@ -149,5 +169,8 @@ def _record_result(study: Study, attempt: Entry[AttemptBody], results: StageResu
     }
     if body["agreement"] == "diverged":
         about["diverged_from"] = recorded[0].id
-        warn(f"the replay of {body['set']} diverged from its look. The report shows both.")
+        how = "diverged from its look"
+        if "corrected" in body:
+            how = f"corrects its look: {reasons(body['corrected'])}"
+        warn(f"the replay of {body['set']} {how}. The report shows both.")
     return as_open(about, shown.body["results"])

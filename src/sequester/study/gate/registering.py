@@ -18,6 +18,7 @@ from sequester.study.models.store import model_digests
 from sequester.study.software import versions
 from sequester.study.study import Study
 from sequester.terminal import warn
+from sequester.trail.records.folder_copies import record_uses
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.standing import standings
@@ -42,6 +43,9 @@ def register(study: Study, names: list[str], *, reason: str | None) -> dict[str,
     with study.ledger.locked():
         history = study.history()
         _require_fresh_predictions(current, history)
+        freezes = filter(None, (current.freeze(history, name) for name in names))
+        if record_uses(study.ledger, history, intended=[current.pins(each) for each in freezes]):
+            history = study.refresh_state()
         decisions = {name: decide(current, history, name) for name in names}
         due = [each.freeze for each in decisions.values() if not isinstance(each, Open)]
         bodies = [_registration(current, history, freeze, reason) for freeze in due]

@@ -16,6 +16,7 @@ from sequester.study.study import Study
 from sequester.tables import canonical
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
+from sequester.trail.records.spellings import plain_ids
 
 _MOST_CLASSES = 20
 
@@ -55,21 +56,20 @@ def raw_digests(study: Study, history: History, *, count_unrecorded: bool = Fals
     )
 
 
-def held_out_matches(
+def case_matches(
     study: Study, history: History, *, ids: Sequence["pd.Series[str]"], outcome: "pd.Series[str]"
 ) -> dict[str, int]:
-    """Count, by set, the rows of another table that have a held-out case's id and outcome.
+    """Count, by set, the rows of another table that have one of its cases' id and outcome.
 
     `ids` are the columns that could hold ids. Ids alone are often shared by chance.
     """
-    theirs = canonical(outcome)
+    theirs, columns = canonical(outcome), [plain_ids(column) for column in ids]
     matches: dict[str, int] = {}
-    for name, held_out in partition(study, history).held_out.items():
-        if held_out.cases is None:
-            continue
-        cells = held_out.cases.rows.cells
-        for ours, column in itertools.product(identity_columns(study.plan), ids):
-            labels = cells.drop_duplicates(ours).set_index(ours)[outcome_columns(study.plan)[-1]]
+    for name, cases in partition(study, history).tables.items():
+        cells = cases.rows.cells
+        for ours, column in itertools.product(identity_columns(study.plan), columns):
+            labels = cells[outcome_columns(study.plan)[-1]].set_axis(plain_ids(cells[ours]))
+            labels = labels[~labels.index.duplicated()]
             is_shared = column.isin(labels.index)
             shared = labels.loc[column[is_shared]].to_numpy()
             if _is_same_outcome(shared, theirs[is_shared].to_numpy(), of=len(theirs)):

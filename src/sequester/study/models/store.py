@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from sequester.errors import InputError
 from sequester.files import Json, json_text, write_atomically
 from sequester.study.models.input_digests import input_digest
-from sequester.study.models.output import Values
+from sequester.study.models.output import AsReleased, Output, Values
 from sequester.study.sets.splits import Positions
 from sequester.study.sets.store import StoredSets, read_parquet, write_parquet
 from sequester.study.study import Study
 
 INPUT_DIGESTS = "recipes.json"
 DIGESTS = "digests.json"
+AS_RELEASED = ".as-released"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,16 @@ def write_predictions(path: Path, ids: NDArray[Any], values: Values, **more: NDA
     if values.ndim == 2:
         columns = {f"value_{number}": column for number, column in enumerate(values.T)}
     write_parquet(path, pd.DataFrame({"id": ids, **more, **columns}))
+
+
+def write_output(folder: Path, name: str, ids: NDArray[Any], output: Output) -> None:
+    """Write a model's predictions for a set, and beside them any wrong ones that 0.1.0 made."""
+    write_predictions(folder / f"{name}.parquet", ids, output.values)
+    if (wrong := output.as_released) is not None:
+        code = np.full(len(ids), wrong.code, dtype=object)
+        write_predictions(
+            folder / f"{name}{AS_RELEASED}.parquet", ids, wrong.values, correction=code
+        )
 
 
 def write_input_digests(
@@ -84,6 +95,14 @@ class StoredPredictions:
         if not np.array_equal(frame["id"], self.stored.ids(name)):
             raise InputError(f"The predictions for {name} are out of date; run `dvc repro`.")
         return _values(frame)
+
+    def as_released(self, model: str, name: str) -> AsReleased | None:
+        """Return the wrong predictions that 0.1.0 made for a set, if it did."""
+        path = self._path(model, f"{name}{AS_RELEASED}")
+        if not path.is_file():
+            return None
+        frame = read_parquet(path)
+        return AsReleased(frame["correction"].iloc[0], _values(frame))
 
     def out_of_sample(self, model: str) -> OutOfSample:
         """Return a trained model's validation predictions."""

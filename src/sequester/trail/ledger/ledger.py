@@ -52,6 +52,26 @@ class Ledger:
         """Return the entries that a git revision holds as files, by time."""
         return entries_at(self.location, revision)
 
+    def neighbours(self, *, copies_only: bool) -> dict[str, list[Entry]]:
+        """Return the entries of the repository's other studies, by folder, parents first.
+
+        A copy of this study's folder is one that shares an entry with it.
+        """
+        copies = self._branch.copies()
+        held = ids_by_prefix(key for copy in copies for key in copy.tree)
+        if held.keys() <= {self.location.prefix}:
+            return {}
+        ours = {entry.id for entry in self.entries()}
+        others = held.keys() - own_prefixes(self.location, held, ours)
+        others = {
+            prefix for prefix in others if not (copies_only and ours.isdisjoint(held[prefix]))
+        }
+        self._read_copies(copies, others)
+        return {
+            prefix or "./": in_order([self._parsed[key] for key in held[prefix]])
+            for prefix in sorted(others)
+        }
+
     def in_files(self) -> set[str]:
         """Return the ids of the entries that the work tree holds."""
         return set(entry_files(self.location.entries_folder))

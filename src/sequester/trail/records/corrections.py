@@ -1,5 +1,10 @@
 """What release 0.1.0 got wrong. A look that it made shows today's result as a correction."""
 
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from sequester.trail.records.replay import diverging
+
 CORRECTED_RELEASE = "0.1.0"
 
 REASONS = {
@@ -12,3 +17,29 @@ REASONS = {
     # Of statistics. Results that a correction bears on carry a warning with its code.
 }
 """What that release did, as a clause in the past tense."""
+
+
+def reasons(codes: Iterable[str]) -> str:
+    """Word corrections as a clause. A later release may have recorded a code that is not here."""
+    return f"in release {CORRECTED_RELEASE}, {'; '.join(REASONS.get(code, code) for code in codes)}"
+
+
+def corrections_in(results: Mapping[str, Any]) -> list[str]:
+    """Return the codes by which results say that 0.1.0 would have got them wrong."""
+    return sorted(set(_warning_codes(results)) & REASONS.keys())
+
+
+def explaining(recorded: Mapping[str, Any], present: Mapping[str, Any]) -> list[str]:
+    """Return the corrections that bear on results which differ from what 0.1.0 recorded."""
+    codes = corrections_in(present)
+    if not codes and all(place.startswith("reuse.") for place in diverging(recorded, present)):
+        return ["renumbering_missed"]
+    return codes
+
+
+def _warning_codes(results: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in results.items():
+        if key == "warnings" and isinstance(value, list):
+            yield from (warning["code"] for warning in value)
+        elif isinstance(value, Mapping):
+            yield from _warning_codes(value)

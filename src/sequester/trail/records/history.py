@@ -19,6 +19,7 @@ from sequester.tables import column_key
 from sequester.trail.ledger.entry import Entry, validate_body
 from sequester.trail.records.case_linkage import People, link_cases
 from sequester.trail.records.cases import CaseDigests
+from sequester.trail.records.corrections import CORRECTED_RELEASE
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.looks import Look
 from sequester.trail.records.pin_changes import changes
@@ -93,6 +94,11 @@ class History:
             replaced = {key for freeze in view for key in freeze.entry.body["replaces"]}
             in_force |= {each.entry.id: each for each in view if each.entry.id not in replaced}
         return list(in_force.values())
+
+    @property
+    def is_from_0_1(self) -> bool:
+        """Whether there are looks or registrations, and release 0.1.0 made them all."""
+        return {look.release for look in self.looks} == {CORRECTED_RELEASE}
 
     def looks_of(self, name: str) -> list[Look]:
         """Return a set's commitments, spent or not, oldest first."""

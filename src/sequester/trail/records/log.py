@@ -16,7 +16,10 @@ from sequester.schema.entries import (
 )
 from sequester.schema.results import LEADING_METRICS, Measured
 from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.corrections import reasons
 from sequester.trail.records.history import History
+from sequester.trail.records.looks import Look
+from sequester.trail.records.replay import diverging
 from sequester.trail.records.standing import standings
 
 
@@ -61,7 +64,7 @@ class _Teller:
         elif kind == "result":
             is_news = entry.body["agreement"] == "diverged" and "results" in entry.body
             is_routine = not (self._is_first(entry) or is_news)
-            text = _result(entry.body)
+            text = _result(entry.body, look)
         elif kind == "registration":
             text = self._registration(entry)
         elif kind in _TEXTS:
@@ -124,18 +127,24 @@ def _freeze(body: Json) -> str:
 
 def _disclosure(body: DisclosureBody) -> str:
     when = ", before any recorded look" if body["earlier"] else ""
-    return f"Labels or results were seen outside the pipeline{when}"
+    where = "in a copy of the study" if "copy" in body else "outside the pipeline"
+    return f"Labels or results were seen {where}{when}"
 
 
 def _pooled(body: PooledBody) -> str:
     return f"Pooled over {listing(body['cohorts'])}: {headline(body['results'])}"
 
 
-def _result(body: ResultBody) -> str:
+def _result(body: ResultBody, look: Look | None) -> str:
     if body["agreement"] is None:
         return headline(body["results"])
-    if body["agreement"] == "diverged" and "results" in body:
-        return f"Replay diverged from the look: {headline(body['results'])}"
+    if "corrected" in body and "results" in body:
+        return f"Corrected, since {reasons(body['corrected'])}: {headline(body['results'])}"
+    if body["agreement"] == "diverged" and "results" in body and look is not None:
+        places = diverging(look.recorded(body["stage"])[0].body["results"], body["results"])
+        return f"Replay diverged from the look, in {listing(places)}: {headline(body['results'])}"
+    if "corrected" in body:
+        return "Replay identical to the corrected result"
     return f"Replay {body['agreement']}"
 
 

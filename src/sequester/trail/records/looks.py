@@ -29,6 +29,12 @@ class Look:
         return bool(self.attempts)
 
     @property
+    def release(self) -> str | None:
+        """The version of Sequester that made the look, or else the registration."""
+        first = self.attempts[0] if self.attempts else self.registration.entry
+        return first.body["software"].get("sequester")
+
+    @property
     def max_looks(self) -> int:
         """The highest limit that a registration recorded."""
         return max(registration.max_looks for registration in self.registrations)

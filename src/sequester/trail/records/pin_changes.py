@@ -47,7 +47,7 @@ def is_corrected(was: Outputs, now: Outputs) -> bool:
     return (
         was.development is None
         and wrong is not None
-        and not _differing(was.predictions, wrong.predictions, list(was.predictions))
+        and not _differing(was.predictions, wrong, list(was.predictions))
     )
 
 

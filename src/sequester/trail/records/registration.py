@@ -32,7 +32,7 @@ class Outputs:
     predictions: dict[str, Sketch]
     development: Development | None = None
     """None in a registration by 0.1.0."""
-    as_released: "Outputs | None" = None
+    as_released: dict[str, Sketch] | None = None
     """The wrong predictions that 0.1.0 made of the same inputs, if it did. Never stored."""
 
 
@@ -108,11 +108,6 @@ class Registration:
     def max_looks(self) -> int:
         """The limit on looks per case that was in force."""
         return self.entry.body["max_looks"]
-
-    @property
-    def release(self) -> str | None:
-        """The version of Sequester that made it."""
-        return self.entry.body["software"].get("sequester")
 
     @cached_property
     def allows_identical_rows(self) -> bool:

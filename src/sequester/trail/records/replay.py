@@ -1,6 +1,7 @@
 """Judging a replay against the look that it repeats."""
 
 import math
+from collections.abc import Mapping
 from typing import Any
 
 from sequester.schema.entries import Agreement
@@ -18,6 +19,28 @@ def agreement(recorded: Any, present: Any) -> Agreement:
     if recorded == present:
         return "identical"
     return "within tolerance" if _is_close(recorded, present) else "diverged"
+
+
+def diverging(recorded: Mapping[str, Any], present: Mapping[str, Any]) -> list[str]:
+    """Name the places at which results diverge.
+
+    >>> diverging({"n": 9, "shift": {"auc": 0.8}}, {"n": 9, "shift": {"auc": 0.7}})
+    ['shift.auc']
+    """
+    places = []
+    for key, value in recorded.items():
+        now = present.get(key)
+        if _is_close({key: value}, dict(present) if key in present else _new_in(present, recorded)):
+            continue
+        if isinstance(value, dict) and isinstance(now, dict) and "estimate" not in value:
+            places += [f"{key}.{inner}" for inner in diverging(value, now)]
+        else:
+            places.append(key)
+    return places
+
+
+def _new_in(present: Mapping[str, Any], recorded: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in present.items() if key not in recorded}
 
 
 def _is_close(recorded: Any, present: Any) -> bool:

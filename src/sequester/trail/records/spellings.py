@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
+import pandas as pd
 
 from sequester.trail.records.rows import Digests, isin, short_digests
 
@@ -53,3 +54,12 @@ def known_as(texts: Sequence[str], typed: Digests, known: Digests) -> Digests:
             found[loose[is_known]] = digests[is_known]
             loose = loose[~is_known]
     return found
+
+
+def plain_ids(ids: "pd.Series[str]") -> "pd.Series[str]":
+    """Return ids in one spelling, where both sides of a comparison are at hand as text.
+
+    >>> plain_ids(pd.Series(["007", "7.0", "P1", "0", "1.5"])).tolist()
+    ['7', '7', 'p1', '0', '1.5']
+    """
+    return ids.str.lower().str.replace(f"^{_WHOLE_NUMBER.pattern}$", r"\1", regex=True)

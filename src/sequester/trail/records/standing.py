@@ -7,7 +7,6 @@ from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.corrections import CORRECTED_RELEASE
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
-from sequester.trail.records.registration import Registration
 
 _BEST_FIRST: tuple[Standing, ...] = ("pre-specified", "amended", "post hoc")
 
@@ -60,14 +59,14 @@ def _was_developed_on(history: History, look: Look, knew: dict[str, frozenset[Lo
 
 def corrections(history: History) -> dict[Look, tuple[Standing, str]]:
     """Find the looks that 0.1.0 judged wrongly, each with what it said and a key of `REASONS`."""
-    if not any(look.registration.release == CORRECTED_RELEASE for look in history.looks):
+    if not any(look.release == CORRECTED_RELEASE for look in history.looks):
         return {}
     released = History(history.entries, as_released=True)
     now, then, knew = standings(history), standings(released), _looks_known(history)
     found = {}
     for entry in history.of_kind("registration"):
         look, as_read = history.look_of[entry.id], released.look_of[entry.id]
-        if Registration(entry).release == CORRECTED_RELEASE and now[look] != then[as_read]:
+        if as_read.is_spent and as_read.release == CORRECTED_RELEASE and now[look] != then[as_read]:
             code = "renumbering_missed"
             if weakest([now[look], then[as_read]]) != now[look]:
                 code = "cohort_list_pinned"

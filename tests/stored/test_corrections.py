@@ -1,0 +1,71 @@
+"""Studies in which release 0.1.0 gave a wrong standing or number, as it left them.
+
+Each is shown as a correction with its reason. None looks damaged, is sealed or loses a look.
+"""
+
+import re
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from support.audits import failures, unchecked, verify
+from support.studies import StudyFolder
+
+
+def stored(name, folder):
+    with zipfile.ZipFile(Path(__file__).with_name("format-1-faults.zip")) as studies:
+        studies.extractall(folder, [each for each in studies.namelist() if each.startswith(name)])
+    study = StudyFolder(folder / name)
+    study.git("init", "-q", "-b", "main")
+    study.commit("The stored study")
+    return study
+
+
+def corrections(study, *arguments):
+    return " ".join(verify(study, *arguments)["corrections"]["notes"])
+
+
+@pytest.mark.parametrize(
+    ("name", "held_out", "looks", "standing", "reason"),
+    [
+        ("developed", "test", 1, "post hoc", "served for training or validation"),
+        ("respelled", "north", 2, "post hoc", "ids were saved another way"),
+        ("later_cohort", "north", 1, "pre-specified", "adding a cohort"),
+    ],
+)
+def test_a_wrong_standing_is_corrected(tmp_path, name, held_out, looks, standing, reason):
+    study = stored(name, tmp_path)
+    assert reason in corrections(study)
+    assert "lack a correction" in unchecked(verify(study))["corrections"]
+
+    registrations = len(study.entries("registration"))
+    study.run()
+    status = study.status()[held_out]
+    assert (status["state"], status["looks"], status["standing"]) == ("open", looks, standing)
+    assert len(study.entries("registration")) == registrations
+    assert "corrections" not in unchecked(verify(study))
+    report = (study / "reports/report.md").read_text()
+    assert reason in report and "replay_diverged" not in report
+
+
+def test_an_archive_with_a_wrong_standing_verifies_and_names_the_correction(tmp_path):
+    study = stored("developed", tmp_path)
+    assert "is post hoc, and not pre-specified" in corrections(study, "export.zip")
+
+
+@pytest.mark.parametrize("file", ["report.html", "report.md"])
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        (r"0\.\d{3}(?= \(0\.\d{3} to)", "0.999"),
+        ("goal was not met", "goal was met"),
+        ("n = 90", "n = 900"),
+    ],
+    ids=["an estimate", "the verdict", "a count"],
+)
+def test_an_edit_is_found_in_a_report_that_another_version_worded(tmp_path, file, old, new):
+    study = stored("later_cohort", tmp_path)
+    path = study / "reports" / file
+    path.write_text(re.sub(old, new, path.read_text()))
+    assert new in failures(study)["report"]
