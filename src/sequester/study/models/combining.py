@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from sequester.analysis.inputs import Truth
+from sequester.analysis.inputs import Prediction, Truth
 from sequester.analysis.subjects import mixed_outcomes, per_subject
+from sequester.analysis.task import AnyTask
+from sequester.metrics.arrays import FloatArray
 from sequester.study.models.scored import Scored
 from sequester.study.sets.splits import Positions
 
@@ -31,10 +33,10 @@ def units(truth: Truth, scored: Scored, how: str | None) -> Units:
         return Units(truth, scored, np.arange(len(truth)))
     codes, _ = pd.factorize(scored.subject)
     first_rows = np.unique(codes, return_index=True)[1]
+    rows = _rows_to_combine(truth, scored.model, codes)
+    truth, subject = truth.take(rows), codes[rows]
     predictions = [
-        None
-        if each is None
-        else truth.task.combine_predictions(per_subject(each.values, codes, how))
+        None if each is None else _combined(truth.task, each.take(rows), subject, how)
         for each in (scored.model, scored.against)
     ]
     assert predictions[0] is not None
@@ -43,8 +45,28 @@ def units(truth: Truth, scored: Scored, how: str | None) -> Units:
         subject=None,
         subgroups={column: _level(levels, codes) for column, levels in scored.subgroups.items()},
     )
-    outcome = truth.task.combine_outcomes(truth, codes, how)
-    return Units(outcome, combined, first_rows, int(mixed_outcomes(truth, codes).sum()))
+    outcome = truth.task.combine_outcomes(truth, subject, how)
+    return Units(outcome, combined, first_rows, int(mixed_outcomes(truth, subject).sum()))
+
+
+def _rows_to_combine(truth: Truth, model: Prediction, subject: Positions) -> Positions:
+    """Where the rows must match, keep each subject's most complete ones.
+
+    Those have an outcome and a prediction; failing that an outcome, which leaves the subject
+    unscored; failing that a prediction, which leaves it unlabelled.
+    """
+    if not truth.task.combines_same_rows:
+        return np.arange(len(truth))
+    completeness = 2.0 * truth.labelled + model.scored
+    return np.flatnonzero(completeness == per_subject(completeness, subject, "max")[subject])
+
+
+def _combined(task: AnyTask, prediction: Prediction, subject: Positions, how: str) -> FloatArray:
+    combined = per_subject(prediction.values, subject, how)
+    if task.combines_same_rows:
+        lacks_a_row = np.bincount(subject, ~prediction.scored) > 0
+        combined = np.where(lacks_a_row, np.nan, combined)
+    return task.combine_predictions(combined)
 
 
 def _level(levels: NDArray[Any], codes: Positions) -> NDArray[Any]:
