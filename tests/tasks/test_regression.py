@@ -118,7 +118,7 @@ def test_parametric_intervals_and_the_paired_test_are_scipys():
 
 
 def test_a_few_large_errors_are_warned_of():
-    y, predicted = sample(200)
+    y, predicted = sample(200, seed=1)
     assert evaluate_regression(y, predicted).warnings == {}
     predicted[:2] += 60
     result = evaluate_regression(y, predicted)

@@ -95,6 +95,8 @@ class Estimates:
         quantity = Quantity(value, metric.bounds, closed_form, self.settings, self.cluster)
         if metric.standard_error is not None:
             quantity.delta_se = float(metric.standard_error(self._observed[model])[0])
+        if metric.reach is not None:
+            quantity.reach = metric.reach(cases)
         self._pending.append(_Pending(metric, (model,), quantity, no_interval(value)))
         return self._pending[-1].entry
 

@@ -40,6 +40,8 @@ class Quantity:
     """The standard error by the delta method, if the metric has one under every weighting."""
     replicate_errors: FloatArray | None = None
     """That standard error in each resample."""
+    reach: Limits = (-math.inf, math.inf)
+    """What studentized limits may not pass, unless the estimate itself does."""
 
     @property
     def is_studentized(self) -> bool:
@@ -129,6 +131,8 @@ class Quantity:
             limits = bootstrap.studentized(
                 self.estimate, self.se, self.replicates, self.replicate_errors, self.bounds, self._z
             )
+            if self.reach[0] <= self.estimate <= self.reach[1]:
+                limits = max(limits[0], self.reach[0]), min(limits[1], self.reach[1])
             if _has_width(limits):
                 return "studentized" if self.cluster is None else "cluster_studentized", limits
         if self.cluster is None:

@@ -44,6 +44,8 @@ class Metric:
     """The same for the difference between two models' cases."""
     standard_error: Callable[[Weighted[Any]], FloatArray] | None = None
     """Its standard error under each weighting. With one, the default bootstrap is studentized."""
+    reach: Callable[[Any], tuple[float, float]] | None = None
+    """The values that studentized limits may not pass, given the cases."""
     denominator: Callable[[Any], BoolArray] | None = None
     """For a proportion, the cases of which it is a share."""
     if_calibrated: Callable[[Any, Settings], IfCalibrated] | None = None

@@ -55,6 +55,10 @@ class RegressionCases:
         return float(self.error.mean())
 
     @cached_property
+    def mean_absolute_error(self) -> float:
+        return float(np.abs(self.error).mean())
+
+    @cached_property
     def correct(self) -> BoolArray:
         """Which errors are within the tolerance. In floating point, 3.6 - 3.3 exceeds 0.3."""
         assert self.within is not None
@@ -65,7 +69,7 @@ class RegressionCases:
     def terms(self) -> FloatArray:
         """What is summed. Errors and outcomes are centred first, so that no digits cancel."""
         error, observed = self.error - self.mean_error, self.observed - self.observed.mean()
-        ones, absolute = np.ones(len(self)), np.abs(self.error)
+        ones, absolute = np.ones(len(self)), np.abs(self.error) - self.mean_absolute_error
         return np.column_stack(
             [ones, absolute, error, error**2, observed, observed**2, error * observed]
         )
@@ -96,7 +100,8 @@ class Moments:
 
     def __init__(self, sums: Any, cases: RegressionCases) -> None:
         self.n = sums[0]
-        self.mae, error, error_squared, observed, observed_squared, product = sums[1:] / self.n
+        absolute, error, error_squared, observed, observed_squared, product = sums[1:] / self.n
+        self.mae = cases.mean_absolute_error + absolute
         self.bias = cases.mean_error + error
         self.error_variance = _or_zero(error_squared - error**2, beside=error_squared)
         self.observed_variance = _or_zero(observed_squared - observed**2, beside=observed_squared)
@@ -169,8 +174,8 @@ class Smooth:
 
 
 def mae(moments: Moments) -> Any:
-    """The mean absolute error."""
-    return moments.mae
+    """The mean absolute error, which rounding must not take below 0."""
+    return np.where(moments.mae.real < 0, 0, moments.mae)
 
 
 def rmse(moments: Moments) -> Any:

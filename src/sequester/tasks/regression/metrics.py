@@ -7,16 +7,22 @@ from typing import Any
 from sequester.analysis.closed_forms import every_case, share_correct
 from sequester.analysis.metric import Metric, by_name
 from sequester.metrics import regression
-from sequester.tasks.regression import closed_forms
+from sequester.tasks.regression import closed_forms, reach
 from sequester.tasks.regression.closed_forms import parametric
 from sequester.tasks.traits import CORRELATION, LOSS, SLOPE, UP_TO_ONE
 
-_ERROR: dict[str, Any] = {**LOSS, "bounds": (0.0, inf), "format": "measure"}
+_ERROR: dict[str, Any] = {
+    **LOSS,
+    "bounds": (0.0, inf),
+    "format": "measure",
+    "reach": reach.absolute_error,
+}
 _SIGNED_ERROR: dict[str, Any] = {
     "higher_is_better": None,
     "ideal": 0.0,
     "bounds": (-inf, inf),
     "format": "measure",
+    "reach": reach.signed_error,
 }
 _LIMIT: dict[str, Any] = {
     **_SIGNED_ERROR,
@@ -53,6 +59,7 @@ METRICS = by_name(
         needs=("outcomes",),
         bounds=UP_TO_ONE,
         chance=0.0,
+        reach=reach.r2,
         meaning="R² is 1 for no error, and 0 for the error of always predicting the set's mean.",
     ),
     _smooth(
@@ -67,6 +74,7 @@ METRICS = by_name(
         "Calibration slope",
         needs=("spread",),
         closed_form=parametric(closed_forms.slope),
+        reach=reach.slope,
         **SLOPE,
     ),
     _smooth(
@@ -97,6 +105,7 @@ METRICS = by_name(
         chance=0.0,
         counts_cases=True,
         closed_form=parametric(closed_forms.icc),
+        reach=reach.icc,
     ),
     Metric(
         "within_tolerance",

@@ -13,7 +13,6 @@ from sequester.analysis.metric import Metric
 from sequester.analysis.paired import z_test
 from sequester.analysis.subjects import per_subject
 from sequester.analysis.task import Task, Warnings
-from sequester.analysis.warnings import FEW_CASES
 from sequester.errors import InputError, counted
 from sequester.intervals.means import no_estimate
 from sequester.metrics.arrays import FloatArray, IntArray
@@ -23,6 +22,7 @@ from sequester.schema.results import Curve, Measured, MetricEntries, PairedTest,
 from sequester.tasks.binary.worst_case import share_of_all
 from sequester.tasks.regression.curves import regression_curves
 from sequester.tasks.regression.metrics import METRICS
+from sequester.tasks.regression.outliers import heavy_errors, missing_codes
 from sequester.tasks.regression.truth import Regression
 
 if TYPE_CHECKING:
@@ -30,9 +30,8 @@ if TYPE_CHECKING:
 
 _STRATA = 5
 SMALLEST_SCALE, LARGEST_VALUE = 1e-6, 1e30
-_LARGEST_SHARE, _HEAVY = 0.05, 0.4
-"""The largest 5% of normal errors make up 28% of their variance."""
-_ENOUGH_LARGE_ERRORS = 100
+_FEW_CASES = 50
+"""Below this, a set too seldom shows that its errors are skewed."""
 
 
 class RegressionTask(Task[Regression, RegressionCases]):
@@ -42,6 +41,7 @@ class RegressionTask(Task[Regression, RegressionCases]):
     metrics = METRICS
     headline = ("mae", "rmse", "r2", "bias", "calibration_slope", "within_tolerance")
     options = frozenset({"score", "within"})
+    combines_same_rows = True
     level_metrics = ("r2", "mae", "bias")
     paired_test_names = MappingProxyType({"paired_t": ("Paired t", "Paired t (absolute errors)")})
     mixed_outcomes = "are combined as their predictions are"
@@ -131,14 +131,17 @@ class RegressionTask(Task[Regression, RegressionCases]):
                 "two_outcomes",
                 "The outcome holds at most two values. If they are classes, the task is binary.",
             )
+        if codes := missing_codes(truth.y_true[truth.labelled]):
+            yield "outcome_codes", codes
         explained = metrics["r2"]["estimate"] if "r2" in metrics else None
         if explained is not None and explained < 0:
+            advice = "Check that predictions and outcomes have the same unit and scale."
             yield (
                 "worse_than_mean",
-                f"The model errs more than the outcome's mean would (R² {explained:.3f}). Check "
-                "that predictions and outcomes have the same unit and scale.",
+                f"The model errs more than the outcome's mean would (R² {explained:.3f}). "
+                + ("The codes for missing values may be why." if codes else advice),
             )
-        if heavy := _heavy_errors(cases):
+        if heavy := heavy_errors(cases):
             yield (
                 "heavy_errors",
                 f"With {heavy}, intervals may be too narrow, and the limits of agreement need not "
@@ -146,29 +149,15 @@ class RegressionTask(Task[Regression, RegressionCases]):
             )
 
     def scarcity(self, cases: RegressionCases) -> str | None:
-        return counted(len(cases), "case") if len(cases) < FEW_CASES else None
+        return counted(len(cases), "case") if len(cases) < _FEW_CASES else None
 
     def interval_doubt(self, metric: Metric, models: Sequence[RegressionCases]) -> str | None:
         if metric.denominator is not None:
             return None
-        return next(filter(None, map(_heavy_errors, models)), None)
+        return next(filter(None, map(heavy_errors, models)), None)
 
     def summaries(self, sample: "Sample", level: float) -> dict[str, Any]:
         return super().summaries(sample, level) | {"mean": sample.mean_of(sample.outcome, level)}
-
-
-def _heavy_errors(cases: RegressionCases) -> str | None:
-    """Resampling cannot show how large the errors are that a set only just holds."""
-    squares, largest = np.sort(cases.terms[:, 3]), int(_LARGEST_SHARE * len(cases))
-    if not largest or np.ptp(cases.error) <= 1e-9 * np.abs(cases.error).max():
-        return None
-    share, effective = (
-        squares[-largest:].sum() / squares.sum(),
-        squares.sum() ** 2 / (squares**2).sum(),
-    )
-    if share < _HEAVY or effective >= _ENOUGH_LARGE_ERRORS:
-        return None
-    return f"{share:.0%} of the errors' variance in {counted(largest, 'case')}"
 
 
 TASK = RegressionTask()
