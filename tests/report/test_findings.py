@@ -19,7 +19,7 @@ AGAINST = {"plan.evaluation.against": "baseline"}
 ORIGINAL = look("test", key="0", superseded=True)
 AMENDMENT = look("test", standing="amended", amends=[ORIGINAL["registration"]])
 AMENDED = {"sets.test.standing": "amended", "looks": [ORIGINAL, AMENDMENT]}
-REGRESSION = {"plan.outcome.task": "regression"}
+REGRESSION = {"plan.outcome.task": "regression", "goals": []}
 
 
 def risen(*, to):
@@ -62,6 +62,38 @@ CASES = {
         {"sets.test.diverged_from": "d" * 64, "sets.test.metrics.auc": metric(0.84, 0.78, 0.9)},
         "was 0.860 (0.800 to 0.910), and is 0.840",
         {"events": [event("replay", "test")]},
+    ),
+    "question_changed": (
+        {"looks.0.question": "Is it safe?", "plan.study.question": "Is it cheap?"},
+        "At the registration of test, the question was “Is it safe?”",
+        {"looks.0.question": "Is it\nsafe?\n", "plan.study.question": "Is it safe?"},
+    ),
+    "comparator_changed": (
+        AGAINST
+        | {
+            "looks.0.comparator_change": {
+                "what": "predictions",
+                "registration": "f" * 64,
+                "metrics": {},
+            }
+        },
+        "baseline, differs in its predictions from registration ffffffff",
+        AGAINST | {"looks.0.comparator_change": None},
+    ),
+    "predictions_suspect": (
+        {"sets.test.warnings": [{"code": "constant_scores", "message": "All are equal."}]},
+        "In test: All are equal.",
+        {"sets.test.warnings": [{"code": "few_cases", "message": "There are few."}]},
+    ),
+    "predictions_reversed": (
+        {f"{NORTH}.calibration_slope": metric(-0.76, -0.9, -0.6)},
+        "run against the outcomes: calibration slope -0.76",
+        {f"{NORTH}.calibration_slope": metric(0.1, -0.1, 0.3)},
+    ),
+    "no_net_benefit": (
+        {"sets.north.threshold": 0.2, f"{NORTH}.net_benefit": metric(0.374, 0.3, 0.45)},
+        "no better than the 0.375 of treating all",  # 0.5 - 0.5 * 0.2 / 0.8
+        {"sets.north.threshold": 0.2, f"{NORTH}.net_benefit": metric(0.4, 0.3, 0.5)},
     ),
     "cases_reused": (
         {"sets.test.reuse": {"looked_at": 0, "developed_on": 12}},

@@ -33,7 +33,7 @@ def test_the_example_answers_in_every_section(heart):
     assert "withheld for every set" in found["generalisation"]
     assert "wilson" in found["metrics"]
     assert "5-fold cross-validation" in found["methods"]
-    assert "Sample size justified AI25, TRIPOD not shown The authors must" in found["checklist"]
+    assert "Sample size justified AI25, TRIPOD 10 not shown The authors must" in found["checklist"]
 
 
 def test_f1_is_no_headline(heart):
@@ -98,7 +98,7 @@ def test_a_shortcut_is_exposed_by_the_confound_isolating_split(shortcut, after_a
     shortcut.change_plan({"data.external": {}, "split.test": {"isolate": "scanner", "size": 0.3}})
     found = sections(after_a_look(shortcut, "test"))
     assert "the model leans on a confounder (test)" in found["summary"]
-    assert "so that scanner is independent of the outcome" in found["methods"]
+    assert "to make scanner independent of the outcome" in found["methods"]
 
 
 def test_the_first_run_shows_validation_and_the_way_on(built):

@@ -14,18 +14,35 @@ def mark(label: Cell, metric: Mapping[str, Any], scale: Scale, *, shape: str = "
     return Mark(label, scale.cell(metric or None), estimate, low, high, shape)
 
 
-def set_marks(view: View, each: SetView, metric: str) -> list[Mark]:
+def set_marks(view: View, each: SetView, metric: str, *, difference: bool = False) -> list[Mark]:
     """Return a set's row, and under it the originals of an amendment or a diverged replay."""
-    scale = Scale(metric)
+    scale = Scale(metric, difference)
     if not each.is_open:
         freeze = view.summary["freezes"].get(each.name)
         return [Mark(each.label(f"n = {freeze['n']:,}" if freeze else ""), Cell("", "sealed"))]
-    label = each.label(f"n = {each.results['n']:,}")
-    marks = [mark(label, each.metric(metric), scale, shape=each.shape)]
+    n = each.n_compared if difference else None
+    label = each.label(f"n = {each.results['n'] if n is None else n:,}")
+    marks = [mark(label, each.metric(metric, difference=difference), scale, shape=each.shape)]
     for name, results in view.originals(each):
         label = Cell(each.name, f"{name}, n = {results['n']:,}", each.style)
-        marks.append(mark(label, results["metrics"].get(metric, {}), scale, shape="hollow"))
+        entries = (results.get("difference") or {}) if difference else results["metrics"]
+        marks.append(mark(label, entries.get(metric, {}), scale, shape="hollow"))
     return marks
+
+
+def difference_forest(view: View, metric: str, rows: list[Mark | str]) -> Forest:
+    """Frame differences from the comparator, and say which side is better if one is."""
+    model, against = view.evaluation["model"], view.evaluation["against"]
+    higher_is_better = view.metrics[metric].higher_is_better
+    side = "right" if higher_is_better else "left"
+    better = f"To the {side} of zero, {model} is better."
+    return Forest(
+        f"Difference in {view.noun(metric)} from {against}, with {view.level} intervals",
+        rows,
+        reference=0,
+        percent=Scale(metric).is_percent,
+        notes=["Neither side of zero is better in itself." if higher_is_better is None else better],
+    )
 
 
 def forest_of(view: View, metric: str, rows: list[Mark | str], title: str) -> Forest:

@@ -3,8 +3,11 @@
 from dataclasses import dataclass, replace
 
 from sequester.files import Json
+from sequester.report.amendments import as_judged_before
+from sequester.report.net_benefit import beside_net_benefit
 from sequester.report.numbers import Scale
 from sequester.report.view import View
+from sequester.tasks import find_metric
 
 _WEIGHTS = {
     "primary": "Primary goal",
@@ -28,7 +31,7 @@ class GoalText:
 
     number: int
     outcome: str
-    """`met`, `not met` or `pending`."""
+    """`met`, `not met`, `not evaluable` or `pending`."""
     weight: str
     tag: str
     counts: bool
@@ -60,27 +63,48 @@ def tag_of(view: View, goal: Json) -> str:
     return ", ".join(dict.fromkeys(filter(None, tags)))
 
 
-def claim(view: View, criterion: Json, *, against: str | None = None) -> str:
+def margin_of(criterion: Json) -> str:
+    """Return `non-inferiority` or `equivalence` for a criterion that lets the model be worse."""
+    above, below, metric = criterion["above"], criterion["below"], find_metric(criterion["metric"])
+    if not criterion["difference"] or metric is None:
+        return ""
+    if above is not None and below is not None:
+        return "equivalence" if above < 0 < below else ""
+    allows_worse = above < 0 if below is None else below > 0
+    return "non-inferiority" if allows_worse and metric.higher_is_better == (below is None) else ""
+
+
+def outcome_of(criterion: Json) -> str:
+    """Word the outcome of a criterion whose set is open."""
+    if criterion["met"]:
+        return "met"
+    return "not evaluable" if criterion["low"] == criterion["high"] else "not met"
+
+
+def claim(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
     """Word a criterion, as in `AUC in test above 0.7`."""
     scale = Scale(criterion["metric"], criterion["difference"])
     above, below = criterion["above"], criterion["below"]
     place = "the pooled cohorts" if criterion["set"] == "external" else criterion["set"]
-    subject = f"{view.label(criterion['metric'])} in {place}"
+    subject = f"{view.label(criterion['metric'], with_period=not of_earlier_plan)} in {place}"
     if criterion["difference"]:
-        against = against or view.evaluation["against"]
+        against = "the comparator" if of_earlier_plan else view.evaluation["against"]
         if (above, below) in ((0, None), (None, 0)):
             return f"{subject} {'higher' if below is None else 'lower'} than that of {against}"
         subject = f"{subject}, minus that of {against},"
+    margin = f" ({kind})" if (kind := margin_of(criterion)) else ""
     if above is not None and below is not None:
-        return f"{subject} between {scale.bound(above)} and {scale.bound(below)}"
+        return f"{subject} between {scale.bound(above)} and {scale.bound(below)}{margin}"
     side, bound = ("above", above) if below is None else ("below", below)
-    return f"{subject} {side} {scale.bound(bound)}"
+    return f"{subject} {side} {scale.bound(bound)}{margin}"
 
 
 def judgement(criterion: Json) -> str:
     """Give a judged criterion's estimate, and say how its limits stand to the bounds."""
     scale = _telling_scale(criterion)
     found = ("Difference " if criterion["difference"] else "") + scale.text(criterion)
+    if criterion["estimate"] is None:
+        return f"It has no value. {criterion['reason'] or ''}".strip()
     if criterion["low"] is None and criterion["high"] is None:
         return f"{found}. {criterion['reason'] or 'There is no interval to judge.'}"
     if criterion["low"] == criterion["high"]:
@@ -95,17 +119,25 @@ def judgement(criterion: Json) -> str:
 
 
 def _result(view: View, criterion: Json) -> str:
+    each = view.sets.get(criterion["set"])
+    if each is None:
+        return "The set has no results."
     if criterion["met"] is None:
-        return "The set is sealed." if criterion["set"] in view.sets else "The set has no results."
+        return "The set is sealed."
     sentences = [judgement(criterion)]
-    for name, results in view.originals(view.sets[criterion["set"]]):
-        sentences += [
-            f"{name.capitalize()}, {'met' if was['met'] else 'not met'}: "
-            f"{_telling_scale(was).text(was)}."
-            for was in results["goals"] or ()
-            if all(was[key] == criterion[key] for key in ("metric", "difference", "above", "below"))
-        ]
-    return " ".join(sentences)
+    if criterion["metric"] == "net_benefit" and not criterion["difference"]:
+        sentences.append(beside_net_benefit(each))
+    if (
+        criterion["difference"]
+        and each.is_open
+        and each.n_compared not in (None, each.results["n"])
+    ):
+        sentences.append(f"Both scored {each.n_compared:,} of the {each.results['n']:,} cases.")
+    sentences += [
+        f"{name.capitalize()}, {outcome_of(was)}: {_telling_scale(was).text(was)}."
+        for name, was in as_judged_before(view, criterion)
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _telling_scale(criterion: Json) -> Scale:

@@ -37,6 +37,13 @@ class Layout:
     """Those beyond the leading one in which a gap between subgroups is a finding."""
     shift_titles: Mapping[str, str] = field(default_factory=dict)
     """For each of the task's summaries that the table of shift shows."""
-    checklist: Callable[["View"], tuple[str, str, str, str]]
-    """The checklist's item about figures."""
+    period: Callable[[Json, str], str] = lambda outcome, metric: ""
+    """The time that a metric covers, as it follows the name, given the plan's `outcome`."""
+    strata: str = "outcome"
+    """What a random split keeps in proportion."""
+    methods: Callable[["View"], Iterator[str]] = lambda view: iter(())
+    """The task's own sentences of the methods."""
+    threshold_use: str = "Scores of at least {} counted as positive"
+    recommended_figures: Mapping[str, str] = field(default_factory=dict)
+    """The curves that the checklist's sources ask of this task, each with its name."""
     has_decision_table: bool = False

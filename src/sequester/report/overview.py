@@ -1,19 +1,22 @@
 """The first screen: the question, the verdict, and one result per set."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from sequester.errors import counted, listing
 from sequester.files import Json
+from sequester.report.amendments import amended_sets, became_met, changed_cases, earlier_questions
 from sequester.report.blocks import Forest, Mark
-from sequester.report.forests import forest_of, set_marks
+from sequester.report.forests import difference_forest, forest_of, set_marks
 from sequester.report.goals import tag_of
+from sequester.report.numbers import joined
 from sequester.report.view import View
 
 _STANDINGS = {
-    "pre-specified": "the plan was registered before any recorded look",
+    "pre-specified": "the plan was registered before any recorded look at these cases",
     "amended": "the same plan, on corrected or withdrawn cases",
-    "post hoc": "the cases had been looked at or disclosed, so the result confirms nothing",
+    "post hoc": "cases had been seen or used before, so the result confirms nothing",
 }
 
 
@@ -43,29 +46,56 @@ def outcome(view: View) -> str:
 
 
 def verdict(view: View) -> Verdict:
-    """Answer by the primary goal."""
+    """Answer by the primary goal, and say what changed after the look."""
+    answer = _answer(view)
+    changes = list(_changes_since_the_look(view))
+    tone = "doubtful" if changes and answer.tone == "good" else answer.tone
+    return Verdict(" ".join([answer.headline, *changes]), answer.detail, tone)
+
+
+def _answer(view: View) -> Verdict:
     if not view.held_out:
         detail = "The plan has no test set and no external cohort, so nothing here is confirmed."
-        return Verdict("Validation results only.", detail, "neutral")
+        headline = "Validation results only." if view.open else "No estimate of performance."
+        return Verdict(headline, detail, "neutral")
     if not view.looked:
         seen = "These are validation results only." if view.open else ""
         return Verdict("No held-out result: every held-out set is sealed.", seen, "neutral")
-    goals = view.summary["goals"]
-    primary = next((goal for goal in goals if goal["weight"] == "primary"), None)
+    primary = view.primary_goal
     if primary is None:
         detail = "The results describe the model, and pass or fail nothing."
-        return Verdict("No goal was set on held-out data.", detail, "neutral")
-    others = _other_goals([goal for goal in goals if goal is not primary])
+        alone = " alone" if any(each["set"] != "validation" for each in view.criteria) else ""
+        return Verdict(f"No goal was set on held-out data{alone}.", detail, "neutral")
+    others = _other_goals([goal for goal in view.summary["goals"] if goal is not primary])
     tag = tag_of(view, primary)
     marked = f" ({tag})" if tag else ""
     if primary["outcome"] == "pending":
         return Verdict("The primary goal is not yet judged.", others, "neutral")
+    if primary["outcome"] == "not evaluable":
+        headline = f"The primary goal is not evaluable{marked}: it has no interval to judge."
+        return Verdict(headline, others, "doubtful")
     if primary["outcome"] == "missed":
         return Verdict(f"The primary goal was not met{marked}.", others, "bad")
     if primary["post_hoc"]:
         headline = "The primary goal was met only post hoc, which confirms nothing."
         return Verdict(headline, others, "doubtful")
     return Verdict(f"The primary goal was met{marked}.", others, "doubtful" if tag else "good")
+
+
+def _changes_since_the_look(view: View) -> Iterator[str]:
+    if amended := amended_sets(view):
+        clauses = [changed_cases(view, each) for each in amended[:2]]
+        if amended[2:]:
+            clauses.append(f"{counted(len(amended) - 2, 'more set')} changed")
+        turned = [
+            "the primary goal" if goal is view.primary_goal else f"goal {goal['goal']}"
+            for goal in view.summary["goals"]
+            if goal["outcome"] == "met" and any(became_met(view, each) for each in goal["criteria"])
+        ]
+        effect = f", which turned a miss of {joined(turned)} into a pass" if turned else ""
+        yield f"After the look, {joined(clauses)}{effect}."
+    if earlier_questions(view):
+        yield "The question has changed since registration."
 
 
 def _other_goals(goals: list[Json]) -> str:
@@ -77,7 +107,7 @@ def _other_goals(goals: list[Json]) -> str:
 
 def _fate(goal: Json) -> str:
     if goal["outcome"] != "met":
-        return "not met" if goal["outcome"] == "missed" else "pending"
+        return "not met" if goal["outcome"] == "missed" else str(goal["outcome"])
     if goal["post_hoc"]:
         return "met post hoc"
     return "met" if goal["weight"] == "secondary" else "met without confirming"
@@ -88,7 +118,9 @@ def standing(view: View) -> str:
     by_standing: dict[str, list[str]] = {}
     for each in view.looked:
         by_standing.setdefault(each.results["standing"], []).append(each.name)
-    if len(by_standing) == 1:
+    if view.pooled_after_a_look:
+        by_standing.setdefault("post hoc", []).append("the choice of cohorts to pool")
+    if len(by_standing) == 1 and not view.pooled_after_a_look:
         only = next(iter(by_standing))
         return f"{only.capitalize()}: {_STANDINGS.get(only, 'see the trail')}."
     return " ".join(
@@ -107,6 +139,8 @@ def looks(view: View) -> str:
     if superseded := sum(look["superseded"] for look in spent):
         text += f", {superseded} superseded"
     most = max((freeze["looks"] for freeze in view.summary["freezes"].values()), default=0)
+    if most > limit:
+        return f"{text}. Some cases have had {most}, though the plan allows {limit}."
     return f"{text}. No case has had more than {most} of the {limit} allowed."
 
 
@@ -127,23 +161,26 @@ def ways_on(view: View) -> list[str]:
 
 
 def main_forest(view: View) -> Forest:
-    """Plot the metric of the primary goal, or else the leading one, over the sets."""
-    goals = view.summary["goals"]
-    criteria = [each for goal in goals for each in goal["criteria"] if not each["difference"]]
-    primary = {goal["goal"] for goal in goals if goal["weight"] == "primary"}
-    metric = next((each["metric"] for each in criteria if each["goal"] in primary), view.lead)
+    """Plot what the primary goal judges, or else the leading metric, over the sets."""
+    primary = view.primary_goal
+    metric, difference = view.lead, False
+    if primary:
+        metric, difference = (primary["criteria"][0][key] for key in ("metric", "difference"))
     bounds: dict[str, list[float]] = {}
-    for each in criteria:
-        if each["metric"] == metric:
-            limits = [each[side] for side in ("above", "below") if each[side] is not None]
-            bounds.setdefault(each["set"], []).extend(limits)
+    for asked in view.criteria:
+        if (asked["metric"], asked["difference"]) == (metric, difference):
+            limits = [asked[side] for side in ("above", "below") if asked[side] is not None]
+            bounds.setdefault(asked["set"], []).extend(limits)
     rows: list[Mark | str] = []
     for each in view.sets.values():
-        own, *originals = set_marks(view, each, metric)
+        own, *originals = set_marks(view, each, metric, difference=difference)
         rows += [replace(own, goals=bounds.get(each.name, ())), *originals]
-    notes = [view.metrics[metric].meaning]
+    if difference:
+        forest = difference_forest(view, metric, rows)
+    else:
+        forest = forest_of(view, metric, rows, f"{view.label(metric)} in each set")
+    notes = [*(forest.notes or [view.metrics[metric].meaning])]
     notes += ["An upright bar marks a goal." if bounds else ""]
-    forest = forest_of(view, metric, rows, f"{view.label(metric)} in each set")
     return replace(forest, notes=[" ".join(notes).strip()])
 
 

@@ -1,8 +1,9 @@
 """The summary as the report reads it: each set with its name, colour and standing."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from sequester.files import Json
@@ -10,6 +11,7 @@ from sequester.limits import FEWEST_IN_LEVEL
 from sequester.report.blocks import Cell
 from sequester.report.layout import Layout
 from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style
+from sequester.report.two_scores import CALIBRATION_METRICS, are_decisions, without_calibration
 from sequester.schema.results import Curve, Group, OpenSet, SetResults
 from sequester.tasks import find_metric, get_task
 
@@ -22,6 +24,8 @@ class SetView:
     stored: SetResults
     curves: dict[str, Curve]
     style: Style
+    has_only_decisions: bool = False
+    """Whether its scores are only 0 and 1."""
 
     @property
     def is_open(self) -> bool:
@@ -74,6 +78,17 @@ class SetView:
         name = "external, pooled" if self.name == "external" else self.name
         return Cell(name, remark, self.style, self.tag)
 
+    @property
+    def n_compared(self) -> int | None:
+        """The number of cases that both models scored, if there is a comparator."""
+        if "against" not in self.results:
+            return None
+        return self.results["against"].get("n", self.results["n"])
+
+    def warns_of(self, code: str) -> bool:
+        """Tell whether its results carry a warning."""
+        return any(each["code"] == code for each in self.results.get("warnings", ()))
+
     def metric(self, name: str, *, difference: bool = False) -> Mapping[str, Any]:
         """Return a metric's entry, which is empty if the set has none."""
         if not self.is_open:
@@ -106,9 +121,9 @@ class View:
         self.task = get_task(self.plan["outcome"]["task"])
         self.layout = layouts[self.task.name]
         self.metrics = self.task.metrics
-        self.headline = self.task.headline
-        self.lead = self.headline[0]
-        """The metric that summaries lead with."""
+        self.lead = self.task.headline[0]
+        """The metric that summaries lead with, where no goal names another."""
+        self.criteria: list[Json] = [each for goal in summary["goals"] for each in goal["criteria"]]
         self.level = f"{100 * self.plan['intervals']['level']:g}%"
 
     @cached_property
@@ -120,15 +135,69 @@ class View:
         styles |= {name: nth_style(position) for position, name in enumerate(held_out)}
         if len(self.plan["data"]["external"]) == 1 and not self._has_pooled_goal:
             stored.pop("external", None)
-        return {
-            name: SetView(name, results, self.summary["curves"].get(name, {}), styles[name])
-            for name, results in stored.items()
-        }
+        return {name: self._set(name, results, styles[name]) for name, results in stored.items()}
+
+    def _set(self, name: str, results: SetResults, style: Style) -> SetView:
+        curves = self.summary["curves"].get(name, {})
+        if has_only_decisions := are_decisions(results, curves):
+            results, curves = without_calibration(results, curves)
+        return SetView(name, results, curves, style, has_only_decisions)
+
+    @property
+    def model(self) -> Json:
+        """The plan of the model under evaluation."""
+        model: Json = self.plan["models"][self.evaluation["model"]]
+        return model
+
+    @property
+    def primary_goal(self) -> Json | None:
+        """The first goal on held-out data."""
+        return next((goal for goal in self.summary["goals"] if goal["weight"] == "primary"), None)
 
     @property
     def _has_pooled_goal(self) -> bool:
-        goals = self.summary["goals"]
-        return any(each["set"] == "external" for goal in goals for each in goal["criteria"])
+        return any(each["set"] == "external" for each in self.criteria)
+
+    @cached_property
+    def headline(self) -> list[str]:
+        """The metrics that summaries show: the task's usual ones, and those of the goals."""
+        return self.with_goal_metrics(self.task.headline)
+
+    def with_goal_metrics(self, usual: Sequence[str]) -> list[str]:
+        """Add the goals' metrics to a table's own, and leave out calibration that means nothing."""
+        if self.observed and all(each.has_only_decisions for each in self.observed):
+            usual = [name for name in usual if name not in CALIBRATION_METRICS]
+        return list(dict.fromkeys([*usual, *(each["metric"] for each in self.criteria)]))
+
+    def criteria_of(self, each: SetView) -> list[Json]:
+        """Return the criteria that rest on a set, by itself or pooled."""
+        names = (each.name, "external") if each.is_cohort else (each.name,)
+        return [criterion for criterion in self.criteria if criterion["set"] in names]
+
+    def deciding_metrics(self, each: SetView) -> list[str]:
+        """Return the metrics of a set's goals; or else of the other goals; or the leading one."""
+        criteria = self.criteria_of(each) or self.criteria
+        return list(dict.fromkeys(criterion["metric"] for criterion in criteria)) or [self.lead]
+
+    def compared_metrics(self, each: SetView) -> list[str]:
+        """Return the same, but only those in which a goal asks for a difference, if any does."""
+        for criteria in (self.criteria_of(each), self.criteria):
+            if names := [criterion["metric"] for criterion in criteria if criterion["difference"]]:
+                return list(dict.fromkeys(names))
+        return self.deciding_metrics(each)
+
+    @cached_property
+    def pooled(self) -> SetView | None:
+        """The pooled result, if there is one of several cohorts."""
+        pooled = self.sets.get("external")
+        is_shown = pooled is not None and pooled.is_open and len(self.plan["data"]["external"]) > 1
+        return pooled if is_shown else None
+
+    @cached_property
+    def pooled_after_a_look(self) -> bool:
+        """Whether the pooled result is post hoc, though none of its cohorts is."""
+        post_hoc = [each for each in self.open if each.results.get("standing") == "post hoc"]
+        return [each.name for each in post_hoc if each.name != "test"] == ["external"]
 
     @cached_property
     def open(self) -> list[SetView]:
@@ -155,15 +224,21 @@ class View:
         """The ladder's steps, by set."""
         return {rung["name"]: rung for rung in self.summary["ladder"]}
 
+    def step_before(self, name: str) -> str:
+        """Name the ladder's step that a set's drop is measured from."""
+        earlier: str = self.rungs[name]["from"]
+        return "the training rows" if earlier == "train" else earlier
+
     def drop(self, name: str, metric: str) -> Json:
         """Return a set's fall from the step before it, which is empty if there is none."""
         drop: Json = self.rungs.get(name, {}).get("drop", {}).get(metric, {})
         return drop
 
-    def label(self, metric: str) -> str:
+    def label(self, metric: str, *, with_period: bool = True) -> str:
         """Name a metric for people. Classes, and earlier looks, hold those of another task."""
         known = self.metrics.get(metric) or find_metric(metric)
-        return metric if known is None else known.label
+        period = self.layout.period(self.plan["outcome"], metric) if with_period else ""
+        return metric if known is None else f"{known.label} {period}".strip()
 
     def noun(self, metric: str) -> str:
         """Name a metric in the middle of a sentence."""
@@ -181,7 +256,7 @@ class View:
         """Return, with their names, the recorded results that must stand beside a set's own."""
         look = self.look_of(each)
         if look is None:
-            return []
+            return self._pooled_originals(each)
         found = [
             ("before the amendment", other["results"])
             for other in self.summary["looks"]
@@ -190,6 +265,24 @@ class View:
         if "diverged_from" in each.results and look["results"]:
             found.append(("as first recorded", look["results"]))
         return found
+
+    def _pooled_originals(self, each: SetView) -> list[tuple[str, Json]]:
+        if each.name != "external" or not each.is_open or each.results.get("standing") != "amended":
+            return []
+        records = takewhile(
+            lambda record: record["record"] != each.results.get("record"),
+            self.summary.get("pooled", ()),
+        )
+        return [
+            ("before the amendment", record["results"])
+            for record in records
+            if record["cohorts"] == sorted(each.results["cohorts"])
+        ]
+
+
+def is_trained_here(model: Json) -> bool:
+    """Tell whether the pipeline fits a model of the plan."""
+    return bool(model["estimator"] or model["fit"])
 
 
 def has_interval(metric: Mapping[str, Any]) -> bool:

@@ -16,7 +16,6 @@ Lines = Sequence[tuple[Style, Points]]
 
 _QUARTERS = ([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
 _RISK_GROUP_DASHES = ((1, 1.2), (2.5, 1.3), (6, 1.5), ())
-_FEWEST_AT_RISK = 5
 _LABEL_HEIGHT = 0.055
 
 
@@ -120,23 +119,23 @@ def decision(colour: str, points: Points, axes: Axes) -> None:
 def kaplan_meier(colour: str, points: Points, horizon: float | None, axes: Axes) -> None:
     """Draw survival in each risk group, numbered at its end.
 
-    The estimates are on a grid, so steps between them would overstate survival.
+    The estimates are on a grid. Dots mark it, since the steps are exact only there.
     """
-    points = [point for point in points if point["at_risk"] >= _FEWEST_AT_RISK]
     groups = sorted({point["group"] for point in points})
     end = max(point["time"] for point in points) or 1
     ends = []
     for group, dashes in zip(groups, _RISK_GROUP_DASHES[-len(groups) :], strict=True):
         own = [point for point in points if point["group"] == group]
         time, survival, low, high = _columns(own, "time", "survival", "low", "high")
-        axes.fill_between(time, low, high, color=colour, alpha=0.1, linewidth=0)
-        axes.plot(time, survival, **stroke(Style(colour, dashes)))
+        axes.fill_between(time, low, high, step="post", color=colour, alpha=0.1, linewidth=0)
+        axes.plot(time, survival, drawstyle="steps-post", **stroke(Style(colour, dashes)))
+        axes.plot(time, survival, "o", color=colour, markersize=2)
         ends.append((survival[-1], time[-1], group))
     height = float("inf")
     for last, time_of_last, group in sorted(ends, key=lambda each: -each[0]):
         height = min(last, height - _LABEL_HEIGHT)
         axes.text(time_of_last + 0.02 * end, height, f"{group:.0f}", va="center")
-    if horizon is not None and horizon <= end:
+    if horizon is not None:
         axes.axvline(horizon, color=LIGHT, linewidth=1, zorder=0)
     axes.set(xlabel="Time", ylabel="Share without an event", xlim=(0, 1.07 * end))
     axes.set_ylim(-0.04, 1.02)

@@ -42,11 +42,20 @@ _RECALIBRATE = "Recalibrate on local cases before risks guide decisions, and tes
 KINDS = {
     "post_hoc": Kind(
         "Results are post hoc",
-        "The choices may have been shaped by what was seen. Confirm them on new cases.",
+        "The model or the plan may have been shaped by these cases. Confirm it on new ones.",
     ),
     "replay_diverged": Kind(
         "A replay gave other numbers",
         "Compare the software versions in the trail, and say which result you rely on.",
+    ),
+    "question_changed": Kind(
+        "The question has changed",
+        "The goals answer the question as it was registered. Restore it, or report both.",
+    ),
+    "comparator_changed": Kind(
+        "The comparator has changed",
+        "The difference is not from the model that was registered before. To compare with that "
+        "one, supply its predictions as a table.",
     ),
     "cases_reused": Kind(
         "Cases were used before",
@@ -56,6 +65,10 @@ KINDS = {
         "The pipeline warned about the data",
         "Check the cause before relying on the results.",
     ),
+    "predictions_suspect": Kind(
+        "The predictions may be misread",
+        "Check the columns, their scale and the threshold before relying on the results.",
+    ),
     "isolated_test_drop": Kind(
         "The model leans on a confounder",
         "Remove the features that carry the confounder, or train on data balanced for it.",
@@ -63,6 +76,11 @@ KINDS = {
     "no_better_than_chance": Kind(
         "Ranking is not shown to beat chance",
         "Check the direction of the score and the coding of the outcome, then the set's size.",
+    ),
+    "predictions_reversed": Kind(
+        "Predictions do not rise with the outcome",
+        "Check the direction of the predictions and the coding of the outcome. A probability "
+        "must be that of the event, not of staying free of it.",
     ),
     "no_better_than_mean": Kind(
         "Predictions are not shown to beat the mean",
@@ -83,7 +101,11 @@ KINDS = {
     ),
     "worse_than_comparator": Kind(
         "The comparator does better",
-        "On this evidence, prefer the comparator in such cases.",
+        "Weigh this against any metric in which the model does better, and any planned margin.",
+    ),
+    "no_net_benefit": Kind(
+        "Using the model is not shown to help",
+        "At this threshold, treating all or none may do as well. Read the decision curve.",
     ),
     "risks_too_low": Kind("Risks are too low", _RECALIBRATE),
     "risks_too_high": Kind("Risks are too high", _RECALIBRATE),
@@ -138,14 +160,14 @@ KINDS = {
     ),
     "incomplete_cases": Kind(
         "Some cases were not evaluated",
-        "Such cases are seldom a random few. Read the worst case beside the main result.",
+        "Such cases are seldom a random few. Say why, and read any worst case beside the result.",
     ),
     "amended": Kind(
-        "Cases were corrected after a look",
+        "Cases were changed or withdrawn after a look",
         "Judge the reason in the trail, and report both results.",
     ),
     "disclosed": Kind(
-        "Held-out data was seen outside the pipeline",
+        "Held-out data was seen outside the recorded looks",
         "Whatever is registered on these cases afterwards is post hoc.",
     ),
     "superseded_look": Kind(

@@ -5,7 +5,9 @@ from typing import Any
 
 from sequester.errors import counted
 from sequester.files import Json
+from sequester.report.amendments import became_met, changed_cases, earlier_questions
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
+from sequester.report.goals import outcome_of
 from sequester.report.numbers import Scale, joined
 from sequester.report.view import SetView, View
 
@@ -16,21 +18,46 @@ USES = {
 }
 
 
+def earlier_uses(each: SetView) -> str:
+    """Say why a set is post hoc. A look on another branch leaves no count, so any may be why."""
+    reuse: Mapping[str, Any] = each.results.get("reuse", {})
+    if uses := [words for use, words in USES.items() if reuse.get(use)]:
+        return f"cases in it {joined(uses)} before"
+    return "cases in it were looked at under another plan, disclosed, or used in development"
+
+
 def post_hoc(view: View, each: SetView) -> Iterator[Finding]:
-    """A result whose plan was fixed after its cases had been seen."""
+    """A result whose plan was fixed after its cases had been seen or used."""
     if each.results.get("standing") == "post hoc":
-        text = (
-            f"The result in {each.name} is post hoc: its cases were looked at under another plan, "
-            "or disclosed."
-        )
+        text = f"The result in {each.name} is post hoc: {earlier_uses(each)}."
         yield Finding("post_hoc", Severity.SERIOUS, each.name, text)
+
+
+def pooled_post_hoc(view: View) -> Iterator[Finding]:
+    """Cohorts that were chosen for pooling when a result was already known."""
+    if view.pooled_after_a_look:
+        text = "The pooled result is post hoc: the list of cohorts changed after a look."
+        yield Finding("post_hoc", Severity.SERIOUS, "external", text)
 
 
 def amended(view: View, each: SetView) -> Iterator[Finding]:
     """The same plan on corrected or fewer cases."""
     if each.results.get("standing") == "amended":
-        text = f"The cases of {each.name} were changed after a look.{_both(view, each, 0)}"
-        yield Finding("amended", Severity.CAUTION, each.name, text)
+        has_turned = any(became_met(view, criterion) for criterion in view.criteria_of(each))
+        effect = ", which turned a miss into a pass" if has_turned else ""
+        text = f"After a look, {changed_cases(view, each)}{effect}.{_both(view, each, 0)}"
+        yield Finding("amended", serious_if(has_turned), each.name, text)
+
+
+def question_changed(view: View) -> Iterator[Finding]:
+    """A question that is not the one under which a result was registered."""
+    sets: dict[str | None, list[str]] = {}
+    for name, question in earlier_questions(view).items():
+        sets.setdefault(question, []).append(name)
+    for question, names in sets.items():
+        was = f"the question was “{question}”" if question else "the plan stated no question."
+        text = f"At the registration of {joined(names)}, {was}"
+        yield Finding("question_changed", Severity.CAUTION, None, text)
 
 
 def diverged(view: View, each: SetView) -> Iterator[Finding]:
@@ -44,11 +71,11 @@ def diverged(view: View, each: SetView) -> Iterator[Finding]:
 
 
 def _both(view: View, each: SetView, which: int) -> str:
-    originals, scale = view.originals(each), Scale(view.lead)
+    originals, name = view.originals(each), view.deciding_metrics(each)[0]
     if not originals:
         return ""
-    was = scale.text(originals[which][1]["metrics"].get(view.lead))
-    return f" {view.label(view.lead)} was {was}, and is {scale.text(each.metric(view.lead))}."
+    was = Scale(name).text(originals[which][1]["metrics"].get(name))
+    return f" {view.label(name)} was {was}, and is {Scale(name).text(each.metric(name))}."
 
 
 def reused(view: View, each: SetView) -> Iterator[Finding]:
@@ -62,8 +89,9 @@ def reused(view: View, each: SetView) -> Iterator[Finding]:
     uses = joined(f"{count:,} {USES[use]}" for use, count in counts.items())
     text = f"Of {counted(each.results['counts']['rows'], 'case')} in {each.title}, {uses}."
     if "new" in reuse:
-        alone = Scale(view.lead).text(reuse["new"]["metrics"].get(view.lead))
-        text += f" On the new cases alone, {view.noun(view.lead)} is {alone}."
+        name = view.deciding_metrics(each)[0]
+        alone = Scale(name).text(reuse["new"]["metrics"].get(name))
+        text += f" On the new cases alone, {view.noun(name)} is {alone}."
     severity = serious_if("developed_on" in counts)
     yield Finding("cases_reused", severity, each.name, text, max(counts.values()))
 
@@ -72,7 +100,10 @@ def disclosed(view: View) -> Iterator[Finding]:
     """A recorded sight of held-out labels or results."""
     events = view.summary["events"]
     for name in dict.fromkeys(event["set"] for event in events if event["kind"] == "disclosure"):
-        text = f"Labels or results of {name} were seen outside the pipeline; the trail says why."
+        text = (
+            f"Labels or results of {name} were seen outside this study's own looks; the trail "
+            "says how."
+        )
         yield Finding("disclosed", Severity.CAUTION, name, text)
 
 
@@ -87,8 +118,10 @@ def superseded(view: View) -> Iterator[Finding]:
     for name, own in earlier.items():
         has_left = name not in view.sets
         goals = [goal for look in own for goal in (look["results"] or {}).get("goals") or ()]
-        has_missed = not all(goal["met"] for goal in goals)
+        has_missed = any(outcome_of(goal) == "not met" for goal in goals)
         fate = ", and has since left the plan" if has_left else " under another registration"
+        if not has_left and not view.sets[name].is_open:
+            fate = ", and is sealed again"
         text = f"The set {name} had {counted(len(own), 'look')}{fate}."
         text += " A goal was missed then." if has_missed else ""
         yield Finding("superseded_look", serious_if(has_left or has_missed), name, text, len(own))
@@ -101,4 +134,4 @@ def data_notes(view: View) -> Iterator[Finding]:
 
 
 RULES = (post_hoc, amended, diverged, reused)
-STUDY_RULES = (disclosed, superseded, data_notes)
+STUDY_RULES = (pooled_post_hoc, question_changed, disclosed, superseded, data_notes)

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from sequester.errors import counted
+from sequester.files import Json
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
+from sequester.report.net_benefit import of_treating_all
 from sequester.report.numbers import Scale, joined, percent
 from sequester.report.view import SetView, View, excludes, has_interval
 
@@ -16,6 +18,17 @@ ODDS_OFF, ODDS_FAR_OFF = 2.0, 3.0
 SLOPE_OFF = 1.25
 CALIBRATION_ERROR = 0.05
 INCOMPLETE_SHARE = 0.05
+ROUNDING = 1e-9
+SUSPECT = ("probability_against_score", "threshold_off_scale", "stray_scores", "constant_scores")
+"""The warnings that put a set's numbers as a whole in doubt."""
+
+
+def suspect(view: View, each: SetView) -> Iterator[Finding]:
+    """Warnings that must not stay under a table."""
+    for warning in each.results.get("warnings", ()):
+        if warning["code"] in SUSPECT:
+            text = f"In {each.title}: {warning['message']}"
+            yield Finding("predictions_suspect", Severity.CAUTION, each.name, text)
 
 
 def chance(view: View, each: SetView) -> Iterator[Finding]:
@@ -59,18 +72,41 @@ def mean_risk(view: View, each: SetView) -> Iterator[Finding]:
     yield Finding(f"risks_too_{side}", serious_if(is_far), each.name, text, size)
 
 
+def reversed_predictions(view: View, each: SetView) -> Iterator[Finding]:
+    """A calibration slope of 0 or less, which no shrinking of the predictions would fix."""
+    slope = each.metric("calibration_slope")
+    if excludes(slope, 1) and slope["estimate"] <= 0:
+        how = "run against" if slope["high"] < 0 else "show no clear relation to"
+        text = (
+            f"In {each.title} the predictions {how} the outcomes: {view.noun('calibration_slope')} "
+            f"{Scale('calibration_slope').text(slope)}, where 1 is right."
+        )
+        severity = serious_if(slope["high"] < 0)
+        yield Finding("predictions_reversed", severity, each.name, text, -slope["estimate"])
+
+
+def has_wrong_spread(slope: Mapping[str, Any]) -> bool:
+    """Tell whether a calibration slope is positive, but clearly and notably away from 1."""
+    if not excludes(slope, 1) or slope["estimate"] <= 0:
+        return False
+    return not 1 / SLOPE_OFF <= slope["estimate"] <= SLOPE_OFF
+
+
 def spread_of_risks(view: View, each: SetView) -> Iterator[Finding]:
     """A calibration slope away from 1."""
     slope = each.metric("calibration_slope")
-    if not excludes(slope, 1) or 1 / SLOPE_OFF <= slope["estimate"] <= SLOPE_OFF:
+    if not has_wrong_spread(slope):
         return
     code, how = "risks_too_modest", "differ less than the real ones do"
     if slope["estimate"] < 1:
         code, how = "risks_too_extreme", "differ more than the real ones do"
     text = (
         f"In {each.title} the predicted risks {how}: "
-        f"calibration slope {Scale('calibration_slope').text(slope)}, where 1 is right."
+        f"{view.noun('calibration_slope')} {Scale('calibration_slope').text(slope)}, where 1 is "
+        "right."
     )
+    if each.warns_of("risk_read_as_log_hazard"):
+        text += " This holds only if the score is a log hazard."
     yield Finding(code, Severity.CAUTION, each.name, text, abs(slope["estimate"] - 1))
 
 
@@ -82,7 +118,7 @@ def calibration_error(view: View, each: SetView) -> Iterator[Finding]:
         return
     if error["estimate"] <= max(by_chance["high"], by_chance["mean"] + CALIBRATION_ERROR):
         return
-    if any(mean_risk(view, each)) or any(spread_of_risks(view, each)):
+    if any(any(rule(view, each)) for rule in (mean_risk, spread_of_risks, reversed_predictions)):
         return
     text = (
         f"In {each.title} the probabilities miss the observed rates by "
@@ -120,29 +156,31 @@ def few_events(each: SetView, count: int, cases: str, metric: str) -> Iterator[F
         yield Finding("too_few_events", serious_if(count < VERY_FEW), each.name, text, -count)
 
 
-def comparator(view: View, each: SetView) -> Iterator[Finding]:
-    """A difference in the leading metric that is unclear, or that favours the comparator."""
-    difference = each.metric(view.lead, difference=True)
-    if not has_interval(difference):
+def net_benefit(view: View, each: SetView) -> Iterator[Finding]:
+    """Net benefit that treating all or treating none matches.
+
+    The interval is not paired with treating all, so it is used only where a goal rests on it.
+    """
+    benefit, treat_all = each.metric("net_benefit"), of_treating_all(each)
+    if treat_all is None:
         return
-    sign = 1 if view.metrics[view.lead].higher_is_better else -1
-    gains = [sign * difference["low"], sign * difference["high"]]
-    if min(gains) > 0:
-        return
-    against = view.evaluation["against"]
-    found = f"{view.noun(view.lead)} differs by {Scale(view.lead).text(difference)}"
-    if max(gains) < 0:
-        text = f"In {each.title} the model does worse than {against}: {found}."
-        size = abs(difference["estimate"])
-        yield Finding("worse_than_comparator", Severity.SERIOUS, each.name, text, size)
-    else:
-        text = f"In {each.title} the model cannot be told from {against}: {found}."
-        yield Finding("difference_within_noise", Severity.CAUTION, each.name, text)
+    rival, best = ("all", treat_all) if treat_all > 0 else ("none", 0.0)
+    decides = any(criterion["metric"] == "net_benefit" for criterion in view.criteria_of(each))
+    is_no_better = benefit["estimate"] <= best + ROUNDING
+    if is_no_better or (decides and has_interval(benefit) and benefit["low"] <= best):
+        scale = Scale("net_benefit")
+        text = (
+            f"In {each.title}, {view.noun('net_benefit')} is {scale.text(benefit)}, "
+            f"{'no better than' if is_no_better else 'an interval that includes'} the "
+            f"{scale.value(best)} of treating {rival}."
+        )
+        severity = serious_if(decides and is_no_better)
+        yield Finding("no_net_benefit", severity, each.name, text, best - benefit["estimate"])
 
 
 def subgroup_gap(view: View, each: SetView) -> Iterator[Finding]:
     """Two levels of a planned subgroup whose intervals do not even touch."""
-    names = [view.lead, *view.layout.gap_metrics]
+    names = dict.fromkeys([*view.deciding_metrics(each), view.lead, *view.layout.gap_metrics])
     for column in each.results.get("subgroups", ()):
         levels = each.levels(column)
         for name in names:
@@ -173,15 +211,36 @@ def incomplete(view: View, each: SetView) -> Iterator[Finding]:
     parts = joined(f"{count:,} had no {thing}" for thing, count in lacks.items() if count)
     text = f"Of {counted(counts['rows'], 'case')} in {each.title}, {parts}."
     worst = each.results.get("worst_case", {}).get("metrics", {})
-    name = next((key for key in (view.lead, "accuracy") if key in worst), None)
-    if name and worst[name]["estimate"] is not None:
-        own, at_worst = (
-            Scale(name).value(m.get("estimate")) for m in (each.metric(name), worst[name])
+    bounded = {name: entry for name, entry in worst.items() if entry["estimate"] is not None}
+    deciding = view.deciding_metrics(each)
+    names = [name for name in deciding if name in bounded]
+    if unbounded := [view.noun(name) for name in deciding if name not in bounded]:
+        text += f" No worst case is given for {joined(unbounded)}."
+    names = names or [name for name in (view.lead, *bounded) if name in bounded][:1]
+    if names:
+        clauses = (
+            f"{view.noun(name)} is {Scale(name).value(bounded[name]['estimate'])} rather than "
+            f"{Scale(name).value(each.metric(name).get('estimate'))}"
+            for name in names
         )
-        text += f" At worst, {view.noun(name)} is {at_worst} rather than {own}."
+        text += f" At worst, {joined(clauses)}."
+    would_miss = any(
+        _would_miss(criterion, bounded[criterion["metric"]])
+        for criterion in view.criteria
+        if criterion["set"] == each.name and criterion["metric"] in bounded
+    )
+    text += " A goal that is met would then be missed." if would_miss else ""
     share = 1 - each.results["n"] / counts["rows"]
-    yield Finding("incomplete_cases", serious_if(share >= INCOMPLETE_SHARE), each.name, text, share)
+    severity = serious_if(would_miss or share >= INCOMPLETE_SHARE)
+    yield Finding("incomplete_cases", severity, each.name, text, share)
 
 
-RULES = (comparator, subgroup_gap, incomplete)
-RISK_RULES = (chance, mean_risk, spread_of_risks, calibration_error, majority)
+def _would_miss(criterion: Json, worst: Mapping[str, Any]) -> bool:
+    """Every metric that has a worst case is one in which higher is better."""
+    if not criterion["met"] or criterion["difference"] or criterion["above"] is None:
+        return False
+    return bool(worst["estimate" if worst["low"] is None else "low"] <= criterion["above"])
+
+
+RULES = (suspect, subgroup_gap, incomplete, reversed_predictions)
+RISK_RULES = (chance, mean_risk, spread_of_risks, calibration_error, majority, net_benefit)

@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from sequester.errors import listing
-from sequester.report.findings import conduct, performance, transfer
+from sequester.report.findings import comparator, conduct, performance, transfer
 from sequester.report.findings.catalogue import KINDS, Finding, Kind, Severity
 from sequester.report.view import View
+
+_RULES = (*conduct.RULES, *comparator.RULES, *performance.RULES, *transfer.RULES)
+_STUDY_RULES = (*conduct.STUDY_RULES, *comparator.STUDY_RULES, *transfer.STUDY_RULES)
 
 
 @dataclass(frozen=True)
@@ -50,10 +53,10 @@ def review(view: View) -> list[Topic]:
     found = [
         finding
         for each in view.looked or view.observed
-        for rule in (*conduct.RULES, *performance.RULES, *transfer.RULES, *view.layout.rules)
+        for rule in (*_RULES, *view.layout.rules)
         for finding in rule(view, each)
     ]
-    for study_rule in (*conduct.STUDY_RULES, *transfer.STUDY_RULES, *view.layout.study_rules):
+    for study_rule in (*_STUDY_RULES, *view.layout.study_rules):
         found += study_rule(view)
     found.sort(key=lambda each: (each.severity, list(KINDS).index(each.code), -each.size))
     codes = dict.fromkeys(each.code for each in found)

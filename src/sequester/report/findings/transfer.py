@@ -4,7 +4,12 @@ from collections.abc import Iterator
 
 from sequester.errors import listing
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
-from sequester.report.findings.performance import calibration_error, mean_risk, spread_of_risks
+from sequester.report.findings.performance import (
+    calibration_error,
+    mean_risk,
+    reversed_predictions,
+    spread_of_risks,
+)
 from sequester.report.numbers import Scale, decimal, joined, percent
 from sequester.report.view import SetView, View, excludes, has_interval
 
@@ -64,11 +69,12 @@ def only_ranking_holds(view: View, each: SetView) -> Iterator[Finding]:
     holds = is_as_before or ranking["estimate"] >= USEFUL_RANKING
     failures = [
         f"{name} at the threshold is {100 * view.drop(each.name, name)['estimate']:.0f} points "
-        f"lower than in {view.rungs[each.name]['from']}"
+        f"lower than in {view.step_before(each.name)}"
         for name in ("sensitivity", "specificity")
         if _has_fallen(view, each.name, name, by=RATE_DROP)
     ]
-    if any(any(rule(view, each)) for rule in (mean_risk, spread_of_risks, calibration_error)):
+    rules = (mean_risk, spread_of_risks, calibration_error, reversed_predictions)
+    if any(any(rule(view, each)) for rule in rules):
         failures.append("its risks are miscalibrated")
     if holds and failures:
         text = (

@@ -26,7 +26,6 @@ from sequester.report.layouts.risk_figures import (
     decision_panel,
     discrimination,
     distribution_panel,
-    figures_item,
     risk_figures,
 )
 from sequester.report.numbers import Scale
@@ -105,6 +104,11 @@ LAYOUT = Layout(
     subgroup_metrics=("auc", "sensitivity", "specificity", "oe_ratio"),
     gap_metrics=("sensitivity", "specificity"),
     shift_titles={"prevalence": "Prevalence", "score": "Mean score"},
-    checklist=figures_item,
+    recommended_figures={
+        "roc": "ROC curve",
+        "calibration": "calibration plot",
+        "decision": "decision curve",
+        "distribution": "plot of scores by outcome",
+    },
     has_decision_table=True,
 )

@@ -16,7 +16,6 @@ from sequester.report.layouts.risk_figures import (
     Guided,
     calibration_panel,
     distribution_panel,
-    figures_item,
     risk_figures,
 )
 from sequester.report.numbers import decimal
@@ -111,6 +110,11 @@ def _panels(view: View, each: SetView) -> Iterator[Guided]:
     yield from distribution_panel(each, "Confidence", (chosen, "Right", "Wrong"), guide)
 
 
+def _methods(view: View) -> Iterator[str]:
+    yield "The predicted class was the one with the highest probability."
+    yield "Macro averages weighted the classes equally, each taken against the rest."
+
+
 LAYOUT = Layout(
     outcome=itemgetter("column"),
     rules=(*performance.RISK_RULES, *transfer.RISK_RULES, _smallest_class),
@@ -120,6 +124,6 @@ LAYOUT = Layout(
     error_parts=(calibration.blocks,),
     outcome_headings=("Classes", "Classes"),
     subgroup_metrics=("auc", "accuracy", "balanced_accuracy"),
-    checklist=figures_item,
+    methods=_methods,
     has_decision_table=True,
 )

@@ -8,7 +8,7 @@ from sequester.errors import counted
 from sequester.report.blocks import Block, Figure, Heading, Panel
 from sequester.report.figures import agreement as draw
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
-from sequester.report.findings.performance import SLOPE_OFF, few_events
+from sequester.report.findings.performance import few_events, has_wrong_spread
 from sequester.report.layout import Layout
 from sequester.report.numbers import Scale
 from sequester.report.sections.performance import metric_table
@@ -84,15 +84,11 @@ def _biased(view: View, each: SetView) -> Iterator[Finding]:
 
 def _spread(view: View, each: SetView) -> Iterator[Finding]:
     slope = each.metric("calibration_slope")
-    if excludes(slope, 1) and not 1 / SLOPE_OFF <= slope["estimate"] <= SLOPE_OFF:
+    if has_wrong_spread(slope):
         how = "more" if slope["estimate"] < 1 else "less"
-        how = (
-            f"differ {how} than the outcomes bear out"
-            if slope["estimate"] > 0
-            else "run against the outcomes"
-        )
         text = (
-            f"In {each.title} the predictions {how}: calibration slope "
+            f"In {each.title} the predictions differ {how} than the outcomes bear out: "
+            "calibration slope "
             f"{Scale('calibration_slope').text(slope)}, where 1 is right."
         )
         yield Finding(
@@ -115,7 +111,7 @@ def _error_rise(view: View, each: SetView) -> Iterator[Finding]:
         (before, after), scale = rise, Scale("mae")
         text = (
             f"The mean absolute error rises from {scale.value(before)} in "
-            f"{view.rungs[each.name]['from']} to {scale.value(after)} in {each.title}."
+            f"{view.step_before(each.name)} to {scale.value(after)} in {each.title}."
         )
         severity = serious_if(after >= (1 + LARGE_RISE) * before)
         yield Finding("error_rise", severity, each.name, text, after - before)
@@ -145,10 +141,5 @@ LAYOUT = Layout(
     subgroup_metrics=("mae", "bias", "r2", "within_tolerance"),
     gap_metrics=("bias",),
     shift_titles={"mean": "Mean outcome", "score": "Mean prediction"},
-    checklist=lambda view: (
-        "Predicted values plotted against observed ones",
-        "TRIPOD",
-        "curves",
-        "",
-    ),
+    strata="fifths of the outcome",
 )

@@ -92,17 +92,3 @@ def decision_panel(each: SetView) -> Iterator[Guided]:
             Panel("Decision curve", partial(draw.decision, each.style.colour, points)),
             _DECISION_GUIDE,
         )
-
-
-def figures_item(view: View) -> tuple[str, str, str, str]:
-    """Answer the checklist's item about these figures."""
-    drawn = {name for each in view.observed for name in each.curves}
-    names = {"calibration": "calibration plot", "decision": "decision curve"}
-    names["distribution"] = "plot of risks by outcome"
-    lacking = [text for name, text in names.items() if name not in drawn]
-    return (
-        "Discrimination, a calibration plot, net benefit, and risks by outcome",
-        "VanC, TRIPOD",
-        "curves",
-        f"There is no {' and no '.join(lacking)}." if lacking and drawn else "",
-    )

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from sequester.errors import counted
+from sequester.files import Json
 from sequester.report.blocks import Block, Panel, ReportTable, Row
 from sequester.report.figures import curves as draw
 from sequester.report.findings import performance, transfer
-from sequester.report.findings.catalogue import Finding
+from sequester.report.findings.catalogue import Finding, Severity
 from sequester.report.findings.performance import few_events
 from sequester.report.layout import Layout
 from sequester.report.layouts.risk_figures import (
@@ -16,13 +17,34 @@ from sequester.report.layouts.risk_figures import (
     calibration_panel,
     decision_panel,
     discrimination,
-    figures_item,
     risk_figures,
 )
 from sequester.report.numbers import measure
 from sequester.report.view import SetView, View
 
 TIMES_AT_RISK = 5
+FEWEST_AT_RISK = 5
+_OVER_FOLLOW_UP = ("c_index", "calibration_slope")
+
+
+def _period(outcome: Json, metric: str) -> str:
+    horizon = outcome["horizon"]
+    if horizon is None or (metric in _OVER_FOLLOW_UP and not outcome.get("censor_at_horizon")):
+        return "over all follow-up"
+    return f"{'up to' if metric in (*_OVER_FOLLOW_UP, 'uno_c') else 'at'} time {horizon:.10g}"
+
+
+def _methods(view: View) -> Iterator[str]:
+    outcome = view.plan["outcome"]
+    if outcome["horizon"] is None:
+        yield "No horizon was set, so every metric covers all follow-up."
+    else:
+        fate = "censored there" if outcome.get("censor_at_horizon") else "not cut off there"
+        yield (
+            f"The horizon was {outcome['horizon']:.10g}, in the unit of {outcome['time']}, and "
+            f"follow-up was {fate}."
+        )
+    yield ("Censoring was taken to be independent of risk, and competing risks were not modelled.")
 
 
 def _at_risk(each: SetView) -> Iterator[Block]:
@@ -44,18 +66,25 @@ def _few_events(view: View, each: SetView) -> Iterator[Finding]:
     events = counts.get("events_by_horizon", counts["events"])
     when = " by the horizon" if "events_by_horizon" in counts else ""
     yield from few_events(each, events, counted(events, "event") + when, "its estimates")
+    for warning in each.results.get("warnings", ()):
+        if warning["code"] == "few_controls":
+            text = f"In {each.title}: {warning['message']}"
+            yield Finding("too_few_events", Severity.CAUTION, each.name, text)
 
 
 def _panels(view: View, each: SetView) -> Iterator[Guided]:
-    if points := each.curves.get("kaplan_meier"):
-        chart = partial(
-            draw.kaplan_meier, each.style.colour, points, view.plan["outcome"]["horizon"]
-        )
+    points = each.curves.get("kaplan_meier", [])
+    if points := [point for point in points if point["at_risk"] >= FEWEST_AT_RISK]:
+        horizon = view.plan["outcome"]["horizon"]
+        if horizon is not None and horizon > max(point["time"] for point in points):
+            horizon = None
+        chart = partial(draw.kaplan_meier, each.style.colour, points, horizon)
         guide = (
-            "Kaplan-Meier estimates at round times, while five or more are at risk, with "
-            f"{view.level} limits. Group 1 has the lowest predicted risk. An upright line is the "
-            "horizon."
+            f"Kaplan-Meier estimates while five or more are at risk, with {view.level} limits. "
+            "They are kept only at round times (dots), so each step gathers the events since the "
+            "dot before. Group 1 has the lowest predicted risk."
         )
+        guide += "" if horizon is None else " An upright line is the horizon."
         yield Panel("Survival by risk group", chart), guide
     yield from calibration_panel(
         view, each, ("Predicted risk by the horizon", "Observed risk"), RISKS_TOO_LOW
@@ -83,5 +112,8 @@ LAYOUT = Layout(
     outcome_headings=("Events", "Events"),
     subgroup_metrics=("c_index", "auc", "oe_ratio"),
     shift_titles={"prevalence": "Risk by the horizon", "score": "Mean score"},
-    checklist=figures_item,
+    period=_period,
+    strata="whether the event was observed",
+    methods=_methods,
+    threshold_use="For net benefit, a predicted risk of at least {} by the horizon meant treatment",
 )

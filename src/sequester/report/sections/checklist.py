@@ -1,144 +1,251 @@
 """What regulators and journals ask of an evaluation, and where this report answers it."""
 
+import re
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
+from sequester.errors import counted, listing
+from sequester.report.amendments import amended_sets, earlier_questions
 from sequester.report.blocks import Block, Cell, Paragraph, ReportTable, Row
-from sequester.report.view import View
+from sequester.report.numbers import joined
+from sequester.report.view import SetView, View, is_trained_here
 
 _AUTHORS = "The authors must"
+_NO_GOALS = "The plan sets no goal on held-out data."
+_SITE = re.compile(r"(site|centre|center|hospital|clinic|institution)([ _.]?(id|name|code))?", re.I)
+_SOURCES = (
+    "CADe: FDA, Computer-Assisted Detection Devices (2022). AI25: FDA, AI-Enabled Device "
+    "Software Functions (draft, 2025). Dx07: FDA, Statistical Guidance on Reporting Results "
+    "from Studies Evaluating Diagnostic Tests (2007). Part 11: 21 CFR 11. EU: the AI Act. "
+    "TRIPOD: TRIPOD+AI (BMJ 2024), with its item numbers. PIECES: Kleppe et al. (Nat Rev Cancer "
+    "2021). VanC: Van Calster et al. (arXiv:2412.10288)."
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The section that holds this study's evidence, if any does, and what is still lacking."""
+
+    anchor: str = ""
+    remark: str = ""
+    applies: bool = True
 
 
 def blocks(view: View, places: Mapping[str, str]) -> Iterator[Block]:
     """Map each item to a section. `places` names the sections that this report has, by anchor."""
     yield Paragraph("This is an index for reviewers. It is no claim of compliance.")
     rows: list[Row] = []
-    for item, sources, anchor, gap in _items(view):
-        place = places.get(anchor)
-        if place is None and not gap:
-            gap = "This report has no such results yet."
-        rows.append([Cell(item, sources), Cell(place or "", gap, tag="" if place else "not shown")])
-    notes = [
-        "CADe: FDA, Computer-Assisted Detection Devices (2022). AI25: FDA, AI-Enabled Device "
-        "Software Functions (draft, 2025). Dx07: FDA, Statistical Guidance on Reporting Results "
-        "from Studies Evaluating Diagnostic Tests (2007). Part 11: 21 CFR 11. EU: the AI Act. "
-        "TRIPOD: TRIPOD+AI (BMJ 2024). PIECES: Kleppe et al. (Nat Rev Cancer 2021). "
-        "VanC: Van Calster et al. (arXiv:2412.10288)."
-    ]
-    yield ReportTable(
-        "Reporting checklist", ["Asked for", "Answered in"], rows, notes, layout="words"
-    )
+    for item, sources, answer in (*_of_conduct(view), *_of_results(view), *_for_the_authors()):
+        place = places.get(answer.anchor, "")
+        remark = answer.remark or ("" if place else "This report has no such results yet.")
+        tag = "" if place else "not shown" if answer.applies else "does not arise"
+        rows.append([Cell(item, sources), Cell(place, remark, tag=tag)])
+    head = ["Asked for", "Answered in"]
+    yield ReportTable("Reporting checklist", head, rows, [_SOURCES], layout="words")
 
 
-def _items(view: View) -> Iterator[tuple[str, str, str, str]]:
-    """Each item, who asks for it, the section that answers it, and what is still lacking."""
-    yield from _of_conduct(view)
-    yield from _of_results(view)
-    yield (
-        "Sample size justified",
-        "AI25, TRIPOD",
-        "",
-        f"{_AUTHORS} justify it.",
-    )
+Item = tuple[str, str, Answer]
+"""What is asked for, who asks for it, and the answer."""
+
+
+def _of_conduct(view: View) -> Iterator[Item]:
+    trail = Answer("trail" if view.summary["events"] else "")
+    yield "A time-stamped trail in which no change hides an earlier entry", "Part 11", trail
+    unsigned = Answer(remark=f"{_AUTHORS} sign. Signatures are kept in the ledger.")
+    yield "Dated signatures of those responsible", "Part 11, EU", unsigned
+    yield "Metrics and thresholds fixed beforehand", "EU, AI25", _fixed_beforehand(view)
+    yield "One primary analysis fixed beforehand", "AI25, PIECES", _primary_analysis(view)
+    yield "Deviations justified; failed and unreported runs kept", "AI25, CADe", trail
+    yield "A fixed limit on the uses of each case, and a log of them", "CADe", _limit(view)
+    yield "Reused and never-used cases reported apart", "CADe", _reuse(view)
+    access = f"This report shows no held-out row. {_AUTHORS} control access to the raw data."
+    yield "Developers see only summary results", "CADe", Answer(remark=access)
+    item = "Test data independent of training data, by patient and ideally by site"
+    yield item, "AI25", _independence(view)
+    yield "Goals judged on a confidence limit, with multiplicity controlled", "AI25", _goals(view)
+
+
+def _of_results(view: View) -> Iterator[Item]:
+    yield "Correlation within a patient accounted for", "AI25", _correlation(view)
+    yield "A comparator on the same patients", "AI25", _comparator(view)
+    if view.layout.has_decision_table:
+        item = "A table of decisions against truth, with fractions beside percentages"
+        yield item, "Dx07", _decisions(view)
+    yield "Every subject accounted for", "Dx07, AI25, TRIPOD 20a", Answer("cases")
+    yield "No case left out for want of a clear output", "Dx07", _left_out(view)
+    measured = Answer("performance" if view.looked else "")
+    yield "Performance with confidence intervals", "TRIPOD 23a", measured
+    yield "Results in key subgroups", "AI25, TRIPOD 23a, EU", _subgroups(view)
+    yield "Results by site, and their heterogeneity", "AI25, TRIPOD 23b", _sites(view)
+    yield "Development and evaluation cohorts compared", "TRIPOD 20c", _cohorts_compared(view)
+    if view.layout.recommended_figures:
+        yield "AUC, a calibration plot, net benefit, and risks by outcome", "VanC", _figures(view)
+
+
+def _for_the_authors() -> Iterator[Item]:
+    yield "Sample size justified", "AI25, TRIPOD 10", Answer(remark=f"{_AUTHORS} justify it.")
     yield (
         "Setting, eligibility, reference standard, blinding and intended use",
-        "AI25, Dx07, TRIPOD",
-        "",
-        f"{_AUTHORS} describe them.",
+        "AI25, Dx07, TRIPOD 3b, 6, 8",
+        Answer(remark=f"{_AUTHORS} describe them."),
     )
     yield (
         "System validation, access control and written procedures",
         "Part 11",
-        "",
-        f"{_AUTHORS} provide them at their site.",
+        Answer(remark=f"{_AUTHORS} provide them at their site."),
     )
 
 
-def _unless(is_met: object, gap: str) -> str:
-    return "" if is_met else gap
+def _names(sets: list[SetView]) -> str:
+    return listing((each.label().text for each in sets), most=6)
 
 
-def _of_conduct(view: View) -> Iterator[tuple[str, str, str, str]]:
-    is_planned = view.looked and all(each.results["standing"] != "post hoc" for each in view.looked)
-    has_goals = any(goal["weight"] == "primary" for goal in view.summary["goals"])
-    no_goals = "The plan sets no goal on held-out data."
-    yield "A time-stamped trail in which no change hides an earlier entry", "Part 11", "trail", ""
-    yield (
-        "Signatures with name, time and meaning, bound to the record",
-        "Part 11, EU",
-        "trail",
-        f"{_AUTHORS} sign.",
-    )
-    yield (
-        "Metrics, thresholds and one primary analysis fixed beforehand",
-        "EU, AI25, PIECES",
-        "trail" if is_planned and has_goals else "",
-        _unless(has_goals, no_goals)
-        or _unless(is_planned or not view.looked, "Results are post hoc."),
-    )
-    yield "Deviations justified; failed and unreported runs kept", "AI25, CADe", "trail", ""
-    yield "A fixed limit on the uses of each case, and a log of them", "CADe", "trail", ""
-    is_mixed = any("new" in each.results.get("reuse", {}) for each in view.looked)
-    yield (
-        "Reused and never-used cases reported apart",
-        "CADe",
-        "performance" if view.looked else "",
-        _unless(is_mixed or not view.looked, "No set mixes them."),
-    )
-    yield (
-        "Developers see only summary results",
-        "CADe",
-        "",
-        f"This report shows no held-out row. {_AUTHORS} control access to the raw data.",
-    )
-    yield (
-        "Test data independent of training data, by patient and ideally by site",
-        "AI25",
-        "methods" if view.held_out else "",
-        _unless(view.plan["data"]["external"], "There is no external cohort."),
-    )
-    yield (
-        "Goals judged on a confidence limit, with multiplicity controlled",
-        "AI25",
-        "summary" if has_goals else "",
-        _unless(has_goals, no_goals),
-    )
+def _fixed_beforehand(view: View) -> Answer:
+    post_hoc = [each for each in view.open if each.results.get("standing") == "post hoc"]
+    remarks = [f"Post hoc: {_names(post_hoc)}."] if post_hoc else []
+    if amended := amended_sets(view):
+        remarks.append(f"Cases changed after a look: {_names(amended)}.")
+    is_any_planned = any(each.results["standing"] != "post hoc" for each in view.looked)
+    return Answer("trail" if is_any_planned else "", " ".join(remarks))
 
 
-def _of_results(view: View) -> Iterator[tuple[str, str, str, str]]:
-    subject, evaluation = view.plan["data"]["subject"], view.evaluation
-    yield (
-        "Correlation within a patient accounted for",
-        "AI25",
-        "methods" if subject else "",
-        _unless(subject, f"{_AUTHORS} confirm that no person gives two rows."),
-    )
-    yield (
-        "A comparator on the same patients",
-        "AI25",
-        "comparator",
-        _unless(evaluation["against"], "The plan names none."),
-    )
-    if view.layout.has_decision_table:
-        item = "A table of decisions against truth; fractions beside percentages; score intervals"
-        yield item, "Dx07", "performance", ""
-    yield "Every subject accounted for; no output discarded", "Dx07, AI25, TRIPOD", "cases", ""
-    yield (
-        "Results by sex, age and other planned groups",
-        "AI25, TRIPOD, EU",
-        "subgroups",
-        _unless(evaluation["subgroups"], "The plan names none."),
-    )
-    yield (
-        "Results by site, and their heterogeneity",
-        "AI25, TRIPOD, EU",
-        "pooling",
-        _unless(len(view.plan["data"]["external"]) > 1, "It needs two or more cohorts."),
-    )
-    is_compared = "validation" in view.sets and view.looked
-    yield (
-        "Development and evaluation cohorts compared",
-        "TRIPOD, EU",
-        "cases" if is_compared else "",
-        _unless("validation" in view.sets, f"{_AUTHORS} describe the development data."),
-    )
-    yield view.layout.checklist(view)
+def _primary_analysis(view: View) -> Answer:
+    primary = view.primary_goal
+    if primary is None:
+        return Answer(remark=_NO_GOALS)
+    if primary["post_hoc"]:
+        return Answer(remark="The primary goal is post hoc.")
+    if primary["outcome"] == "pending":
+        return Answer(remark="The primary goal is not yet judged.")
+    changed = "The question has changed since registration." if earlier_questions(view) else ""
+    return Answer("summary", changed)
+
+
+def _goals(view: View) -> Answer:
+    primary = view.primary_goal
+    if primary is None or primary["outcome"] == "pending":
+        return _primary_analysis(view)
+    if primary["post_hoc"]:
+        return Answer(remark="The primary goal is post hoc, so no error rate is controlled.")
+    return Answer("summary", "For the goals only.")
+
+
+def _limit(view: View) -> Answer:
+    if not view.summary["looks"]:
+        return Answer(remark="Nothing is registered yet.")
+    limit = view.evaluation["max_looks"]
+    limits = {limit, *(look.get("max_looks", limit) for look in view.summary["looks"])}
+    if len(limits) > 1:
+        return Answer(
+            "trail", f"The limit was not fixed: it has been {joined(map(str, sorted(limits)))}."
+        )
+    return Answer("trail")
+
+
+def _reuse(view: View) -> Answer:
+    if any("new" in each.results.get("reuse", {}) for each in view.looked):
+        return Answer("performance")
+    return Answer(remark="No set mixes them.", applies=False) if view.looked else Answer()
+
+
+def _independence(view: View) -> Answer:
+    if not view.held_out:
+        return Answer(remark="No data are held out.")
+    doubts = []
+    if not view.plan["data"]["subject"]:
+        doubts.append(
+            f"The plan names no subject. {_AUTHORS} confirm that no person gives two rows."
+        )
+    if not is_trained_here(view.model):
+        doubts.append(
+            f"The model was made elsewhere. {_AUTHORS} confirm that it saw none of these."
+        )
+    if used := [each for each in view.looked if each.results.get("reuse", {}).get("developed_on")]:
+        doubts.append(f"Cases of {_names(used)} had served for training or validation.")
+    remarks = [] if view.plan["data"]["external"] else ["There is no external cohort."]
+    if not view.plan["data"]["external"] and (column := _column_held_out(view)):
+        remarks = [f"The test set is held out by {column}."]
+    return Answer("" if doubts else "methods", " ".join([*doubts, *remarks]))
+
+
+def _column_held_out(view: View) -> str | None:
+    rule = view.plan["split"]["test"]
+    return rule["column"] if isinstance(rule, dict) else None
+
+
+def _correlation(view: View) -> Answer:
+    if not view.plan["data"]["subject"]:
+        return Answer(remark=f"{_AUTHORS} confirm that no person gives two rows.")
+    if all(size["n"] == size["subjects"] for size in view.summary["flow"]["sets"].values()):
+        return Answer(remark="Each subject gives one row.", applies=False)
+    return Answer("methods")
+
+
+def _comparator(view: View) -> Answer:
+    if not view.evaluation["against"]:
+        return Answer(remark="The plan names none.")
+    if not view.looked:
+        return Answer()
+    fewer = [each for each in view.looked if each.n_compared not in (None, each.results["n"])]
+    return Answer("comparator", f"It scored only some cases of {_names(fewer)}." if fewer else "")
+
+
+def _decisions(view: View) -> Answer:
+    if any("confusion" in each.results for each in view.looked):
+        return Answer("performance")
+    return Answer(remark="The plan sets no threshold." if view.looked else "")
+
+
+def _left_out(view: View) -> Answer:
+    if unscored := sum(each.results["counts"]["unscored"] for each in view.looked):
+        remark = f"The results leave out {counted(unscored, 'held-out case')} with no prediction."
+        return Answer(remark=remark)
+    return Answer("cases" if view.looked else "")
+
+
+def _columns_shown(view: View) -> list[str]:
+    columns = (name for each in view.looked for name in each.results.get("subgroups", ()))
+    return [
+        name for name in dict.fromkeys(columns) if any(each.levels(name) for each in view.looked)
+    ]
+
+
+def _subgroups(view: View) -> Answer:
+    if columns := _columns_shown(view):
+        return Answer("subgroups", f"By {joined(columns)} only.")
+    return Answer(remark="" if view.evaluation["subgroups"] else "The plan names none.")
+
+
+def _sites(view: View) -> Answer:
+    if view.pooled:
+        return Answer("pooling")
+    untested = "Their heterogeneity is not estimated."
+    columns = _columns_shown(view)
+    known = view.plan["benchmark"].get("site")
+    if sites := [name for name in columns if name == known or _SITE.fullmatch(name)]:
+        return Answer("subgroups", f"By {joined(sites)}. {untested}")
+    if len(view.looked) > 1:
+        return Answer("performance", f"By set: {_names(view.looked)}. {untested}")
+    if view.summary["benchmark"].get("sites", {}).get("models"):
+        return Answer("benchmark", "For the training procedures, on development data only.")
+    if columns:
+        return Answer(remark=f"Results are by {joined(columns)}; none is known to be the site.")
+    return Answer(remark="It needs results in several cohorts, or the site as a subgroup.")
+
+
+def _cohorts_compared(view: View) -> Answer:
+    if "validation" not in view.sets:
+        return Answer(remark=f"{_AUTHORS} describe the development data.")
+    if not view.looked:
+        return Answer()
+    if all(each.results["description"]["features"] for each in view.observed):
+        return Answer("cases")
+    return Answer(remark=f"Some sets have no features to compare. {_AUTHORS} describe them.")
+
+
+def _figures(view: View) -> Answer:
+    drawn = {name for each in view.looked for name, points in each.curves.items() if points}
+    lacking = [text for name, text in view.layout.recommended_figures.items() if name not in drawn]
+    if not drawn:
+        return Answer()
+    return Answer("curves", f"There is no {' and no '.join(lacking)}." if lacking else "")

@@ -6,7 +6,7 @@ from typing import Any
 from sequester.errors import counted
 from sequester.limits import FEWEST_IN_LEVEL
 from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, ReportTable, Row
-from sequester.report.forests import forest_of, mark, set_marks
+from sequester.report.forests import difference_forest, forest_of, mark, set_marks
 from sequester.report.numbers import Scale, p_value, percent
 from sequester.report.sections.cases import outcomes
 from sequester.report.sections.notes import caveats, gathered, metric_caveats, warnings_of
@@ -23,14 +23,9 @@ def comparator(view: View) -> Iterator[Block]:
         f"Each difference is {model} minus {against}, on the cases that both scored. "
         "Only a difference that is named in a goal confirms anything."
     )
-    scale = Scale(view.lead, difference=True)
-    marks = [
-        mark(each.label(), each.metric(view.lead, difference=True), scale, shape=each.shape)
-        for each in sets
-    ]
-    caption = f"Difference in {view.noun(view.lead)}, with {view.level} intervals"
-    side = "right" if view.metrics[view.lead].higher_is_better else "left"
-    yield Forest(caption, marks, reference=0, notes=[f"To the {side} of zero, {model} is better."])
+    for name in dict.fromkeys(name for each in sets for name in view.compared_metrics(each)):
+        marks = [set_marks(view, each, name, difference=True)[0] for each in sets]
+        yield difference_forest(view, name, [*marks])
     yield _paired_table(view, sets)
     if tested := [each for each in sets if each.results.get("tests")]:
         yield _tests(view, tested)
@@ -116,7 +111,9 @@ def _subgroup_table(view: View, column: str) -> ReportTable:
     present = {
         name for _, levels in by_set for level in levels.values() for name in level["metrics"]
     }
-    names = [name for name in view.layout.subgroup_metrics if name in present]
+    names = [
+        name for name in view.with_goal_metrics(view.layout.subgroup_metrics) if name in present
+    ]
     counted_as = view.layout.outcome_headings[1:] if view.layout.outcome_headings else ()
     rows: list[Row] = []
     entries: list[tuple[str, str, Mapping[str, Any]]] = []
@@ -149,8 +146,8 @@ def pooling(view: View) -> Iterator[Block]:
         "Cohorts are pooled by random-effects meta-analysis, never by merging their cases. The "
         "pooled interval is for the mean over such sites; the prediction interval is for one more."
     )
-    for name in (view.lead, "oe_ratio"):
-        if pooled.metric(name).get("estimate") is not None:
+    for name in dict.fromkeys([*view.deciding_metrics(pooled), view.lead, "oe_ratio"]):
+        if pooled.metric(name).get("estimate") is not None and "weights" in pooled.metric(name):
             yield _pooled_forest(view, pooled, name)
     names = [name for name in view.headline if pooled.metric(name)]
     rows = [_pooled_row(view, name, pooled.metric(name)) for name in names]

@@ -115,7 +115,7 @@ def _shift_table(view: View, sets: list[SetView]) -> ReportTable:
         *caveats((each.name, each.diagnosis("shift")) for each in sets),
         *caveats((each.name, each.diagnosis("shift").get("site", {})) for each in sets),
     ]
-    if "score" in keys:
+    if "score" in keys and "train" in view.rungs:
         notes.append("Development scores are those of the final model on its own training rows.")
     return ReportTable(f"Changes from development, with {view.level} intervals", head, rows, notes)
 

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from sequester.errors import counted
 from sequester.files import Json
+from sequester.report.amendments import amended_sets, changed_cases, earlier_questions
 from sequester.report.blocks import Block, Paragraph
+from sequester.report.findings.conduct import earlier_uses
 from sequester.report.goals import claim
 from sequester.report.numbers import joined, percent
 from sequester.report.overview import outcome
-from sequester.report.view import View
+from sequester.report.view import SetView, View, is_trained_here
 
 _METHODS = {
     "logit_delong": "DeLong's variance on the logit scale",
@@ -33,24 +35,38 @@ _BOOTSTRAPS = ("bca", "percentile", "normal", "studentized")
 def blocks(view: View) -> Iterator[Block]:
     """Word the paragraph."""
     yield Paragraph("To adapt for a paper. The checklist names what only the authors can add.")
-    parts = (_data, _models, _threshold, _intervals, _goals, _conduct)
+    parts = (
+        _data,
+        _models,
+        _validation,
+        _exclusions,
+        _threshold,
+        _intervals,
+        _analyses,
+        _goals,
+        _standing,
+        _conduct,
+    )
     yield Paragraph(" ".join(sentence for part in parts for sentence in part(view)), quotation=True)
 
 
 def _data(view: View) -> Iterator[str]:
     sizes, plan = view.summary["flow"]["sets"], view.plan
-    horizon = plan["outcome"]["horizon"]
-    at_horizon = "" if horizon is None else f", with risks judged at time {horizon:.10g}"
-    yield f"The outcome was {outcome(view)}{at_horizon}."
+    yield f"The outcome was {outcome(view)}."
+    yield from view.layout.methods(view)
     if "development" in sizes:
         yield f"The development data held {_size(sizes['development'])}."
     if "test" in sizes:
-        yield f"A test set of {_size(sizes['test'])} {_test_rule(plan['split']['test'])}."
-    if cohorts := [f"{name} (n = {sizes[name]['n']:,})" for name in plan["data"]["external"]]:
+        yield f"A test set of {_size(sizes['test'])} {_test_rule(view)}."
+    if cohorts := [f"{name} ({_size(sizes[name])})" for name in plan["data"]["external"]]:
         subject = "cohort was" if len(cohorts) == 1 else "cohorts were"
         yield f"The external {subject} {joined(cohorts)}."
+    if withheld := view.summary["flow"]["withheld"]:
+        yield f"No set held the {counted(withheld, 'row')} added after the freeze."
     if rule := view.evaluation["combine"]:
-        yield f"Each subject's predictions were combined by their {rule}."
+        yield f"Each subject's predictions were combined by their {rule}, to give one case."
+    if any(each.warns_of("mixed_outcomes") for each in view.observed):
+        yield f"Rows of one subject that differ in outcome {view.task.mixed_outcomes}."
 
 
 def _size(size: Json) -> str:
@@ -59,28 +75,33 @@ def _size(size: Json) -> str:
     return f"{counted(size['n'], 'row')} from {counted(size['subjects'], 'subject')}"
 
 
-def _test_rule(rule: Json | float) -> str:
+def _test_rule(view: View) -> str:
+    rule = view.plan["split"]["test"]
     if not isinstance(rule, dict):
-        return "was drawn at random, by subject and stratified by outcome"
+        by_subject = " by subject" if view.plan["data"]["subject"] else ""
+        return f"was drawn at random{by_subject}, stratified by {view.layout.strata}"
     if rule["file"]:
         return "was supplied as a table of its own"
     if rule["isolate"]:
-        return f"was drawn so that {rule['isolate']} is independent of the outcome in it"
-    if rule["values"]:
-        return f"held those whose {rule['column']} is {' or '.join(rule['values'])}"
-    return f"held those whose {rule['column']} is {rule['from']} or later"
+        return f"was drawn to make {rule['isolate']} independent of the outcome in it"
+    values = " or ".join(rule["values"]) if rule["values"] else f"{rule['from']} or later"
+    others = ", with all other rows of their subjects" if rule["whole_subjects"] else ""
+    return f"held those whose {rule['column']} is {values}{others}"
 
 
 def _models(view: View) -> Iterator[str]:
     for role, key in (("model", "model"), ("comparator", "against")):
         if name := view.evaluation[key]:
             yield f"The {role}, {name}, {_recipe(view.plan['models'][name])}."
-    if "splits" in (view.sets["validation"].results if "validation" in view.sets else ()):
-        yield f"Validation was by {_validation(view.plan['split']['validation'], view)}."
+    changed = [
+        each.name for each in view.looked if (view.look_of(each) or {}).get("comparator_change")
+    ]
+    if changed:
+        yield f"The comparator had changed since an earlier registration of {joined(changed)}."
 
 
 def _recipe(model: Json) -> str:
-    if model["predictions"]:
+    if model["predictions"] or model.get("in_data"):
         return "was made elsewhere, and its predictions were supplied"
     if not model["estimator"]:
         return "was fitted by the authors' code" if model["fit"] else "was supplied already fitted"
@@ -93,12 +114,49 @@ def _recipe(model: Json) -> str:
     if model.get("search"):
         text += ", tuned by random search inside each training split"
     if model["preprocess"]:
-        text += ", with median imputation, scaling and one-hot coding fitted on training rows only"
+        text += ", with median or mode imputation, scaling and one-hot coding"
+        text += " fitted on training rows only"
     return text
 
 
-def _validation(plan: Json, view: View) -> str:
-    splits = view.sets["validation"].results["splits"]["n_splits"]
+def _validation(view: View) -> Iterator[str]:
+    validation = view.sets.get("validation")
+    if validation and "splits" in validation.results:
+        plan, splits = view.plan["split"]["validation"], validation.results["splits"]["n_splits"]
+        yield f"Validation was by {_splitting(plan, splits)}."
+        if splits > (plan["folds"] if plan["method"] == "kfold" else 1):
+            yield "Its estimates use each case's first out-of-sample prediction."
+        yield "The final model was fitted to all development data."
+    if "development" not in view.summary["flow"]["sets"]:
+        return
+    for name in filter(None, (view.evaluation["model"], view.evaluation["against"])):
+        model = view.plan["models"][name]
+        is_validated = validation and (model is view.model or "against" in validation.results)
+        if model.get("saw_development") or (is_validated and not is_trained_here(model)):
+            yield _on_development(name, model.get("saw_development"))
+
+
+def _on_development(name: str, saw_development: bool | None) -> str:
+    if saw_development:
+        return (
+            f"Since {name} had been trained or tuned on the development data, any result of it "
+            "there is resubstitution, and no estimate of performance."
+        )
+    if saw_development is None:
+        return f"The plan does not say whether {name} had been trained on the development data."
+    return f"According to the plan, {name} had not been trained on the development data."
+
+
+def _exclusions(view: View) -> Iterator[str]:
+    for each in view.observed:
+        counts, n = each.results["counts"], each.results["n"]
+        lacks = {"label": counts["unlabelled"], "prediction": counts["unscored"]}
+        if parts := [f"{count:,} with no {thing}" for thing, count in lacks.items() if count]:
+            cases = f"{counted(counts['rows'], 'case')} in {each.label().text}"
+            yield f"Of {cases}, the analysis excluded {joined(parts)}, leaving {n:,}."
+
+
+def _splitting(plan: Json, splits: int) -> str:
     if plan["method"] == "kfold":
         repeats = f", repeated {plan['repeats']} times" if (plan["repeats"] or 1) > 1 else ""
         return f"{plan['folds']}-fold cross-validation{repeats}"
@@ -108,36 +166,44 @@ def _validation(plan: Json, view: View) -> str:
 
 
 def _threshold(view: View) -> Iterator[str]:
-    values = [
-        each.results["threshold"]
-        for each in view.observed
-        if each.results.get("threshold") is not None
-    ]
-    if not values:
+    sets = [each for each in view.looked or view.observed if _uses_threshold(each)]
+    if not sets:
         return
-    rule, how = view.evaluation["threshold"], "fixed in the plan"
+    value, rule = sets[-1].results["threshold"], view.evaluation["threshold"]
+    how = "the default" if rule is None else "set in the plan"
     if isinstance(rule, dict):
-        key, value = next((key, value) for key, value in rule.items() if value is not None)
+        key, goal = next((key, goal) for key, goal in rule.items() if goal is not None)
         aim = (
-            f"maximise {view.noun(value)}"
+            f"maximise {view.noun(goal)}"
             if key == "maximise"
-            else f"reach a {key} of {percent(value)}"
+            else f"reach a {key} of {percent(goal)}"
         )
         how = f"chosen on validation data to {aim}"
-    yield f"Scores of at least {values[-1]:.6g} counted as positive; this threshold was {how}."
+    yield f"{view.layout.threshold_use.format(f'{value:.6g}')}; this threshold was {how}."
+    theirs = sets[-1].results["against"].get("threshold") if "against" in sets[-1].results else None
+    if theirs not in (None, value):
+        source = "set in the plan" if view.evaluation["against_threshold"] is not None else how
+        yield f"The comparator's threshold was {theirs:.6g}, {source}."
+
+
+def _uses_threshold(each: SetView) -> bool:
+    is_used = "confusion" in each.results or each.metric("net_benefit").get("estimate") is not None
+    return is_used and "threshold" in each.results
 
 
 def _uses(view: View) -> dict[str, list[str]]:
     """Name what each interval method served, with the sets if a metric had several methods."""
     subjects = {view.noun(name): (name, False) for name in view.headline}
-    subjects[f"the difference in {view.noun(view.lead)}"] = (view.lead, True)
+    for name in (name for each in view.observed for name in view.compared_metrics(each)):
+        subjects[f"the difference in {view.noun(name)}"] = (name, True)
     uses: dict[str, list[str]] = {}
     for subject, (name, difference) in subjects.items():
         sets: dict[str, list[str]] = {}
         for each in view.looked or view.observed:
-            method = each.metric(name, difference=difference).get("method") or "none"
-            if method != "none":
-                sets.setdefault(method, []).append(each.name)
+            entry = each.metric(name, difference=difference)
+            method = entry.get("method") or "none"
+            if method != "none" and (entry.get("low"), entry.get("high")) != (None, None):
+                sets.setdefault(method, []).append(each.label().text)
         for method, names in sets.items():
             where = f" (in {joined(names)})" if len(sets) > 1 else ""
             uses.setdefault(method, []).append(subject + where)
@@ -155,12 +221,33 @@ def _intervals(view: View) -> Iterator[str]:
     within = " within each class" if settings["resample"] == "class" else ""
     if any(name in method for method in uses for name in _BOOTSTRAPS):
         yield f"The bootstrap resampled {unit}{within} {settings['n_resamples']:,} times."
-    if any("difference" in each.results for each in view.observed):
-        yield "Comparisons were paired on the same cases."
-    if len(view.summary["sets"].get("external", {}).get("cohorts", ())) > 1:
-        yield "Cohorts were pooled by random-effects meta-analysis."
-    if columns := view.evaluation["subgroups"]:
-        yield f"Results were also estimated by {joined(columns)}."
+    if any("cluster_" in method for method in uses):
+        yield "Intervals allowed for the correlation between a subject's rows."
+
+
+def _analyses(view: View) -> Iterator[str]:
+    if any(each.has_only_decisions for each in view.observed):
+        yield "Calibration was not assessed where the predictions were only decisions."
+    sets = view.looked or view.observed
+    if sizes := [
+        f"{each.n_compared:,} in {each.label().text}"
+        for each in sets
+        if each.n_compared is not None
+    ]:
+        yield f"Comparisons were paired, on the cases that both models scored: {joined(sizes)}."
+    if view.pooled:
+        yield (
+            "Cohorts were pooled by random-effects meta-analysis (REML, with Hartung-Knapp "
+            "intervals)."
+        )
+    if columns := dict.fromkeys(
+        name for each in sets for name in each.results.get("subgroups", ())
+    ):
+        yield f"Results were also estimated by {joined(columns)}, descriptively."
+    if any(each.diagnosis("confounder").get("within") for each in sets):
+        yield f"Performance was also estimated within levels of {view.evaluation['confounder']}."
+    if targets := view.evaluation["target_population"]:
+        yield f"The plan also asked for results reweighted on {joined(targets)}."
 
 
 def _method(stored: str) -> str:
@@ -180,29 +267,48 @@ def _goals(view: View) -> Iterator[str]:
         f"({goal['goal']}) {joined(claim(view, each) for each in goal['criteria'])}"
         for goal in view.summary["goals"]
     ]
-    if goals:
-        order = ", in a fixed order, with those after a miss descriptive" if len(goals) > 1 else ""
-        yield f"Goals were judged on the confidence limit{order}: {'; '.join(goals)}."
+    if not goals:
+        return
+    is_judged = any(goal["outcome"] != "pending" for goal in view.summary["goals"])
+    verb = "were judged" if is_judged else "are to be judged"
+    yield f"Goals {verb} on the confidence limit: {'; '.join(goals)}."
+    if len(goals) > 1:
+        yield "They count in that order, until one is not met or is post hoc."
+    if any(each["set"] == "validation" for each in view.criteria):
+        yield "A goal on development data is only descriptive."
+    for outcome_word, words in (("pending", "Not yet judged"), ("not evaluable", "Not evaluable")):
+        numbers = [
+            f"({goal['goal']})" for goal in view.summary["goals"] if goal["outcome"] == outcome_word
+        ]
+        if numbers and is_judged:
+            yield f"{words}: {joined(numbers)}."
+
+
+def _standing(view: View) -> Iterator[str]:
+    if names := [each.name for each in view.looked if each.results["standing"] == "pre-specified"]:
+        yield (
+            f"For {joined(names)}, plan and predictions were registered before any recorded look "
+            "at those cases."
+        )
+    for each in amended_sets(view):
+        yield f"After a look, {changed_cases(view, each)}, and the same plan was run again."
+    for each in view.looked:
+        if each.results["standing"] == "post hoc":
+            yield f"For {each.name}, the analysis is post hoc: {earlier_uses(each)}."
+        if "diverged_from" in each.results:
+            yield f"The numbers for {each.name} are those of a replay that differs from its look."
+    if view.pooled_after_a_look:
+        yield "The pooled analysis is post hoc: the list of cohorts changed after a look."
+    if names := [each.name for each in view.held_out if not each.is_open]:
+        yield f"No result under this plan is reported for {joined(names)}."
 
 
 def _conduct(view: View) -> Iterator[str]:
-    by_standing: dict[str, list[str]] = {}
-    for each in view.held_out:
-        by_standing.setdefault(each.results["standing"] if each.is_open else "sealed", []).append(
-            each.name
-        )
-    sentences = {
-        "pre-specified": "For {}, plan and predictions were registered before any recorded look.",
-        "amended": "For {}, cases were corrected or withdrawn after a look, under the same plan.",
-        "post hoc": "For {}, the analysis is post hoc.",
-        "sealed": "No result is reported for {}.",
-    }
-    for standing, names in by_standing.items():
-        yield sentences.get(standing, f"For {{}}, the standing is {standing}.").format(
-            joined(names)
-        )
+    if earlier_questions(view):
+        yield "The study's question was changed after registration."
     spent = [look for look in view.summary["looks"] if look["looked"]]
     if superseded := sum(look["superseded"] for look in spent):
         yield f"The ledger also records {counted(superseded, 'superseded look')}."
-    version = f" {spent[-1]['software']['sequester']}" if spent else ""
-    yield f"The analysis used Sequester{version}."
+    versions = dict.fromkeys(look["software"]["sequester"] for look in spent)
+    registered = f" (at registration, version {joined(versions)})" if versions else ""
+    yield f"The analysis used Sequester{registered}."

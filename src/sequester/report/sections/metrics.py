@@ -5,8 +5,9 @@ from typing import Any
 
 from sequester.errors import counted
 from sequester.report.blocks import Block, Cell, ReportTable, Row
+from sequester.report.net_benefit import beside_net_benefit
 from sequester.report.numbers import Scale
-from sequester.report.sections.notes import caveats, warnings_of
+from sequester.report.sections.notes import caveats, gathered, warnings_of
 from sequester.report.view import SetView, View
 from sequester.schema.results import SplitSpread
 
@@ -32,7 +33,8 @@ def _table(view: View, each: SetView) -> ReportTable:
     head = ["Metric", f"Estimate ({view.level} interval)", "Method"]
     if differences is not None:
         head += [f"Minus {view.evaluation['against']}", "Method"]
-    notes = warnings_of(each.results)
+    notes = gathered([(view.label("net_benefit"), beside_net_benefit(each))])
+    notes += warnings_of(each.results)
     notes += caveats((view.label(name), metric) for name, metric in metrics.items())
     notes += caveats(
         (f"Difference in {view.noun(name)}", difference)

@@ -8,9 +8,11 @@ from sequester.report.blocks import (
     Cell,
     ReportTable,
 )
+from sequester.report.net_benefit import beside_net_benefit
 from sequester.report.numbers import Scale
-from sequester.report.sections.notes import metric_caveats
-from sequester.report.view import View
+from sequester.report.sections.notes import gathered, metric_caveats
+from sequester.report.two_scores import REASON
+from sequester.report.view import SetView, View
 
 Labelled = Sequence[tuple[Cell, Mapping[str, Any]]]
 
@@ -39,6 +41,10 @@ def in_brief(view: View) -> Iterator[ReportTable]:
             "Validation intervals are descriptive: they resample cases, hold the fitted models "
             "fixed, and know nothing of the choices that validation results guided."
         )
+    if any(each.has_only_decisions for each in view.open) and "brier" not in view.headline:
+        notes.append(f"{REASON} Calibration is not assessed.")
+    if "net_benefit" in view.headline:
+        notes += gathered((each.label().text, beside_net_benefit(each)) for each in view.observed)
     yield metric_table(view, "Headline results", rows, view.headline, notes)
     yield from _reused_and_new(view)
     yield from _worst_case(view)
@@ -77,6 +83,11 @@ def _reused_and_new(view: View) -> Iterator[ReportTable]:
         yield metric_table(view, "New and reused cases apart", rows, view.headline, [note])
 
 
+def _leaves_cases_out(each: SetView) -> bool:
+    worst = each.results.get("worst_case")
+    return worst is not None and worst["n"] < each.results["counts"]["rows"]
+
+
 def _worst_case(view: View) -> Iterator[ReportTable]:
     rows: list[tuple[Cell, Mapping[str, Any]]] = []
     for each in view.observed:
@@ -86,5 +97,10 @@ def _worst_case(view: View) -> Iterator[ReportTable]:
             rows.append((each.label(f"as evaluated, n = {each.results['n']:,}"), shown))
             rows.append((each.label(f"at worst, n = {worst['n']:,}"), worst))
     if rows:
-        note = "At worst, every case that lacks a prediction or a label counts as wrong."
+        note = "At worst, every case that lacks a prediction or a label counts against the model."
+        if any(_leaves_cases_out(each) for each in view.observed):
+            note = (
+                "At worst, every case that lacks a prediction counts against the model. Those "
+                "with no label are left out even here."
+            )
         yield metric_table(view, "The worst case", rows, list(view.metrics), [note])

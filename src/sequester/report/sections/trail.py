@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from sequester.files import Json
 from sequester.report.blocks import Block, Bullets, Cell, Heading, Paragraph, ReportTable, Row
-from sequester.report.goals import claim
+from sequester.report.goals import claim, outcome_of
 from sequester.report.numbers import Scale, moment
 from sequester.report.view import View
 from sequester.schema.results import LEADING_METRICS
@@ -80,12 +80,20 @@ def _recorded(view: View, look: Json) -> Cell:
     name = next(
         name for name in (*LEADING_METRICS, *results["metrics"]) if name in results["metrics"]
     )
+    is_earlier = look["superseded"]
     goals = [
-        f"{claim(view, goal, against='the comparator')}: {'met' if goal['met'] else 'not met'}"
+        f"{claim(view, goal, of_earlier_plan=is_earlier)}: {outcome_of(goal)}"
+        + (f", {Scale(goal['metric'], goal['difference']).text(goal)}" if _adds(goal, name) else "")
         for goal in results["goals"] or ()
     ]
-    text = f"{view.label(name)} {Scale(name).text(results['metrics'][name])}"
+    label = view.label(name, with_period=not is_earlier)
+    text = f"{label} {Scale(name).text(results['metrics'][name])}"
     return Cell(text, "; ".join([f"n = {results['n']:,}", *goals]))
+
+
+def _adds(goal: Json, shown: str) -> bool:
+    """Tell whether a goal was judged on another number than the one that is shown."""
+    return goal["estimate"] is not None and (goal["difference"] or goal["metric"] != shown)
 
 
 def _when(event: Json) -> Cell:

@@ -14,6 +14,11 @@ from sequester.schema.results import (
     Standing,
     open_sets,
 )
+from sequester.study.evaluation.departures import (
+    amended_cases,
+    changed_comparator,
+    registered_question,
+)
 from sequester.study.evaluation.goals import verdicts
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.result_files import cohort_files, read_report_file, read_results
@@ -22,6 +27,8 @@ from sequester.trail.records.history import History
 from sequester.trail.records.log import events
 from sequester.trail.records.looks import Look
 from sequester.trail.records.standing import amended_looks, standings
+
+_RECORDED = ("n", "metrics", "difference", "goals")
 
 
 def run_summary(study: Study) -> Json:
@@ -56,6 +63,7 @@ def summarise(study: Study, history: History) -> Json:
         "benchmark": read_report_file(folder / "benchmark" / "results.json", BenchmarkFile),
         "freezes": _freezes(study, history),
         "looks": [_look(history, look, standing[look], sets) for look in history.looks],
+        "pooled": _pooled_records(history),
         "events": [asdict(event) for event in events(history) if not event.is_routine],
     }
 
@@ -85,6 +93,18 @@ def _freezes(study: Study, history: History) -> dict[str, Json]:
     return described
 
 
+def _pooled_records(history: History) -> list[Json]:
+    """List every pooled result, so that the original can stand beside an amended one."""
+    return [
+        {
+            "record": entry.id,
+            "cohorts": sorted(entry.body["cohorts"]),
+            "results": {key: entry.body["results"].get(key) for key in _RECORDED},
+        }
+        for entry in history.of_kind("pooled")
+    ]
+
+
 def _look(history: History, look: Look, standing: Standing, sets: dict[str, SetResults]) -> Json:
     """Describe a registration, with the results of its look even if they are superseded."""
     entry = look.registration.entry
@@ -103,6 +123,9 @@ def _look(history: History, look: Look, standing: Standing, sets: dict[str, SetR
         "standing": standing,
         "superseded": in_force is None or history.look_of.get(in_force) is not look,
         "amends": [original.registration.id for original in amended_looks(history, look)],
+        "amendment": amended_cases(history, look),
+        "question": registered_question(look),
+        "comparator_change": changed_comparator(history, look),
         **{
             key: entry.body.get(key)
             for key in ("reason", "changes", "max_looks", "models", "software")
@@ -113,5 +136,5 @@ def _look(history: History, look: Look, standing: Standing, sets: dict[str, SetR
             "training": pins["training"],
             "predictions": {name: each["digest"] for name, each in pins["predictions"].items()},
         },
-        "results": first and {key: first.get(key) for key in ("n", "metrics", "goals")},
+        "results": first and {key: first.get(key) for key in _RECORDED},
     }
