@@ -9,7 +9,7 @@ from sequester.files import Json
 from sequester.report.amendments import amended_sets, became_met, changed_cases, earlier_questions
 from sequester.report.blocks import Forest, Mark
 from sequester.report.forests import difference_forest, forest_of, set_marks
-from sequester.report.goals import tag_of
+from sequester.report.goals import margin_of, tag_of
 from sequester.report.numbers import joined
 from sequester.report.view import View
 
@@ -34,9 +34,10 @@ def question(view: View) -> str:
     if asked := view.plan["study"]["question"]:
         return str(asked)
     against = view.evaluation["against"]
+    verb = "how does it compare with" if any(map(margin_of, view.criteria)) else "does it beat"
     return (
         f"How well does the model “{view.evaluation['model']}” predict {outcome(view)} in cases "
-        f"that it has not seen{f', and does it beat “{against}”' if against else ''}?"
+        f"that it has not seen{f', and {verb} “{against}”' if against else ''}?"
     )
 
 

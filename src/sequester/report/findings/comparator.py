@@ -55,8 +55,9 @@ def _worse(view: View, each: SetView, name: str) -> Finding:
 
 def _unclear(view: View, each: SetView, name: str) -> Iterator[Finding]:
     margin, holds = _margin(view, each, name)
-    if holds:
-        return
+    asked = [one for one in view.criteria if one["difference"] and one["metric"] == name]
+    if holds or (asked and not margin and all(map(margin_of, asked))):
+        return  # Where only a margin is claimed, no difference is needed.
     text = (
         f"In {view.noun(name)}, the model cannot be told from {view.evaluation['against']} in "
         f"{each.title}: the difference is {_found(each, name)}."

@@ -13,7 +13,7 @@ from sequester.report.view import SetView, View
 
 USES = {
     "looked_at": "had been looked at",
-    "disclosed": "had been disclosed",
+    "disclosed": "had been seen outside this study's looks",
     "developed_on": "had served for training or validation",
 }
 
@@ -22,8 +22,8 @@ def earlier_uses(each: SetView) -> str:
     """Say why a set is post hoc. A look on another branch leaves no count, so any may be why."""
     reuse: Mapping[str, Any] = each.results.get("reuse", {})
     if uses := [words for use, words in USES.items() if reuse.get(use)]:
-        return f"cases in it {joined(uses)} before"
-    return "cases in it were looked at under another plan, disclosed, or used in development"
+        return f"cases in it {joined(uses)}"
+    return "cases in it had been seen, or used in development, elsewhere or under another plan"
 
 
 def post_hoc(view: View, each: SetView) -> Iterator[Finding]:

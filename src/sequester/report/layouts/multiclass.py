@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 
-from sequester.errors import counted
+from sequester.errors import counted, listing
 from sequester.report.blocks import Block, Cell, Figure, Heading, Panel, ReportTable
 from sequester.report.figures import curves as draw
 from sequester.report.findings import performance, transfer
@@ -111,6 +111,9 @@ def _panels(view: View, each: SetView) -> Iterator[Guided]:
 
 
 def _methods(view: View) -> Iterator[str]:
+    if view.observed:
+        classes = list(view.observed[0].results["counts"]["classes"])
+        yield f"It had {len(classes)} classes: {listing(classes, most=MOST_IN_MATRIX)}."
     yield "The predicted class was the one with the highest probability."
     yield "Macro averages weighted the classes equally, each taken against the rest."
 

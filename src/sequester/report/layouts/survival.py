@@ -41,10 +41,10 @@ def _methods(view: View) -> Iterator[str]:
     else:
         fate = "censored there" if outcome.get("censor_at_horizon") else "not cut off there"
         yield (
-            f"The horizon was {outcome['horizon']:.10g}, in the unit of {outcome['time']}, and "
-            f"follow-up was {fate}."
+            f"The horizon was {outcome['horizon']:.10g}, in the unit of the column "
+            f"{outcome['time']}, and follow-up was {fate}."
         )
-    yield ("Censoring was taken to be independent of risk, and competing risks were not modelled.")
+    yield ("Censoring was taken to be non-informative, and competing risks were not modelled.")
 
 
 def _at_risk(each: SetView) -> Iterator[Block]:

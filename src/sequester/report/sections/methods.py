@@ -180,8 +180,8 @@ def _threshold(view: View) -> Iterator[str]:
         )
         how = f"chosen on validation data to {aim}"
     yield f"{view.layout.threshold_use.format(f'{value:.6g}')}; this threshold was {how}."
-    theirs = sets[-1].results["against"].get("threshold") if "against" in sets[-1].results else None
-    if theirs not in (None, value):
+    compared = [each.results["against"] for each in sets if "against" in each.results]
+    if (theirs := compared[-1].get("threshold") if compared else None) not in (None, value):
         source = "set in the plan" if view.evaluation["against_threshold"] is not None else how
         yield f"The comparator's threshold was {theirs:.6g}, {source}."
 

@@ -27,14 +27,16 @@ def amended_cases(history: History, look: Look) -> Json | None:
     if not originals:
         return None
     before, after = _freeze(history, originals[-1]), _freeze(history, look)
-    positions = pd.Index(after.cases.ids).get_indexer(pd.Index(before.cases.ids))
-    is_kept = positions >= 0
+    positions = pd.Index(before.cases.ids).get_indexer(
+        pd.Index(after.cases.ids_as_in(before.cases))
+    )
+    is_known = positions >= 0
     differs = [
-        before.cases.contents[columns].digests[is_kept] != content.digests[positions[is_kept]]
+        before.cases.contents[columns].digests[positions[is_known]] != content.digests[is_known]
         for columns, content in after.cases.contents.items()
         if columns in before.cases.contents
     ]
-    withdrawn, changed = int((~is_kept).sum()), int(np.any(differs, axis=0).sum())
+    withdrawn, changed = before.n - after.n, int(np.any(differs, axis=0).sum())
     can_tell = bool(differs) and bool(withdrawn or changed)
     return {"of": before.n, "withdrawn": withdrawn, "changed": changed if can_tell else None}
 
