@@ -178,6 +178,9 @@ def test_kaplan_meier_curves_are_steps():
     kaplan_meier("black", points, None, axes)
     corners = axes.lines[0].get_path().vertices.tolist()
     assert corners == [[0, 1], [1, 1], [1, 0.8], [2, 0.8], [2, 0.5]]
+    band = axes.collections[0].get_paths()[0]
+    assert band.contains_point((0.5, 0.9))
+    assert not band.contains_point((0.5, 0.7))
 
 
 def test_the_methods_count_the_excluded_and_the_compared():

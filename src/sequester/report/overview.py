@@ -14,7 +14,7 @@ from sequester.report.numbers import joined
 from sequester.report.view import View
 
 _STANDINGS = {
-    "pre-specified": "the plan was registered before any recorded look at these cases",
+    "pre-specified": "registered before any recorded look at these cases",
     "amended": "the same plan, on corrected or withdrawn cases",
     "post hoc": "cases had been seen or used before, so the result confirms nothing",
 }

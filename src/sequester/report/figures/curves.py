@@ -119,7 +119,8 @@ def decision(colour: str, points: Points, axes: Axes) -> None:
 def kaplan_meier(colour: str, points: Points, horizon: float | None, axes: Axes) -> None:
     """Draw survival in each risk group, numbered at its end.
 
-    The estimates are on a grid. Dots mark it, since the steps are exact only there.
+    The estimates are on a grid, which dots mark. Between two of them survival may fall at any
+    time, so the band runs from the earlier upper limit down to the later lower one.
     """
     groups = sorted({point["group"] for point in points})
     end = max(point["time"] for point in points) or 1
@@ -127,9 +128,10 @@ def kaplan_meier(colour: str, points: Points, horizon: float | None, axes: Axes)
     for group, dashes in zip(groups, _RISK_GROUP_DASHES[-len(groups) :], strict=True):
         own = [point for point in points if point["group"] == group]
         time, survival, low, high = _columns(own, "time", "survival", "low", "high")
-        axes.fill_between(time, low, high, step="post", color=colour, alpha=0.1, linewidth=0)
+        next_low = [*low[1:], low[-1]]
+        axes.fill_between(time, next_low, high, step="post", color=colour, alpha=0.08, linewidth=0)
         axes.plot(time, survival, drawstyle="steps-post", **stroke(Style(colour, dashes)))
-        axes.plot(time, survival, "o", color=colour, markersize=2)
+        axes.plot(time, survival, "o", color=colour, markersize=2.5)
         ends.append((survival[-1], time[-1], group))
     height = float("inf")
     for last, time_of_last, group in sorted(ends, key=lambda each: -each[0]):

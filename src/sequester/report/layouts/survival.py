@@ -81,8 +81,9 @@ def _panels(view: View, each: SetView) -> Iterator[Guided]:
         chart = partial(draw.kaplan_meier, each.style.colour, points, horizon)
         guide = (
             f"Kaplan-Meier estimates while five or more are at risk, with {view.level} limits. "
-            "They are kept only at round times (dots), so each step gathers the events since the "
-            "dot before. Group 1 has the lowest predicted risk."
+            "They are kept only at round times (dots). Between dots the true steps come earlier "
+            "than drawn, so the band there spans both dots' limits. Group 1 has the lowest "
+            "predicted risk."
         )
         guide += "" if horizon is None else " An upright line is the horizon."
         yield Panel("Survival by risk group", chart), guide
