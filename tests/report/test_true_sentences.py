@@ -142,6 +142,13 @@ def test_a_negative_slope_is_not_blamed_on_overfitting(task, high):
     assert "Predictions do not rise with the outcome" in text
     assert "too extreme" not in text
     assert "overfitting" not in text
+    assert "calibration of its own" not in text
+
+
+def test_no_check_is_said_to_pass_while_there_are_no_results():
+    sealed = {"state": "sealed", "reason": "It is not registered."}
+    changes = {"sets": {"test": sealed}, "ladder": [], "goals": [], "looks": []}
+    assert "There are no results to check." in sections(changes, cohorts=())["summary"]
 
 
 @pytest.mark.parametrize(

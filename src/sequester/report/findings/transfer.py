@@ -65,6 +65,8 @@ def only_ranking_holds(view: View, each: SetView) -> Iterator[Finding]:
         return
     if _has_fallen(view, each.name, view.lead, by=CLEAR_DROP):
         return
+    if any(reversed_predictions(view, each)):  # Those need turning round, not recalibrating.
+        return
     is_as_before = drop.get("estimate") is not None and drop["estimate"] < CLEAR_DROP
     holds = is_as_before or ranking["estimate"] >= USEFUL_RANKING
     failures = [
@@ -73,8 +75,7 @@ def only_ranking_holds(view: View, each: SetView) -> Iterator[Finding]:
         for name in ("sensitivity", "specificity")
         if _has_fallen(view, each.name, name, by=RATE_DROP)
     ]
-    rules = (mean_risk, spread_of_risks, calibration_error, reversed_predictions)
-    if any(any(rule(view, each)) for rule in rules):
+    if any(any(rule(view, each)) for rule in (mean_risk, spread_of_risks, calibration_error)):
         failures.append("its risks are miscalibrated")
     if holds and failures:
         text = (

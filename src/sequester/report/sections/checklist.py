@@ -235,6 +235,8 @@ def _sites(view: View) -> Answer:
 
 def _cohorts_compared(view: View) -> Answer:
     if "validation" not in view.sets:
+        if any(each.diagnosis("shift").get("features") for each in view.looked):
+            return Answer("generalisation")
         return Answer(remark=f"{_AUTHORS} describe the development data.")
     if not view.looked:
         return Answer()
