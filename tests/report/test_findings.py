@@ -57,11 +57,16 @@ def pooled(**heterogeneity):
 # For each code: a change that raises it, words that it must say, and a near miss that must not.
 CASES = {
     "post_hoc": ({"sets.test.standing": "post hoc"}, "test is post hoc", AMENDED),
-    "amended": (AMENDED, "AUC was 0.860", {"sets.test.standing": "post hoc"}),
+    "amended": (AMENDED, "AUC is still 0.860", {"sets.test.standing": "post hoc"}),
     "replay_diverged": (
         {"sets.test.diverged_from": "d" * 64, "sets.test.metrics.auc": metric(0.84, 0.78, 0.9)},
         "was 0.860 (0.800 to 0.910), and is 0.840",
         {"events": [event("replay", "test")]},
+    ),
+    "corrected": (
+        {"sets.test.diverged_from": "d" * 64, "looks.0.replay": {"corrected": "it misread"}},
+        "The result in test is corrected: it misread.",
+        {"sets.test.diverged_from": "d" * 64, "looks.0.replay": {"differs_in": ["diagnosis"]}},
     ),
     "question_changed": (
         {"looks.0.question": "Is it safe?", "plan.study.question": "Is it cheap?"},
@@ -290,3 +295,9 @@ def test_validation_is_judged_while_every_held_out_set_is_sealed():
 def test_an_undefined_metric_raises_nothing():
     undefined = {name: metric(None, reason="One class.") for name in sound_results()["metrics"]}
     assert topics({NORTH: undefined}) == {}
+
+
+def test_a_divergence_names_what_differs():
+    replay = {"sets.test.diverged_from": "d" * 64, "looks.0.replay": {"differs_in": ["diagnosis"]}}
+    text = topics(replay)["replay_diverged"].findings[0].text
+    assert "It differs in diagnosis. AUC is still 0.860" in text

@@ -41,6 +41,8 @@ def _trail(changes: Json) -> list[str]:
     for event in events:
         if event["kind"] == "result" and not event["is_routine"] and "diverged" in event["text"]:
             lines.append(f"**Diverged replay** of {_code(event['set'])}: {_code(event['text'])}")
+        elif event["kind"] == "result" and event["text"].startswith("Corrected"):
+            lines.append(f"**Correction** of {_code(event['set'])}: {_code(event['text'])}")
         elif event["kind"] in _SHOWN_KINDS:
             lines.append(_event(event))
     if changes["absent_entries"]:

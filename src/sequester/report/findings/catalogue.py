@@ -48,6 +48,10 @@ KINDS = {
         "A replay gave other numbers",
         "Compare the software versions in the trail, and say which result you rely on.",
     ),
+    "corrected": Kind(
+        "An earlier release was wrong",
+        "No look was spent. Tell whoever relied on the earlier report.",
+    ),
     "question_changed": Kind(
         "The question has changed",
         "The goals answer the question as it was registered. Restore it, or report both.",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from sequester.errors import counted
+from sequester.errors import counted, listing
 from sequester.files import Json
 from sequester.report.amendments import became_met, changed_cases, earlier_questions
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
@@ -61,13 +61,31 @@ def question_changed(view: View) -> Iterator[Finding]:
 
 
 def diverged(view: View, each: SetView) -> Iterator[Finding]:
-    """A replay that did not give the look's numbers."""
-    if "diverged_from" in each.results:
+    """A replay that did not give the look's numbers, by accident or as a correction."""
+    if "diverged_from" not in each.results:
+        return
+    replay = (view.look_of(each) or {}).get("replay") or {}
+    if why := replay.get("corrected"):
+        text = f"The result in {each.name} is corrected: {why}.{_both(view, each, -1)}"
+        yield Finding("corrected", Severity.SERIOUS, each.name, text)
+        return
+    places = f" It differs in {listing(replay['differs_in'])}." if replay.get("differs_in") else ""
+    text = (
+        f"A replay of {each.name} did not give all the numbers of its look, and this report "
+        f"shows the replay.{places}{_both(view, each, -1)}"
+    )
+    yield Finding("replay_diverged", Severity.SERIOUS, each.name, text)
+
+
+def standing_corrected(view: View, each: SetView) -> Iterator[Finding]:
+    """A standing that an earlier release gave wrongly."""
+    look = view.look_of(each) or {}
+    if found := look.get("standing_corrected"):
         text = (
-            f"A replay of {each.name} did not give all the numbers of its look, and this report "
-            f"shows the replay.{_both(view, each, -1)}"
+            f"The standing of {each.name} is corrected from {found['was']} to {look['standing']}: "
+            f"{found['why']}."
         )
-        yield Finding("replay_diverged", Severity.SERIOUS, each.name, text)
+        yield Finding("corrected", Severity.CAUTION, each.name, text)
 
 
 def _both(view: View, each: SetView, which: int) -> str:
@@ -75,7 +93,10 @@ def _both(view: View, each: SetView, which: int) -> str:
     if not originals:
         return ""
     was = Scale(name).text(originals[which][1]["metrics"].get(name))
-    return f" {view.label(name)} was {was}, and is {Scale(name).text(each.metric(name))}."
+    now = Scale(name).text(each.metric(name))
+    return f" {view.label(name)} " + (
+        f"is still {now}." if was == now else f"was {was}, and is {now}."
+    )
 
 
 def reused(view: View, each: SetView) -> Iterator[Finding]:
@@ -133,5 +154,5 @@ def data_notes(view: View) -> Iterator[Finding]:
         yield Finding("data_note", Severity.CAUTION, None, note)
 
 
-RULES = (post_hoc, amended, diverged, reused)
+RULES = (post_hoc, amended, diverged, standing_corrected, reused)
 STUDY_RULES = (pooled_post_hoc, question_changed, disclosed, superseded, data_notes)

@@ -9,6 +9,7 @@ from sequester.plan.plan import ROLES, Plan
 from sequester.schema.results import (
     BenchmarkFile,
     CurvesFile,
+    OpenSet,
     SealedSet,
     SetResults,
     Standing,
@@ -23,10 +24,12 @@ from sequester.study.evaluation.goals import verdicts
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.result_files import cohort_files, read_report_file, read_results
 from sequester.study.study import Study
+from sequester.trail.records.corrections import reasons
 from sequester.trail.records.history import History
 from sequester.trail.records.log import events
 from sequester.trail.records.looks import Look
-from sequester.trail.records.standing import amended_looks, standings
+from sequester.trail.records.replay import diverging
+from sequester.trail.records.standing import amended_looks, corrections, standings
 
 _RECORDED = ("n", "metrics", "difference", "goals")
 
@@ -51,7 +54,7 @@ def summarise(study: Study, history: History) -> Json:
     unmade: SealedSet = {"state": "sealed", "reason": "It has not been evaluated; run `dvc repro`."}
     sets = {name: found.get(name, unmade) for name in order if name in {*found, *plan.held_out}}
     curves = [read_report_file(folder / role / "curves.json", CurvesFile)["sets"] for role in ROLES]
-    standing = standings(history)
+    standing, corrected = standings(history), corrections(history)
     return {
         "plan": json.loads(plan.model_dump_json(by_alias=True, exclude={"compute"})),
         "sets": sets,
@@ -62,7 +65,10 @@ def summarise(study: Study, history: History) -> Json:
         "notes": stored["validation"]["notes"],
         "benchmark": read_report_file(folder / "benchmark" / "results.json", BenchmarkFile),
         "freezes": _freezes(study, history),
-        "looks": [_look(history, look, standing[look], sets) for look in history.looks],
+        "looks": [
+            _look(history, look, standing[look], corrected.get(look), sets)
+            for look in history.looks
+        ],
         "pooled": _pooled_records(history),
         "events": [asdict(event) for event in events(history) if not event.is_routine],
     }
@@ -105,7 +111,26 @@ def _pooled_records(history: History) -> list[Json]:
     ]
 
 
-def _look(history: History, look: Look, standing: Standing, sets: dict[str, SetResults]) -> Json:
+def _replay(look: Look, shown: OpenSet | None) -> Json | None:
+    """Say where the replay that is shown departs from its look, and why if it is a correction."""
+    recorded = look.recorded("bootstrap_ci")
+    for entry in recorded[1:]:
+        if shown is not None and entry.id == shown.get("record"):
+            codes = entry.body.get("corrected")
+            return {
+                "differs_in": diverging(recorded[0].body["results"], entry.body["results"]),
+                "corrected": codes and reasons(codes),
+            }
+    return None
+
+
+def _look(
+    history: History,
+    look: Look,
+    standing: Standing,
+    corrected: tuple[Standing, str] | None,
+    sets: dict[str, SetResults],
+) -> Json:
     """Describe a registration, with the results of its look even if they are superseded."""
     entry = look.registration.entry
     shown = open_sets(sets).get(look.registration.set)
@@ -126,6 +151,8 @@ def _look(history: History, look: Look, standing: Standing, sets: dict[str, SetR
         "amendment": amended_cases(history, look),
         "question": registered_question(look),
         "comparator_change": changed_comparator(history, look),
+        "replay": _replay(look, shown),
+        "standing_corrected": corrected and {"was": corrected[0], "why": reasons([corrected[1]])},
         **{
             key: entry.body.get(key)
             for key in ("reason", "changes", "max_looks", "models", "software")

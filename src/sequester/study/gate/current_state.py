@@ -16,7 +16,7 @@ from sequester.tables import column_key
 from sequester.trail.digests import digest_of
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
-from sequester.trail.records.registration import Development, Outputs, Pins
+from sequester.trail.records.registration import DevelopmentPins, Outputs, Pins
 from sequester.trail.records.sketch import Sketch
 
 
@@ -103,7 +103,7 @@ class CurrentState:
             training=digest_of(columns) if columns else None,
             thresholds=self.development.thresholds,
             predictions={model: Sketch.of(predictions.values(model, name)) for model in models},
-            development=Development(columns, on_development),
+            development=DevelopmentPins(columns, on_development),
             as_released=self._as_released(predictions, name),
         )
 

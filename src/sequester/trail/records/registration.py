@@ -15,7 +15,7 @@ COHORT_LIST = "data.external"
 
 
 @dataclass(frozen=True)
-class Development:
+class DevelopmentPins:
     """What a held-out result reads of the development data."""
 
     columns: dict[str, str | None]
@@ -30,7 +30,7 @@ class Outputs:
     """The digest of the development data in the columns that are used, if any are."""
     thresholds: dict[str, float]
     predictions: dict[str, Sketch]
-    development: Development | None = None
+    development: DevelopmentPins | None = None
     """None in a registration by 0.1.0."""
     as_released: dict[str, Sketch] | None = None
     """The wrong predictions that 0.1.0 made of the same inputs, if it did. Never stored."""
@@ -69,7 +69,7 @@ class Pins:
         """Read the stored form."""
         development = None
         if (part := stored.get("development")) is not None:
-            development = Development(part["columns"], _sketches(part["predictions"]))
+            development = DevelopmentPins(part["columns"], _sketches(part["predictions"]))
         sketches = _sketches(stored["predictions"])
         outputs = Outputs(stored["training"], stored["thresholds"], sketches, development)
         return cls(stored["plan"], stored["code"], stored["freeze"], outputs)
