@@ -49,7 +49,8 @@ def test_awkward_sets_give_reasons_and_never_a_crash_or_a_zero_width(task):
     rng = np.random.default_rng(0)
     for method in INTERVAL_METHODS * 12:
         truth, model, other, subject = awkward(task, rng)
-        resample = "class" if task != "survival" and rng.random() < 0.3 else "auto"
+        has_classes = "class_resampling" in truth.task.options
+        resample = "class" if has_classes and rng.random() < 0.3 else "auto"
         settings = Settings(method, 30, resample=resample, target_prevalence=0.2)
         result = assess(truth, model, against=other, subject=subject, settings=settings)
         json.dumps([result, curves(truth, model, subject=subject)], allow_nan=False)
@@ -164,11 +165,10 @@ def test_the_worst_c_index_counts_each_pair_with_an_unscored_case_as_discordant(
     assert result["worst_case"]["metrics"]["c_index"]["estimate"] == 3 / 6
 
 
-@pytest.mark.parametrize(("horizon", "undefined"), [(4, {"auc", "brier"}), (5, {"oe_ratio"})])
-def test_nothing_is_claimed_at_a_horizon_that_follow_up_does_not_pass(horizon, undefined):
-    truth = Survival(np.array([1.0, 2, 4, 4]), np.array([1.0, 1, 0, 0]), horizon)
+def test_nothing_is_claimed_at_a_horizon_that_follow_up_does_not_reach():
+    truth = Survival(np.array([1.0, 2, 4, 4]), np.array([1.0, 1, 0, 0]), 5)
     metrics = assess(truth, Prediction(np.array([0.6, 0.3, 0.4, 0.2])), settings=QUICK)["metrics"]
-    for name in undefined:
+    for name in ("auc", "brier", "oe_ratio"):
         assert metrics[name]["estimate"] is None and "horizon" in metrics[name]["reason"]
 
 

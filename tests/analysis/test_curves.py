@@ -14,6 +14,7 @@ NAMES = {
     "binary": "roc precision_recall calibration calibration_smooth decision distribution",
     "multiclass": "roc calibration calibration_smooth distribution",
     "survival": "kaplan_meier roc calibration decision",
+    "regression": "scatter bland_altman group_means",
 }
 
 
@@ -33,7 +34,7 @@ def test_curves_are_short_and_do_not_depend_on_row_order(task):
     found = curves(truth, model)
     rows = np.random.default_rng(0).permutation(3000)
     assert set(found) == set(NAMES[task].split())
-    assert max(map(len, found.values())) <= (300 if task == "multiclass" else 100)
+    assert max(map(len, found.values())) <= {"multiclass": 300, "regression": 25**2}.get(task, 100)
     assert curves(truth.take(rows), model.take(rows)) == found
 
 

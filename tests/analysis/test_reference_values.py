@@ -167,9 +167,9 @@ def test_observed_risk_is_kaplan_meier_and_never_counts_the_censored_as_negative
     reference, case, horizon
 ):
     data = table(reference, case)
-    risk = evaluate_survival(
-        data.time, data.event, np.ones(len(data)), horizon=horizon, interval="none"
-    )["oe_ratio"].estimate
+    halves = np.full(len(data), 0.5)
+    result = evaluate_survival(data.time, data.event, halves, horizon=horizon, interval="none")
+    risk = result["oe_ratio"].estimate * 0.5
     in_r = expected(reference)[case]["values"].get(f"km_risk_at_{horizon}")
     assert risk == (pytest.approx(in_r["value"]) if in_r else pytest.approx(0.357, abs=5e-4))
 

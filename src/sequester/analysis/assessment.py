@@ -1,6 +1,7 @@
 """Assess a fixed prediction rule: the one path of the pipeline, `score` and the library."""
 
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -44,19 +45,21 @@ def assess(
     groupings = {name: _levels(name, rows, len(data)) for name, rows in (subgroups or {}).items()}
     meter = _Meter(len(data) * (1 + len(groupings)), progress)
 
-    result, cases, cluster = _measure(data, settings, meter.next_table(len(data)), whole=True)
+    conventions: dict[str, str] = {}
+    measure = partial(_measure, settings=settings, conventions=conventions)
+    result, cases, cluster = measure(data, meter.next_table(len(data)), whole=True)
     result = {**result, **truth.task.details(truth, cases, cluster, settings)}
     if groupings:
         result["subgroups"] = {
             column: {
-                name: _measure(data.take(rows), settings, meter.next_table(len(rows)))[0]
+                name: measure(data.take(rows), meter.next_table(len(rows)))[0]
                 for name, rows in levels.items()
             }
             for column, levels in groupings.items()
         }
     if result["n"] < len(data):
         result["worst_case"] = truth.task.worst_case(truth, data.first_model(), settings)
-    result["warnings"] = warnings_for(data, cases, result, settings)
+    result["warnings"] = warnings_for(data, cases, result, settings, conventions)
     meter.next_table(0)(1.0)
     return result
 
@@ -89,9 +92,17 @@ def _levels(column: str, values: ArrayLike, n_rows: int) -> dict[str, IntArray]:
 
 
 def _measure(
-    data: Data, settings: Settings, advance: Advance, *, whole: bool = False
+    data: Data,
+    advance: Advance,
+    *,
+    settings: Settings,
+    conventions: dict[str, str],
+    whole: bool = False,
 ) -> tuple[Assessment, Cases, IntArray | None]:
-    """Measure one table. Both models share one set of resamples, if they scored the same rows."""
+    """Measure one table. Both models share one set of resamples, if they scored the same rows.
+
+    `conventions` gains those that apply here and to no earlier table.
+    """
     alone = data.first_model()
     same_rows = bool((data.usable == alone.usable).all())
     ordered = (data if same_rows else alone).in_order()
@@ -101,8 +112,12 @@ def _measure(
         "counts": _counts(alone, ordered, own.cases[0]),
         "metrics": own.of_model(0),
     }
+    _note_conventions(conventions, ordered, own, "" if whole else "In a subgroup: ")
     if len(data.models) > 1:
-        paired = own if same_rows else _estimates(data.in_order(), settings)
+        if not same_rows:
+            shared = data.in_order()
+            paired = _estimates(shared, settings)
+            _note_conventions(conventions, shared, paired, "Among the cases compared: ")
         result["difference"] = paired.differences()
         if whole:
             result["against"] = _comparator(data, paired)
@@ -113,6 +128,11 @@ def _measure(
     if paired is not own:
         paired.finish()
     return result, own.cases[0], own.cluster
+
+
+def _note_conventions(found: dict[str, str], data: Data, estimates: Estimates, where: str) -> None:
+    for code, message in data.truth.task.conventions(data.truth, estimates.cases[0]):
+        found.setdefault(code, where + message)
 
 
 def _estimates(ordered: Data, settings: Settings) -> Estimates:

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from sequester.analysis.inputs import Prediction, Settings, Truth, is_between
 from sequester.analysis.metric import SETTINGS, Metric
+from sequester.analysis.scales import are_classes, without_rounding_error
 from sequester.errors import InputError, counted, suggestion
 from sequester.limits import MAX_ROWS
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, Rows
@@ -27,6 +28,15 @@ class Model:
 
     prediction: Prediction
     probabilities: bool
+    only_classes: bool = False
+    """Whether the probabilities are all 0 or 1, and so state no risk."""
+    is_clipped: bool = False
+    """Whether rounding error had carried a probability past 0 or 1."""
+
+    @property
+    def risks(self) -> FloatArray:
+        """The only column of predictions, or else the last."""
+        return np.asarray(np.atleast_2d(self.prediction.values.T)[-1])
 
 
 @dataclass(frozen=True)
@@ -81,7 +91,14 @@ class Data:
     def cases(self, settings: Settings = _USUAL) -> list[Any]:
         """Return each model's cases, as the task prepares them. Every row must be usable."""
         task, cluster = self.truth.task, self.clusters()
-        return [task.prepare(self.truth, model, settings, cluster) for model in self.models]
+        models = self.models
+        if settings.classes_as_risks:
+            models = tuple(replace(model, only_classes=False) for model in models)
+        return [task.prepare(self.truth, model, settings, cluster) for model in models]
+
+    def named_models(self) -> list[tuple[str, Model]]:
+        """Return each model with the word that messages use for it."""
+        return list(zip(("model", "comparator"), self.models, strict=False))
 
 
 def validate_inputs(
@@ -176,7 +193,7 @@ def refuse_any(wrong: BoolArray, values: Rows, rule: str) -> None:
     """Refuse values that break a rule, and show the first."""
     if wrong.any():
         breaking = counted(int(wrong.sum()), "value")
-        raise InputError(f"{rule}; found {breaking} otherwise, such as {values[wrong][0]:g}.")
+        raise InputError(f"{rule}; found {breaking} otherwise, such as {values[wrong][0]:.10g}.")
 
 
 def _validated_model(truth: Truth, prediction: Prediction, who: str) -> Model:
@@ -194,4 +211,13 @@ def _validated_model(truth: Truth, prediction: Prediction, who: str) -> Model:
             raise InputError(f"The {who}'s threshold is {threshold!r}; set it to a finite number.")
         # A float32 0.4 means 0.4, and not the 0.400000006 that it widens to.
         threshold = float(str(threshold) if isinstance(threshold, np.floating) else threshold)
-    return Model(Prediction(values, threshold), truth.task.validate_predictions(truth, values, who))
+    is_clipped, columns = False, truth.task.probability_columns(truth, values)
+    if columns is not None:
+        clipped = without_rounding_error(values[..., columns])
+        is_clipped = not np.array_equal(clipped, values[..., columns], equal_nan=True)
+        if is_clipped:
+            values = values.copy()
+            values[..., columns] = clipped
+    probabilities = truth.task.validate_predictions(truth, values, who)
+    only_classes = probabilities and are_classes(values[..., columns])
+    return Model(Prediction(values, threshold), probabilities, only_classes, is_clipped)

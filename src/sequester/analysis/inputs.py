@@ -80,6 +80,8 @@ class Settings:
 
     The method "none" gives estimates only. `resample="class"` keeps the size of each class
     fixed, as a case-control design does. `metrics=None` means every metric that applies.
+    `classes_as_risks` scores predictions of only 0 and 1 as probabilities, which serves to rank
+    candidate fits but not to describe a model.
     """
 
     method: str = "auto"
@@ -89,6 +91,7 @@ class Settings:
     resample: Literal["auto", "class"] = "auto"
     metrics: tuple[str, ...] | None = None
     target_prevalence: float | None = None
+    classes_as_risks: bool = False
 
     def __post_init__(self) -> None:
         if self.method not in INTERVAL_METHODS:

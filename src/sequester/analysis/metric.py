@@ -14,6 +14,8 @@ from sequester.schema.results import IfCalibrated
 SETTINGS = frozenset({"threshold", "horizon", "prevalence", "within"})
 """Needs that the user meets by choice. Without one, the metric is left out rather than null."""
 
+Period = Literal["follow-up", "to horizon", "at horizon"]
+
 
 @dataclass(frozen=True, eq=False)
 class Metric:
@@ -36,6 +38,8 @@ class Metric:
     """One sentence for a reader who does not know the metric."""
     infinite: str = "It is infinite."
     """Why the value can be infinite."""
+    fails_on_certainty: bool = False
+    """Whether one probability of exactly 0 or 1 that proves wrong leaves it without a value."""
     counts_cases: bool = False
     """Whether it takes weights for numbers of cases, so that their scale matters."""
     closed_form: Callable[[Any, float], ClosedForm] | None = None
@@ -48,6 +52,16 @@ class Metric:
     """For a proportion, the cases of which it is a share."""
     if_calibrated: Callable[[Any, Settings], IfCalibrated] | None = None
     """For a calibration error, which is too biased for an interval: what true risks would give."""
+    period: Period | None = None
+    """For times to an event, the part of follow-up that it judges."""
+
+    def period_text(self, horizon: float | None, *, censor_at_horizon: bool = False) -> str | None:
+        """Word the period to follow the label, as in "at time 5". Most tasks have none."""
+        if self.period is None:
+            return None
+        if horizon is None or (self.period == "follow-up" and not censor_at_horizon):
+            return None if self.period == "at horizon" else "over all follow-up"
+        return f"{'at' if self.period == 'at horizon' else 'up to'} time {horizon:.10g}"
 
     def obstacle(self, cases: Cases) -> str | None:
         """Return why these cases leave the metric undefined, if that is known in advance."""

@@ -53,6 +53,8 @@ class Task(ABC, Generic[TruthT, CasesT]):
     """For each paired test, its name in a terminal and its heading in the report."""
     mixed_outcomes: str = "count as unlabelled"
     """What becomes of a subject whose rows differ in outcome, when rows are combined."""
+    prediction_needs: frozenset[str]
+    """The metrics' needs that the settings and the predictions settle, whatever the outcomes."""
 
     @abstractmethod
     def validate(self, truth: TruthT) -> None:
@@ -76,6 +78,10 @@ class Task(ABC, Generic[TruthT, CasesT]):
     def simulate(self, n: int, rng: np.random.Generator) -> tuple[TruthT, Prediction, Prediction]:
         """Make up outcomes, a model and a weaker comparator on which every metric is defined."""
 
+    @abstractmethod
+    def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> TruthT:
+        """Make up an outcome for each prediction, under the options of a plan's `outcome`."""
+
     def combine_predictions(self, combined: FloatArray) -> FloatArray:
         """Finish predictions whose columns were each combined by subject."""
         return combined
@@ -83,6 +89,10 @@ class Task(ABC, Generic[TruthT, CasesT]):
     def prediction_shapes(self, truth: TruthT) -> list[tuple[int, ...]]:
         """Return the shapes that a model's predictions may have."""
         return [(len(truth),)]
+
+    def probability_columns(self, truth: TruthT, values: FloatArray) -> slice | None:
+        """Say which part of the predictions' last axis may hold probabilities, if any."""
+        return None
 
     def validate_predictions(self, truth: TruthT, values: FloatArray, who: str) -> bool:
         """Refuse predictions that are out of range, and tell whether they are probabilities."""
@@ -129,6 +139,18 @@ class Task(ABC, Generic[TruthT, CasesT]):
     ) -> Warnings:
         """Warn of what looks wrong with the outcomes or the predictions."""
         yield from ()
+
+    def prediction_warnings(self, data: Data) -> Warnings:
+        """Warn of what looks wrong with any model's predictions, reading no outcome."""
+        yield from ()
+
+    def conventions(self, truth: TruthT, cases: CasesT) -> Warnings:
+        """Say where a rule has settled how the outcomes of a table, or a subgroup, are read."""
+        yield from ()
+
+    def unmet_by_outcomes(self, truth: TruthT) -> Mapping[str, str]:
+        """Return the needs that these outcomes leave unmet under the settings, for any model."""
+        return {}
 
     def scarcity(self, cases: CasesT) -> str | None:
         """Say what is too few for resampled intervals, in words that follow "With"."""

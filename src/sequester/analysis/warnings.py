@@ -1,6 +1,6 @@
 """Warnings: about the data as a whole, and where simulation shows an interval to fall short."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -40,13 +40,35 @@ def interval_caution(
 
 
 def warnings_for(
-    data: Data, cases: Cases, result: Assessment, settings: Settings
+    data: Data, cases: Cases, result: Assessment, settings: Settings, conventions: Mapping[str, str]
 ) -> list[CodedWarning]:
     """Return the warnings about a whole assessment, each with its stable code."""
     found = [*_left_out(result), *_size(data.truth.task, cases, result, settings)]
     if len(cases):
         found += data.truth.task.warnings(data.truth, data.models[0], cases, result["metrics"])
-    return [{"code": code, "message": message} for code, message in found]
+        found += [*prediction_warnings(data), *conventions.items()]
+    messages: dict[str, list[str]] = {}
+    for code, message in found:
+        messages.setdefault(code, []).append(message)
+    return [{"code": code, "message": " ".join(each)} for code, each in messages.items()]
+
+
+def prediction_warnings(data: Data) -> Warnings:
+    """Warn of what the predictions and thresholds show by themselves, reading no outcome."""
+    for who, model in data.named_models():
+        if model.only_classes:
+            yield (
+                "scores_are_classes",
+                f"The {who} predicts only 0 and 1, which state no risk, so its calibration and "
+                "its probabilities are not judged.",
+            )
+        if model.is_clipped:
+            yield (
+                "probabilities_clipped",
+                f"The {who}'s probabilities pass 0 or 1 by rounding error alone, and are taken "
+                "as 0 or 1 there.",
+            )
+    yield from data.truth.task.prediction_warnings(data)
 
 
 def _left_out(result: Assessment) -> Warnings:

@@ -50,6 +50,15 @@ def command(
     horizon: Annotated[
         float | None, column("Survival: the time at which to judge.", metavar="TIME")
     ] = None,
+    censor_at_horizon: Annotated[
+        bool | None,
+        typer.Option(
+            "--censor-at-horizon/--no-censor-at-horizon",
+            help="Survival: end all follow-up at the horizon. On, if there is a horizon.",
+            show_default=False,
+            rich_help_panel="Columns",
+        ),
+    ] = None,
     within: Annotated[
         float | None, column("Regression: the largest error that is right.", metavar="ERROR")
     ] = None,
@@ -100,6 +109,8 @@ def command(
     from sequester.study.study import Study
     from sequester.tables import ReadOptions
 
+    if censor_at_horizon is None and horizon is not None:
+        censor_at_horizon = True
     request = Request(
         data=data,
         external=external or [],
@@ -114,6 +125,7 @@ def command(
         time=time,
         event=event,
         horizon=horizon,
+        censor_at_horizon=censor_at_horizon,
         within=within,
         features=features or [],
         categorical=categorical or [],

@@ -48,6 +48,9 @@ def command(
         float | None, _analysis("The second model's threshold, if it differs.")
     ] = None,
     horizon: Annotated[float | None, _analysis("Survival: the time at which to judge.")] = None,
+    censor_at_horizon: Annotated[
+        bool, _analysis("Survival: end all follow-up at the horizon.", "--censor-at-horizon")
+    ] = False,
     within: Annotated[
         float | None, _analysis("Regression: the largest error that is right.")
     ] = None,
@@ -108,6 +111,7 @@ def command(
         threshold=threshold,
         against_threshold=against_threshold,
         horizon=horizon,
+        censor_at_horizon=censor_at_horizon or None,
         within=within,
         missing=tuple(missing or ()),
     )
@@ -125,4 +129,4 @@ def command(
     if as_json:
         print_json(result)
     else:
-        print_assessment(result, task=request.reader.task, level=level)
+        print_assessment(result, request=request, level=level)

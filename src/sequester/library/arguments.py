@@ -58,12 +58,17 @@ def _distinct(labels: ArrayLike, name: str) -> tuple[list[Any], IntArray]:
     return seen, np.array([places.get(label, -1) for label in rows], dtype=np.intp)
 
 
-def binary_labels(labels: ArrayLike, positive: object, name: str = "y_true") -> FloatArray:
-    """Return 1, 0 and NaN. The positive class is never guessed from the order of names."""
+def binary_labels(
+    labels: ArrayLike, positive: object, name: str = "y_true", *, if_more: str = ""
+) -> FloatArray:
+    """Return 1, 0 and NaN. The positive class is never guessed from the order of names.
+
+    `if_more` is the advice for more than two values.
+    """
     seen, place = _distinct(labels, name)
     shown = listing(map(repr, seen))
     if len(seen) > 2:
-        raise InputError(f"{name} holds more than two values: {shown}.")
+        raise InputError(f"{name} holds more than two values: {shown}. {if_more}".rstrip())
     if positive is None and not all(label in (0, 1) for label in seen):
         way_on = "name the positive one with positive=" if name == "y_true" else "code it so"
         raise InputError(f"{name} holds {shown}, not 0 and 1 or True and False; {way_on}.")

@@ -16,7 +16,7 @@ from sequester.library.results import Comparison, Evaluation
 from sequester.progress import progress_bar
 from sequester.tasks.binary.truth import Binary
 from sequester.tasks.regression.truth import Regression
-from sequester.tasks.survival.truth import Survival
+from sequester.tasks.survival.truth import COMPETING_RISKS, Survival
 
 Groupings = Mapping[str, ArrayLike]
 Resample = Literal["auto", "class"]
@@ -143,6 +143,7 @@ def evaluate_survival(
     risk: ArrayLike,
     *,
     horizon: float | None = None,
+    censor_at_horizon: bool = False,
     probability: ArrayLike | None = None,
     threshold: float | None = None,
     against: ArrayLike | None = None,
@@ -161,7 +162,8 @@ def evaluate_survival(
     event is compared with every case that has a later time or is censored at the same time;
     equal risks earn half. `probability` is the predicted chance of an event by `horizon`, which
     the Brier score, observed/expected and net benefit at `threshold` need. Without it, risks
-    that all lie from 0 to 1 serve. The other options are those of `evaluate`.
+    that all lie from 0 to 1 serve. Harrell's C and the calibration slope use all follow-up, unless
+    `censor_at_horizon` ends it at the horizon. The other options are those of `evaluate`.
 
     >>> result = evaluate_survival([2, 4, 6, 8], [1, 1, 1, 0], [9, 5, 7, 1], interval="none")
     >>> round(result["c_index"].estimate, 3)
@@ -171,7 +173,8 @@ def evaluate_survival(
     check_alignment(*columns, *_columns(subgroups))
     if horizon is None and not (probability is None and against_probability is None):
         raise InputError("A probability is of an event by some time; give that time as horizon.")
-    truth = Survival(numbers(time, "time"), arguments.binary_labels(event, None, "event"), horizon)
+    happened = arguments.binary_labels(event, None, "event", if_more=COMPETING_RISKS)
+    truth = Survival(numbers(time, "time"), happened, horizon, censor_at_horizon)
     comparator = None
     if against is not None or against_probability is not None:
         ranked_by = against_probability if against is None else against

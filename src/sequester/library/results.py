@@ -64,7 +64,8 @@ class _Estimates(Mapping[str, Estimate]):
 
     def __repr__(self) -> str:
         width = max(map(len, self), default=0)
-        lines = [f"{name:<{width}}  {estimate}" for name, estimate in self.items()]
+        periods = {name: f"[{text}] " for name, text in self._result.get("periods", {}).items()}
+        lines = [f"{name:<{width}}  {periods.get(name, '')}{each}" for name, each in self.items()]
         return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings.values())])
 
     @property

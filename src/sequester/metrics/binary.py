@@ -13,6 +13,7 @@ from sequester.metrics.weighted import Weighted, Weights, group_sums, group_tota
 
 CALIBRATION_EDGES = np.arange(1, 10) / 10
 """Expected calibration error uses the bins [0, 0.1], (0.1, 0.2] and so on."""
+NO_RISKS = "The predictions are only 0 and 1, so they are classes and state no risk."
 
 
 def at_or_above(score: FloatArray, threshold: float) -> BoolArray:
@@ -40,6 +41,7 @@ class BinaryCases:
     flagged: BoolArray | None = None
     threshold: float | None = None
     target_prevalence: float | None = None
+    only_classes: bool = False
     n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:
@@ -55,6 +57,7 @@ class BinaryCases:
                 self.probabilities,
                 "The scores are not probabilities: some lie outside 0 to 1.",
             ),
+            "risks": (not self.only_classes, NO_RISKS),
             "risk threshold": (
                 self.threshold is not None and 0 <= self.threshold < 1,
                 "The threshold is not a probability below 1.",

@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
-from sequester.metrics.binary import BinaryCases, binned_error
+from sequester.metrics.binary import NO_RISKS, BinaryCases, binned_error
 from sequester.metrics.ranking import Ranking
 from sequester.metrics.weighted import Weighted, group_sums, group_totals, shared
 
@@ -21,6 +21,7 @@ class MulticlassCases:
 
     label: IntArray
     probability: FloatArray
+    only_classes: bool = False
     n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:
@@ -30,6 +31,7 @@ class MulticlassCases:
     def unmet(self) -> dict[str, str]:
         checks = {
             "classes": (len(self.present) > 1, "Every case is of the same class."),
+            "risks": (not self.only_classes, NO_RISKS),
             "choices": (len(np.unique(self.predicted)) > 1, "One class is predicted for all."),
         }
         return {need: reason for need, (met, reason) in checks.items() if not met}

@@ -1,8 +1,8 @@
 """Metrics of a risk score for right-censored times. A higher risk means an earlier event.
 
-At the horizon, a case has had the event by then and a control is followed beyond it. Those
-censored sooner are made up for by weights from the Kaplan-Meier curve of censoring, which is
-estimated afresh in every weighting.
+At the horizon, a case has had the event by then and a control is followed beyond it or, where
+nobody is, up to it. Those censored sooner are made up for by weights from the Kaplan-Meier curve
+of censoring, which is estimated afresh in every weighting.
 """
 
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from typing import ClassVar
 import numpy as np
 
 from sequester.metrics.arrays import BoolArray, FloatArray, ratio
-from sequester.metrics.binary import at_or_above
+from sequester.metrics.binary import NO_RISKS, at_or_above
 from sequester.metrics.concordance import Pairs
 from sequester.metrics.cox import CoxFit
 from sequester.metrics.life_table import LifeTable, Timeline
@@ -33,6 +33,7 @@ class SurvivalCases:
     probability: FloatArray | None = None
     horizon: float | None = None
     threshold: float | None = None
+    only_classes: bool = False
     n_weightings: ClassVar[int] = 32
 
     def __len__(self) -> int:
@@ -50,6 +51,7 @@ class SurvivalCases:
                 self.probability is not None,
                 "The predictions hold no probability of an event by the horizon.",
             ),
+            "risks": (not self.only_classes, NO_RISKS),
             "risk threshold": (
                 self.threshold is not None and 0 <= self.threshold < 1,
                 "The threshold is not a probability below 1.",
@@ -58,8 +60,8 @@ class SurvivalCases:
             "pairs": ((timeline.stage > first_event).any(), "No case outlasts an event."),
             "cases": (self.by_horizon.any(), "There are no events by the horizon."),
             "controls": (
-                (self.time > timeline.horizon).any(),
-                "No case is followed beyond the horizon; choose an earlier one.",
+                self.controls.any(),
+                "No case is followed to the horizon without an event; choose an earlier one.",
             ),
             "follow-up": (
                 timeline.reaches_horizon.any() or self.event[last].all(),
@@ -78,7 +80,17 @@ class SurvivalCases:
 
     @cached_property
     def timeline(self) -> Timeline:
-        return Timeline(self.time, self.event, self.horizon)
+        if self.horizon is None:
+            return Timeline(self.time, self.event, None)
+        outlasting = np.maximum(self.time, np.nextafter(self.horizon, np.inf))
+        return Timeline(np.where(self.controls, outlasting, self.time), self.event, self.horizon)
+
+    @cached_property
+    def controls(self) -> BoolArray:
+        """Those followed beyond the horizon; if nobody is, those censored exactly at it."""
+        horizon = np.inf if self.horizon is None else self.horizon
+        beyond = self.time > horizon
+        return beyond if beyond.any() else (self.time == horizon) & ~self.event
 
     @cached_property
     def by_horizon(self) -> BoolArray:
@@ -145,7 +157,7 @@ def horizon_weights(sample: WeightedCases) -> FloatArray:
     cases, timeline = sample.cases, sample.cases.timeline
     slot = np.minimum(timeline.slot, timeline.after_horizon)
     weights = life_table(sample).censoring_weights[slot]
-    weights[~cases.event & (cases.time <= timeline.horizon)] = 0
+    weights[~cases.by_horizon & ~cases.controls] = 0
     weights *= sample.weights
     return weights
 

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sequester.errors import InputError
 from sequester.metrics.arrays import FloatArray, Rows
 from sequester.outcomes.classes import (
     LOGISTIC,
     class_probabilities_of,
     one_class_error,
     refuse_mixed_codings,
+    third_value,
     two_classes,
 )
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader
@@ -31,7 +33,15 @@ class BinaryReader(OutcomeReader[Binary]):
 
     def read(self, table: Table, outcome: OutcomeColumns) -> Binary:
         with pointing_to_regression(table, outcome):
-            return Binary(two_classes(table, "column", outcome))
+            try:
+                return Binary(two_classes(table, "column", outcome))
+            except InputError as error:
+                if third_value(table, "column", outcome) is None:
+                    raise
+                raise InputError(
+                    f"{error} If it is a class of its own, leaving it out would bias the results: "
+                    f"merge it with another, or set {outcome.setting('task')} to multiclass."
+                ) from None
 
     def check_tables(
         self, tables: Sequence[Table], truths: Sequence[Binary], outcome: OutcomeColumns

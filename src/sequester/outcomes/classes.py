@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sequester.errors import InputError
+from sequester.errors import InputError, listing
 from sequester.metrics.arrays import FloatArray, Rows
 from sequester.outcomes.reader import OutcomeColumns, StarterModel
-from sequester.tables import Table, binary_labels, canonical
+from sequester.tables import Table, binary_labels, canonical, class_labels
+from sequester.tables.table import quoted
 
 LOGISTIC = StarterModel(
     "logistic",
@@ -31,6 +32,24 @@ def two_classes(table: Table, key: str, outcome: OutcomeColumns) -> FloatArray:
         setting=outcome.setting(key),
         missing=outcome.missing(column),
     )
+
+
+def third_value(table: Table, key: str, outcome: OutcomeColumns) -> tuple[str, list[str]] | None:
+    """If a column holds more than two values, say where the rarest is, and return them all."""
+    column, setting = outcome.names[-1], outcome.setting(key)
+    try:
+        codes, names = class_labels(table, column, setting=setting, missing=outcome.missing(column))
+    except InputError:
+        return None
+    if len(names) <= 2:
+        return None
+    sizes = np.bincount(codes[codes >= 0])
+    rarest = np.flatnonzero(sizes == sizes.min())[-1]
+    finding = (
+        f"{table.cell(column, int(np.argmax(codes == rarest)))}, but {setting} needs two values "
+        f"and finds {len(names):,}: {listing(map(quoted, names))}."
+    )
+    return finding, names
 
 
 def refuse_mixed_codings(tables: Sequence[Table], labels: Sequence[Rows], column: str) -> None:

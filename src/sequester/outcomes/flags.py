@@ -22,6 +22,7 @@ class OutcomeFlags:
     event: str | None = None
     positive: str | None = None
     horizon: float | None = None
+    censor_at_horizon: bool | None = None
     within: float | None = None
     score: str | None = None
     probability: str | None = None
@@ -85,6 +86,8 @@ class OutcomeFlags:
                 raise InputError(f"{flag_of(key)} is {value}; give a finite number.")
         if self.horizon is not None and self.horizon <= 0:
             raise InputError(f"--horizon is {self.horizon:g}; give a time above 0.")
+        if self.censor_at_horizon and self.horizon is None:
+            raise InputError("--censor-at-horizon needs --horizon here. Give both.")
         if self.within is not None and self.within <= 0:
             raise InputError(f"--within is {self.within:g}; give an error above 0.")
         for column in filter(None, (flag.rpartition("=")[0] for flag in self.missing)):

@@ -26,12 +26,19 @@ class Reading:
     """Gives a column's codes for missing."""
 
     def numbers(
-        self, table: Table, key: str, column: str, *, low: float = -math.inf, high: float = math.inf
+        self,
+        table: Table,
+        key: str,
+        column: str,
+        *,
+        low: float = -math.inf,
+        high: float = math.inf,
+        slack: float = 0,
     ) -> FloatArray:
-        """Read a column of numbers that must lie in a range."""
+        """Read a column of numbers that must lie in a range, or within `slack` of it."""
         setting = self.setting(key)
         values = numbers(table, column, setting=setting, missing=self.missing(column))
-        outside = (values < low) | (values > high)
+        outside = (values < low - slack) | (values > high + slack)
         if outside.any():
             allowed = f"from {low} to {high}" if math.isfinite(high) else f"of {low} or more"
             raise InputError(

@@ -6,14 +6,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sequester.analysis.scales import ROUNDING
 from sequester.errors import InputError
 from sequester.metrics.arrays import FloatArray, Rows
-from sequester.outcomes.classes import one_class_error, refuse_mixed_codings, two_classes
+from sequester.outcomes.classes import (
+    one_class_error,
+    refuse_mixed_codings,
+    third_value,
+    two_classes,
+)
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns, StarterModel
 from sequester.outcomes.survival_estimators import predict_risks
 from sequester.tables import Table
+from sequester.tables.columns import missing_setting, spellings
 from sequester.tasks import get_task
-from sequester.tasks.survival.truth import Survival
+from sequester.tasks.survival.truth import COMPETING_RISKS, Survival
+
+_KINDS_OF_EVENT = frozenset("012345")
 
 
 class SurvivalReader(OutcomeReader[Survival]):
@@ -34,7 +43,12 @@ class SurvivalReader(OutcomeReader[Survival]):
 
     def read(self, table: Table, outcome: OutcomeColumns) -> Survival:
         time = outcome.numbers(table, "time", outcome.names[0], low=0)
-        return Survival(time, two_classes(table, "event", outcome), outcome.options.get("horizon"))
+        return Survival(
+            time,
+            _events(table, outcome),
+            outcome.options.get("horizon"),
+            bool(outcome.options.get("censor_at_horizon")),
+        )
 
     def check_tables(
         self, tables: Sequence[Table], truths: Sequence[Survival], outcome: OutcomeColumns
@@ -46,9 +60,15 @@ class SurvivalReader(OutcomeReader[Survival]):
     ) -> None:
         if trains and not (truth.event == 1).any():
             raise one_class_error(table, "event", outcome, kind="negative")
-        if truth.horizon is not None and not (truth.time >= truth.horizon).any():
+        analysed = truth.as_analysed()
+        if truth.horizon is not None and not (analysed.time >= truth.horizon).any():
             raise InputError(
                 f"{outcome.setting('horizon')} is {truth.horizon:g}, past every time in "
+                f"{table.source}. Give it in the unit of the column {outcome.names[0]!r}."
+            )
+        if trains and not (analysed.event == 1).any():
+            raise InputError(
+                f"{outcome.setting('horizon')} is {truth.horizon:g}, before every event in "
                 f"{table.source}. Give it in the unit of the column {outcome.names[0]!r}."
             )
 
@@ -62,15 +82,19 @@ class SurvivalReader(OutcomeReader[Survival]):
                 f"{columns.setting('probability')} is the risk of an event by a horizon; set "
                 f"{outcome.setting('horizon')}, or name the column under `score`."
             )
-        risk = columns.numbers(table, "probability", columns.probability, low=0, high=1)
+        risk = columns.numbers(
+            table, "probability", columns.probability, low=0, high=1, slack=ROUNDING
+        )
         score = risk if columns.score is None else columns.numbers(table, "score", columns.score)
         return np.column_stack([score, risk])
 
     def training_columns(self, truth: Survival) -> list[Rows]:
+        truth = _for_training(truth)
         return [truth.time, truth.event.astype(int)]
 
     def target(self, truth: Survival) -> Any:
         """Return scikit-survival's array of events and times."""
+        truth = _for_training(truth)
         target = np.empty(len(truth), dtype=[("event", bool), ("time", np.float64)])
         target["event"], target["time"] = truth.event == 1, truth.time
         return target
@@ -79,3 +103,25 @@ class SurvivalReader(OutcomeReader[Survival]):
         self, estimator: Any, features: pd.DataFrame, outcome: OutcomeColumns
     ) -> FloatArray:
         return predict_risks(estimator, features, outcome.options.get("horizon"))
+
+
+def _for_training(truth: Survival) -> Survival:
+    """A model learns from the period on which it is judged. Other times reach it as they are."""
+    return truth.as_analysed() if truth.censor_at_horizon else truth
+
+
+def _events(table: Table, outcome: OutcomeColumns) -> FloatArray:
+    """A third value is often another kind of event, which must never be taken for missing."""
+    try:
+        return two_classes(table, "event", outcome)
+    except InputError:
+        if (third := third_value(table, "event", outcome)) is None:
+            raise
+    finding, names = third
+    advice = "If it is a slip, correct it."
+    if not _KINDS_OF_EVENT.issuperset(spellings(names)):
+        advice += (
+            f" List it under {missing_setting(outcome.setting('event'))} only if it means that "
+            "the outcome is unknown."
+        )
+    raise InputError(f"{finding} {COMPETING_RISKS} {advice}")

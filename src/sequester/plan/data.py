@@ -89,6 +89,8 @@ class OutcomePlan(Section):
     """The column that tells an event from a censoring."""
     horizon: Annotated[Number, Field(gt=0)] | None = None
     """The time at which risks are judged, in the unit of `time`."""
+    censor_at_horizon: bool = False
+    """End all follow-up at the horizon, in training and in every metric."""
     within: Annotated[Number, Field(gt=0)] | None = None
     """For regression, the largest error that counts as right, in the unit of `column`."""
 
@@ -101,6 +103,8 @@ class OutcomePlan(Section):
         for key in task.outcome_keys:
             if getattr(self, key) is None:
                 raise PlanError(f"is missing; a {self.task} task needs that column.", key=key)
+        if self.horizon is None:
+            self.refuse_keys("censor_at_horizon", because="without outcome.horizon")
         return self
 
     @property

@@ -138,6 +138,8 @@ class TaskDetails(TypedDict, total=False):
 
     threshold: float
     horizon: float
+    censor_at_horizon: bool
+    periods: dict[str, str]
     within: float
     target_prevalence: float
     confusion: ConfusionTable

@@ -46,6 +46,13 @@ class ScoreRequest(OutcomeFlags):
         """Whether there is a second model."""
         return self.against is not None or self.against_probability is not None
 
+    @property
+    def named_columns(self) -> dict[str, str]:
+        """The columns of the outcome and the predictions, by their flags' words."""
+        names = ["label", "time", "event", "score", "probabilities", "probability"]
+        names += ["against", "against_probability", "subject"]
+        return {name.replace("_", " "): value for name in names if (value := getattr(self, name))}
+
     def _check_task(self) -> None:
         reader, options = self.reader, self.options
         has_predictions = options.get(reader.prediction_key) or self.probability

@@ -3,13 +3,17 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Prediction, Settings, Truth
+from sequester.analysis.scales import strays
 from sequester.progress import progress_bar
 from sequester.schema.results import Assessment
 from sequester.score.guard import refuse_held_out
 from sequester.score.request import ScoreRequest
 from sequester.tables import ReadOptions, Table, column_key, group_labels, identifiers, read_table
+from sequester.tables.columns import first_cell
 
 
 def score_table(
@@ -31,7 +35,7 @@ def score_table(
     truth, model, against = _outcomes_and_predictions(table, request)
     refuse_held_out(table, path, outcome=request.outcome_columns, id=request.id)
     with progress_bar("Resampling") as progress:
-        return assess(
+        result = assess(
             truth,
             model,
             against=against,
@@ -40,6 +44,19 @@ def score_table(
             settings=settings,
             progress=progress,
         )
+    for warning in result["warnings"]:
+        if warning["code"] == "stray_scores":
+            models = ((request.score, model), (request.against, against))
+            warning["message"] += "".join(_stray_cell(table, *each) for each in models)
+    return result
+
+
+def _stray_cell(table: Table, column: str | None, prediction: Prediction | None) -> str:
+    """Name the first cell that is off the scale, since the statistics know no rows."""
+    if column is None or prediction is None:
+        return ""
+    stray = strays(np.atleast_2d(prediction.values.T)[0])
+    return f" {first_cell(table, column, stray)}." if stray.any() else ""
 
 
 def _outcomes_and_predictions(

@@ -12,15 +12,19 @@ from sequester.schema.results import (
     MetricEntries,
     MetricEntry,
 )
+from sequester.score.request import ScoreRequest
 from sequester.terminal import print_table, printable
 
 _PER_PART = 3
 
 
-def print_assessment(result: Assessment, *, task: AnyTask, level: float) -> None:
+def print_assessment(result: Assessment, *, request: ScoreRequest, level: float) -> None:
     """Print the counts, the metrics, each further part that the result has, and the warnings."""
-    printer = _Printer(level)
+    task = request.reader.task
+    printer = _Printer(task, level, result.get("periods", {}))
     print(_summary(result))
+    columns = ", ".join(f"{role} {name!r}" for role, name in request.named_columns.items())
+    print(printable(f"Columns: {columns}."))
     printer.metrics("", result["metrics"])
     if "confusion" in result:
         _print_confusion(result["confusion"])
@@ -50,6 +54,8 @@ def _summary(result: Assessment) -> str:
             sentences.append(f"Left out: {counted(counts[key], 'row')} with no {lack}.")
     if result.get("threshold") is not None:
         sentences.append(f"Positive at or above {result['threshold']:g}.")
+    if result.get("censor_at_horizon"):
+        sentences.append(f"Follow-up is censored at time {result['horizon']:.10g}.")
     return " ".join(sentences)
 
 
@@ -70,17 +76,20 @@ def _metric_names(parts: Mapping[str, Measured]) -> list[str]:
     return list(dict.fromkeys(name for part in parts.values() for name in part.get("metrics", ())))
 
 
-def _number(value: float | None, absent: str = "undefined") -> str:
+def _number(value: float | None, absent: str = "undefined", *, has_unit: bool = False) -> str:
+    """Give three decimals; and a quantity, whose unit may be large, four significant digits."""
     if value is None:
         return absent
+    if has_unit and 0 < abs(value) < 1:
+        return f"{value:#.4g}"
     return f"{value:.2g}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
 
 
-def _limits(entry: MetricEntry) -> str:
+def _limits(entry: MetricEntry, *, has_unit: bool) -> str:
     low, high = entry.get("low"), entry.get("high")
     if low is None and high is None:
         return ""
-    return f"{_number(low, 'no limit')} to {_number(high, 'no limit')}"
+    return " to ".join(_number(limit, "no limit", has_unit=has_unit) for limit in (low, high))
 
 
 def _fraction(entry: MetricEntry) -> str:
@@ -92,32 +101,25 @@ def _fraction(entry: MetricEntry) -> str:
 class _Printer:
     """Prints tables, and gathers what they cannot hold as numbered notes."""
 
-    def __init__(self, level: float) -> None:
-        self._interval = f"{level * 100:g}% interval"
+    def __init__(self, task: AnyTask, level: float, periods: Mapping[str, str]) -> None:
+        self._periods = periods
+        self._with_unit = {name for name, each in task.metrics.items() if each.format == "measure"}
+        self._header = [f"{level * 100:g}% interval", "Period", "Count", "Method", "Note"]
         self._notes: dict[str, int] = {}
 
     def metrics(self, title: str, entries: MetricEntries) -> None:
         print(f"\n{title}" if title else "")
         self._table(
-            ["Metric", "Estimate", self._interval, "Count", "Method", "Note"],
-            ([name, *self._cells(entry)] for name, entry in entries.items()),
+            ["Metric", "Estimate", *self._header],
+            ([name, *self._cells(name, entry)] for name, entry in entries.items()),
         )
 
     def parts(self, title: str, parts: Mapping[str, Mapping[str, Any]], names: list[str]) -> None:
         print()
         self._table(
-            [
-                printable(title),
-                "n",
-                "Metric",
-                "Estimate",
-                self._interval,
-                "Count",
-                "Method",
-                "Note",
-            ],
+            [printable(title), "n", "Metric", "Estimate", *self._header],
             (
-                [value, f"{part['n']:,}", name + suffix, *self._cells(part[key][name])]
+                [value, f"{part['n']:,}", name + suffix, *self._cells(name, part[key][name])]
                 for value, part in parts.items()
                 for key, suffix in (("metrics", ""), ("difference", " difference"))
                 for name in names
@@ -129,12 +131,15 @@ class _Printer:
         print("\nThe model minus the second model, on the cases that both scored")
         others = result["against"]["metrics"]
         self._table(
-            ["Metric", "Second", "Difference", self._interval, "Count", "Method", "Note"],
+            ["Metric", "Second", "Difference", *self._header],
             (
                 [
                     name,
-                    _number(others[name]["estimate"] if name in others else None),
-                    *self._cells(entry),
+                    _number(
+                        others[name]["estimate"] if name in others else None,
+                        has_unit=name in self._with_unit,
+                    ),
+                    *self._cells(name, entry),
                 ]
                 for name, entry in result.get("difference", {}).items()
             ),
@@ -149,16 +154,25 @@ class _Printer:
         if lines:
             print("", *map(printable, lines), sep="\n")
 
-    def _cells(self, entry: MetricEntry) -> list[str]:
+    def _cells(self, name: str, entry: MetricEntry) -> list[str]:
         texts = filter(None, (entry.get("reason"), entry.get("warning")))
         marks = [f"[{self._notes.setdefault(text, len(self._notes) + 1)}]" for text in texts]
         if entry.get("undefined_resamples"):
             marks.append(f"undefined in {counted(entry['undefined_resamples'], 'resample')}")
         if entry.get("if_calibrated"):
             marks.append(f"{_number(entry['if_calibrated']['mean'])} expected if calibrated")
-        limits = _limits(entry)
+        has_unit = name in self._with_unit
+        limits = _limits(entry, has_unit=has_unit)
         method = entry.get("method") or "" if limits else ""
-        return [_number(entry.get("estimate")), limits, _fraction(entry), method, " ".join(marks)]
+        estimate = _number(entry.get("estimate"), has_unit=has_unit)
+        return [
+            estimate,
+            limits,
+            self._periods.get(name, ""),
+            _fraction(entry),
+            method,
+            " ".join(marks),
+        ]
 
     def _table(self, header: list[str], rows: Iterable[list[str]]) -> None:
         """Print a table without the columns that are empty."""

@@ -11,6 +11,7 @@ LOSS: dict[str, Any] = {"higher_is_better": False}
 LOG_LOSS: dict[str, Any] = {
     **LOSS,
     "bounds": (0.0, inf),
+    "fails_on_certainty": True,
     "infinite": "It is infinite: the true class of a case was given a probability of 0.",
 }
 

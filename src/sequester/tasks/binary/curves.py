@@ -45,6 +45,8 @@ def _discrimination(cases: BinaryCases) -> dict[str, Curve]:
 def calibration_curves(
     cases: BinaryCases, level: float, cluster: IntArray | None
 ) -> dict[str, Curve]:
+    if cases.only_classes:
+        return {}
     grouped = []
     for rows in risk_groups(cases.score, most=10, smallest=10):
         happened = cases.positive[rows]

@@ -47,6 +47,7 @@ def _if_calibrated(cases: BinaryCases, settings: Settings) -> IfCalibrated:
 _BOTH = ("positives", "negatives")
 
 
+_RISKS = ("probabilities", "risks")
 _DECISIONS = ("threshold", "flagged", "cleared")
 
 
@@ -148,20 +149,20 @@ METRICS = by_name(
     ),
     Metric("f1", binary.f1, "F1", ("threshold", "positives")),
     Metric("mcc", binary.mcc, "Matthews correlation", (*_DECISIONS, *_BOTH), **CORRELATION),
-    Metric("brier", binary.brier, "Brier score", ("probabilities",), **LOSS),
+    Metric("brier", binary.brier, "Brier score", _RISKS, **LOSS),
     Metric(
         "brier_scaled",
         binary.brier_scaled,
         "Scaled Brier score",
-        ("probabilities", *_BOTH),
+        (*_RISKS, *_BOTH),
         bounds=UP_TO_ONE,
     ),
-    Metric("log_loss", binary.log_loss, "Log-loss", ("probabilities",), **LOG_LOSS),
+    Metric("log_loss", binary.log_loss, "Log-loss", _RISKS, **LOG_LOSS),
     Metric(
         "ece",
         binary.ece,
         "Expected calibration error",
-        ("probabilities",),
+        _RISKS,
         **LOSS,
         if_calibrated=_if_calibrated,
     ),
@@ -169,26 +170,28 @@ METRICS = by_name(
         "calibration_slope",
         binary.calibration_slope,
         "Calibration slope",
-        ("probabilities", *_BOTH, "spread", "doubt"),
+        (*_RISKS, *_BOTH, "spread", "doubt"),
         **SLOPE,
+        fails_on_certainty=True,
         closed_form=closed_forms.slope,
     ),
     Metric(
         "calibration_intercept",
         binary.calibration_intercept,
         "Calibration intercept",
-        ("probabilities", *_BOTH, "doubt"),
+        (*_RISKS, *_BOTH, "doubt"),
         higher_is_better=None,
         ideal=0.0,
         bounds=(-inf, inf),
         format="ratio",
+        fails_on_certainty=True,
         closed_form=closed_forms.intercept,
     ),
     Metric(
         "oe_ratio",
         binary.oe_ratio,
         "Observed/expected",
-        ("probabilities", "positives"),
+        (*_RISKS, "positives"),
         **OBSERVED_OVER_EXPECTED,
         closed_form=closed_forms.oe_ratio,
     ),

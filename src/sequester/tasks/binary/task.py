@@ -1,6 +1,6 @@
 """The binary task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ from sequester.analysis.data import Data, Model, refuse_any
 from sequester.analysis.inputs import Prediction, Settings, are_probabilities
 from sequester.analysis.metric import Metric
 from sequester.analysis.paired import by_subject, mcnemar, z_test
+from sequester.analysis.scales import differ_in_scale, stray_warnings, threshold_warnings
 from sequester.analysis.subjects import per_subject
 from sequester.analysis.task import Diagnoses, Warnings
 from sequester.analysis.warnings import score_warnings
@@ -65,10 +66,17 @@ class BinaryTask(Classification[Binary, BinaryCases]):
         }
     )
     mixed_outcomes = "count as positive"
+    prediction_needs = frozenset(
+        {"threshold", "prevalence", "probabilities", "risks", "risk threshold"}
+        | {"flagged", "cleared", "spread"}
+    )
 
     def validate(self, truth: Binary) -> None:
         labels = truth.y_true[truth.labelled]
         refuse_any((labels != 0) & (labels != 1), labels, "Labels must be 0 or 1")
+
+    def probability_columns(self, truth: Binary, values: FloatArray) -> slice:
+        return slice(None)
 
     def validate_predictions(self, truth: Binary, values: FloatArray, who: str) -> bool:
         return are_probabilities(values)
@@ -85,6 +93,7 @@ class BinaryTask(Classification[Binary, BinaryCases]):
             flagged,
             threshold,
             settings.target_prevalence,
+            model.only_classes,
         )
 
     def simulate(self, n: int, rng: np.random.Generator) -> tuple[Binary, Prediction, Prediction]:
@@ -92,6 +101,9 @@ class BinaryTask(Classification[Binary, BinaryCases]):
         scores = signal.round(1), (signal + rng.normal(size=n)).round(1)
         model, against = (Prediction(expit(each), 0.45) for each in scores)
         return Binary((rng.random(n) < expit(1.5 * signal)).astype(float)), model, against
+
+    def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Binary:
+        return Binary(np.zeros(len(values)))
 
     def classes(self, cases: BinaryCases) -> IntArray:
         return cases.label
@@ -146,6 +158,20 @@ class BinaryTask(Classification[Binary, BinaryCases]):
         )
         if {"positives", "negatives"} & cases.unmet.keys():
             yield "one_class", "Every case is of one class, so most metrics are undefined."
+
+    def prediction_warnings(self, data: Data) -> Warnings:
+        for who, model in data.named_models():
+            yield from stray_warnings(model.risks, who)
+            if model.prediction.threshold is not None:
+                yield from threshold_warnings(model.risks, model.prediction.threshold, who)
+        threshold, *others = (model.prediction.threshold for model in data.models)
+        is_shared = threshold is not None and others == [threshold]
+        if is_shared and differ_in_scale(*(model.risks for model in data.models)):
+            yield (
+                "comparator_on_other_scale",
+                f"Both models are judged at the threshold {threshold:g}, but their scores seem "
+                "to be on different scales. Give the comparator a threshold of its own.",
+            )
 
     def interval_doubt(self, metric: Metric, models: Sequence[BinaryCases]) -> str | None:
         """Resampling cannot show errors of a kind that the set barely holds."""

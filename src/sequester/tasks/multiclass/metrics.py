@@ -33,9 +33,14 @@ METRICS = by_name(
     ),
     Metric("f1", multiclass.f1, "Macro F1", ("classes",)),
     Metric("mcc", multiclass.mcc, "Matthews correlation", ("classes", "choices"), **CORRELATION),
-    Metric("brier", multiclass.brier, "Brier score", bounds=(0.0, 2.0), **LOSS),
-    Metric("log_loss", multiclass.log_loss, "Log-loss", **LOG_LOSS),
+    Metric("brier", multiclass.brier, "Brier score", ("risks",), bounds=(0.0, 2.0), **LOSS),
+    Metric("log_loss", multiclass.log_loss, "Log-loss", ("risks",), **LOG_LOSS),
     Metric(
-        "ece", multiclass.ece, "Top-label calibration error", **LOSS, if_calibrated=_if_calibrated
+        "ece",
+        multiclass.ece,
+        "Top-label calibration error",
+        ("risks",),
+        **LOSS,
+        if_calibrated=_if_calibrated,
     ),
 )

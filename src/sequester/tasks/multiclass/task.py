@@ -1,6 +1,6 @@
 """The multiclass task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -56,6 +56,7 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
     options = frozenset({"classes", "probabilities", "class_resampling"})
     level_metrics = ("auc", "balanced_accuracy")
     paired_test_names = MappingProxyType({"mcnemar": ("McNemar", "McNemar (errors)")})
+    prediction_needs = frozenset({"risks", "choices"})
 
     def validate(self, truth: Multiclass) -> None:
         if not 2 <= len(truth.classes) <= MAX_CLASSES:
@@ -69,6 +70,9 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
     def prediction_shapes(self, truth: Multiclass) -> list[tuple[int, ...]]:
         return [(len(truth), len(truth.classes))]
 
+    def probability_columns(self, truth: Multiclass, values: FloatArray) -> slice:
+        return slice(None)
+
     def validate_predictions(self, truth: Multiclass, values: FloatArray, who: str) -> bool:
         refuse_any(
             (values < 0) | (values > 1), values, f"The {who}'s probabilities must lie from 0 to 1"
@@ -81,7 +85,9 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
     def prepare(
         self, truth: Multiclass, model: Model, settings: Settings, cluster: IntArray | None
     ) -> MulticlassCases:
-        return MulticlassCases(truth.y_true.astype(np.intp), model.prediction.values)
+        return MulticlassCases(
+            truth.y_true.astype(np.intp), model.prediction.values, model.only_classes
+        )
 
     def simulate(
         self, n: int, rng: np.random.Generator
@@ -90,6 +96,10 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
         odds = [np.exp(skill * np.eye(3)[label] + rng.normal(size=(n, 3))) for skill in (1.2, 0.6)]
         model, against = (Prediction(self.combine_predictions(each)) for each in odds)
         return Multiclass(label, ("a", "b", "c")), model, against
+
+    def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Multiclass:
+        names = tuple(map(str, range(values.shape[1])))
+        return Multiclass(np.zeros(len(values), dtype=np.intp), names)
 
     def classes(self, cases: MulticlassCases) -> IntArray:
         return cases.label
@@ -122,7 +132,12 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
     def curves(
         self, truth: Multiclass, cases: MulticlassCases, level: float, cluster: IntArray | None
     ) -> dict[str, Curve]:
-        top = BinaryCases(cases.correct, cases.probability.max(axis=1), probabilities=True)
+        top = BinaryCases(
+            cases.correct,
+            cases.probability.max(axis=1),
+            probabilities=True,
+            only_classes=cases.only_classes,
+        )
         return {
             "roc": _roc_by_class(cases, truth.classes),
             **calibration_curves(top, level, cluster),

@@ -1,6 +1,6 @@
 """The regression task."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
@@ -45,6 +45,7 @@ class RegressionTask(Task[Regression, RegressionCases]):
     level_metrics = ("r2", "mae", "bias")
     paired_test_names = MappingProxyType({"paired_t": ("Paired t", "Paired t (absolute errors)")})
     mixed_outcomes = "are combined as their predictions are"
+    prediction_needs = frozenset({"within", "two cases", "spread"})
 
     def validate(self, truth: Regression) -> None:
         known = truth.y_true[truth.labelled]
@@ -89,6 +90,9 @@ class RegressionTask(Task[Regression, RegressionCases]):
             Prediction((50 + 10 * each).round(1)) for each in (signal, signal + blur / 2)
         )
         return Regression((50 + 10 * signal + 5 * noise).round(), within=5), model, against
+
+    def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Regression:
+        return Regression(np.zeros(len(values)), options.get("within"))
 
     def details(
         self,

@@ -31,7 +31,8 @@ def survival_curves(
             cases.by_horizon[weights > 0], cases.risk[weights > 0], weights[weights > 0]
         )
     if not {"horizon", "probabilities", "follow-up"} & cases.unmet.keys():
-        found |= {"calibration": _calibration(cases, level, cluster), "decision": _decision(cases)}
+        calibration = [] if cases.only_classes else _calibration(cases, level, cluster)
+        found |= {"calibration": calibration, "decision": _decision(cases)}
     return found
 
 

@@ -1,5 +1,7 @@
 """The survival task."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -7,13 +9,16 @@ import numpy as np
 
 from sequester.analysis.data import Data, Model, refuse_any
 from sequester.analysis.inputs import Prediction, Settings, are_probabilities, is_between
+from sequester.analysis.metric import Metric
 from sequester.analysis.paired import z_test
+from sequester.analysis.scales import stray_warnings, threshold_warnings
 from sequester.analysis.subjects import agreed_outcomes
 from sequester.analysis.task import Task, Warnings
 from sequester.analysis.warnings import FEW_CASES, score_warnings
 from sequester.errors import InputError, counted
 from sequester.intervals.means import no_estimate, no_interval, risk_interval
 from sequester.metrics.arrays import FloatArray, IntArray
+from sequester.metrics.ranking import midranks
 from sequester.metrics.survival import SurvivalCases
 from sequester.metrics.weighted import unweighted
 from sequester.schema.results import (
@@ -26,6 +31,7 @@ from sequester.schema.results import (
     TaskDetails,
 )
 from sequester.tasks.survival.curves import survival_curves
+from sequester.tasks.survival.follow_up import tied_times
 from sequester.tasks.survival.metrics import METRICS
 from sequester.tasks.survival.truth import Survival
 
@@ -40,9 +46,14 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     metrics = METRICS
     headline = ("c_index", "uno_c", "auc", "brier", "calibration_slope", "oe_ratio")
     outcome_keys = ("time", "event")
-    options = frozenset({"positive", "horizon", "score", "probability", "threshold"})
+    options = frozenset(
+        {"positive", "horizon", "censor_at_horizon", "score", "probability", "threshold"}
+    )
     level_metrics = ("c_index",)
     paired_test_names = MappingProxyType({"c_index": ("Harrell's C", "Difference in C")})
+    prediction_needs = frozenset(
+        {"horizon", "threshold", "probabilities", "risks", "risk threshold", "doubt", "spread"}
+    )
 
     def validate(self, truth: Survival) -> None:
         if truth.event.shape != truth.time.shape:
@@ -54,9 +65,16 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
         refuse_any((event != 0) & (event != 1), event, "An event must be 1, and censoring 0")
         if truth.horizon is not None and not is_between(truth.horizon, 0, np.inf):
             raise InputError(f"The horizon is {truth.horizon}; set it to a time above 0.")
+        if truth.censor_at_horizon and truth.horizon is None:
+            raise InputError("censor_at_horizon needs a horizon; give one, or leave it out.")
 
     def prediction_shapes(self, truth: Survival) -> list[tuple[int, ...]]:
         return [(len(truth),), (len(truth), 2)]
+
+    def probability_columns(self, truth: Survival, values: FloatArray) -> slice | None:
+        if values.ndim == 2:
+            return slice(1, 2)
+        return None if truth.horizon is None else slice(None)
 
     def validate_predictions(self, truth: Survival, values: FloatArray, who: str) -> bool:
         if values.ndim == 1:
@@ -72,9 +90,15 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     ) -> SurvivalCases:
         columns = np.ascontiguousarray(np.atleast_2d(model.prediction.values.T))
         probability = columns[-1] if model.probabilities else None
-        time, threshold = truth.time.astype(np.float64), model.prediction.threshold
+        analysed = truth.as_analysed()
         return SurvivalCases(
-            time, truth.event == 1, columns[0], probability, truth.horizon, threshold
+            analysed.time,
+            analysed.event == 1,
+            columns[0],
+            probability,
+            truth.horizon,
+            model.prediction.threshold,
+            model.only_classes,
         )
 
     def simulate(self, n: int, rng: np.random.Generator) -> tuple[Survival, Prediction, Prediction]:
@@ -91,12 +115,15 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
             against,
         )
 
+    def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Survival:
+        return Survival(np.ones(len(values)), np.zeros(len(values)), options.get("horizon"))
+
     def strata(self, truth: Survival) -> IntArray:
         return np.where(truth.labelled, truth.event, -1).astype(np.intp)
 
     def combine_outcomes(self, truth: Survival, subject: IntArray, how: str) -> Survival:
         time, event = agreed_outcomes(truth, subject).T
-        return Survival(time, event, truth.horizon)
+        return replace(truth, time=time, event=event)
 
     def counts(self, truth: Survival, cases: SurvivalCases) -> OutcomeCounts:
         events = int(cases.event.sum())
@@ -113,6 +140,17 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
             details["threshold"] = cases.threshold
         if cases.horizon is not None:
             details["horizon"] = float(cases.horizon)
+        if truth.censor_at_horizon:
+            details["censor_at_horizon"] = True
+        details["periods"] = {
+            name: period
+            for name, metric in METRICS.items()
+            if (
+                period := metric.period_text(
+                    cases.horizon, censor_at_horizon=truth.censor_at_horizon
+                )
+            )
+        }
         return details
 
     def curves(
@@ -128,14 +166,13 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     def worst_case(self, truth: Survival, data: Data, settings: Settings) -> Measured:
         """Count every comparable pair with an unscored member as discordant."""
         (scored,) = data.in_order().cases()
-        known = truth.take(truth.labelled)
-        everyone = SurvivalCases(known.time, known.event == 1, np.zeros(len(known)))
+        everyone = _without_predictions(truth)
         comparable = everyone.pairs.count(unweighted(everyone).weights)[1][0]
         entry = no_estimate("No case outlasts an event.")
         if comparable:
             bound = float(scored.pairs.count(unweighted(scored).weights)[0][0] / comparable)
             entry = no_interval(bound, "It is a bound, over the cases whose follow-up is known.")
-        return {"n": len(known), "metrics": {"c_index": entry}}
+        return {"n": len(everyone), "metrics": {"c_index": entry}}
 
     def warnings(
         self, truth: Survival, model: Model, cases: SurvivalCases, metrics: MetricEntries
@@ -155,6 +192,59 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
                 "The calibration slope reads the risk score as a log hazard, such as a Cox model's "
                 "linear predictor. On any other scale, 1 is not its ideal value.",
             )
+        if 0 < (controls := int(cases.controls.sum())) < FEW_CASES:
+            unused = cases.time[~cases.event & ~cases.controls] == cases.horizon
+            advice = " Censoring at the horizon would add those whose follow-up ends there."
+            yield (
+                "few_controls",
+                f"Metrics at the horizon rest on {counted(controls, 'control')}, so their "
+                f"intervals may be too narrow.{advice if unused.any() else ''}",
+            )
+
+    def prediction_warnings(self, data: Data) -> Warnings:
+        for who, model in data.named_models():
+            values, threshold = model.prediction.values, model.prediction.threshold
+            yield from stray_warnings(values if values.ndim == 1 else values[:, 0], who)
+            if values.ndim == 2 and _run_against(values[model.prediction.scored]):
+                yield (
+                    "probability_against_score",
+                    f"The {who}'s probability falls as its risk score rises. Both must be higher "
+                    "for an earlier event: if it is the chance of survival, give 1 minus it. "
+                    "Until then, do not read the metrics that use either.",
+                )
+            if threshold is not None and model.probabilities:
+                yield from threshold_warnings(model.risks, threshold, who)
+            elif threshold is not None:
+                yield (
+                    "threshold_off_scale",
+                    f"The threshold applies to the probability of an event by the horizon, and "
+                    f"the {who} gives none.",
+                )
+
+    def conventions(self, truth: Survival, cases: SurvivalCases) -> Warnings:
+        if moved := int((tied_times(truth.time, truth.horizon) != truth.time).sum()):
+            yield (
+                "times_tied",
+                f"In {counted(moved, 'case')} the time differs from another, or from the horizon, "
+                "by rounding error alone, and is tied with it.",
+            )
+        at_horizon = cases.controls & (cases.time == cases.horizon)
+        if at_horizon.any() and not truth.censor_at_horizon:
+            yield (
+                "controls_at_horizon",
+                "Nobody is followed beyond the horizon, so those censored exactly at it are the "
+                "controls.",
+            )
+
+    def unmet_by_outcomes(self, truth: Survival) -> Mapping[str, str]:
+        unmet = _without_predictions(truth).unmet
+        return {need: why for need, why in unmet.items() if need not in self.prediction_needs}
+
+    def interval_doubt(self, metric: Metric, models: Sequence[SurvivalCases]) -> str | None:
+        controls = int(models[0].controls.sum())
+        if "horizon" in metric.needs and controls < FEW_CASES:
+            return counted(controls, "control")
+        return None
 
     def scarcity(self, cases: SurvivalCases) -> str | None:
         events = int(cases.by_horizon.sum())
@@ -173,10 +263,22 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
         truth, summaries = sample.truth, super().summaries(sample, level)
         assert isinstance(truth, Survival)
         if truth.horizon is not None:
+            analysed = truth.as_analysed()
             summaries["prevalence"] = risk_interval(
-                truth.time, truth.event, sample.units, horizon=truth.horizon, level=level
+                analysed.time, analysed.event, sample.units, horizon=truth.horizon, level=level
             )
         return summaries
+
+
+def _without_predictions(truth: Survival) -> SurvivalCases:
+    known = truth.take(truth.labelled).as_analysed()
+    return SurvivalCases(known.time, known.event == 1, np.zeros(len(known)), horizon=known.horizon)
+
+
+def _run_against(values: FloatArray) -> bool:
+    """Tell whether the ranks of two columns are negatively correlated."""
+    first, second = (midranks(column) - (len(column) + 1) / 2 for column in values.T)
+    return bool(first @ second < 0)
 
 
 TASK = SurvivalTask()

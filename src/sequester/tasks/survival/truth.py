@@ -9,6 +9,13 @@ from sequester.analysis.inputs import Truth
 from sequester.analysis.task import AnyTask
 from sequester.metrics.arrays import BoolArray, FloatArray, Rows
 from sequester.tasks import get_task
+from sequester.tasks.survival.follow_up import censored_at, tied_times
+
+COMPETING_RISKS = (
+    "If these are kinds of event, they are competing risks, which are not supported yet: "
+    "censoring the other events or dropping their cases biases the predicted and observed risks. "
+    "Recode them as one event only if the model predicts the first event of any kind."
+)
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,7 @@ class Survival(Truth):
     time: FloatArray
     event: FloatArray
     horizon: float | None = None
+    censor_at_horizon: bool = False
 
     @property
     def task(self) -> AnyTask:
@@ -33,3 +41,10 @@ class Survival(Truth):
 
     def take(self, rows: Rows) -> Self:
         return replace(self, time=self.time[rows], event=self.event[rows])
+
+    def as_analysed(self) -> Self:
+        """Tie times that differ only by rounding and, if asked, end follow-up at the horizon."""
+        time, event = tied_times(self.time, self.horizon), self.event
+        if self.censor_at_horizon and self.horizon is not None:
+            time, event = censored_at(self.horizon, time, event)
+        return replace(self, time=time, event=event)
