@@ -3,12 +3,13 @@
 import importlib
 import importlib.util
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from sequester import __version__
-from sequester.errors import SequesterError
+from sequester.errors import InputError, SequesterError
 from sequester.files import print_as_utf8
 
 PANELS = {
@@ -16,6 +17,19 @@ PANELS = {
     "Evaluate": ["status", "register", "freeze", "disclose", "score", "diff"],
     "Audit": ["log", "verify", "sync", "sign", "timestamp", "export", "pdf"],
 }
+INTERRUPTED = 130
+
+
+class _Command(TyperCommand):
+    """Refuses a repeated flag, of which the parser would keep the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for flag in given:
+            if given.count(flag) > 1 and not flag.multiple:
+                raise InputError(f"{flag.opts[0]} is given more than once; give it once.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(
     add_completion=False,
@@ -28,7 +42,7 @@ for panel, names in PANELS.items():
         if not importlib.util.find_spec(f"sequester.cli.{name.replace('-', '_')}"):
             continue
         module = importlib.import_module(f"sequester.cli.{name.replace('-', '_')}")
-        app.command(name, rich_help_panel=panel)(module.command)
+        app.command(name, cls=_Command, rich_help_panel=panel)(module.command)
 
 
 def _show_version(asked: bool) -> None:
@@ -55,3 +69,5 @@ def main(arguments: list[str] | None = None) -> None:
     except SequesterError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(INTERRUPTED)
