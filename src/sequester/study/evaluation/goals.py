@@ -7,6 +7,8 @@ from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
 from sequester.schema.results import Assessment, JudgedCriterion, SetResults
 
+NOT_EVALUABLE = "not evaluable"
+
 
 def judge_set(plan: Plan, name: str, results: Assessment) -> list[JudgedCriterion]:
     """Judge the criteria that concern one set."""
@@ -59,6 +61,7 @@ def verdicts(plan: Plan, sets: Mapping[str, SetResults]) -> list[Json]:
     Testing in a fixed order controls multiplicity only while every earlier goal was met as
     planned. So a goal is `descriptive` after a miss or a post hoc result, and `waiting` while
     an earlier one is sealed. A goal on validation data is always descriptive, and gates nothing.
+    One that is not evaluable gates as a miss does.
     """
     judged, gate = [], "primary"
     for position in range(1, len(plan.evaluation.goals) + 1):
@@ -67,8 +70,7 @@ def verdicts(plan: Plan, sets: Mapping[str, SetResults]) -> list[Json]:
             for its_position, criterion in plan.evaluation.criteria
             if its_position == position
         ]
-        marks = [criterion["met"] for criterion in criteria]
-        outcome = "missed" if False in marks else "pending" if None in marks else "met"
+        outcome = _outcome(criteria)
         is_post_hoc = any(criterion["standing"] == "post hoc" for criterion in criteria)
         on_validation = any(criterion["set"] == "validation" for criterion in criteria)
         weight = "descriptive" if on_validation else gate
@@ -83,11 +85,24 @@ def verdicts(plan: Plan, sets: Mapping[str, SetResults]) -> list[Json]:
         )
         if weight == "descriptive":
             continue
-        if outcome == "missed" or is_post_hoc:
+        if outcome in ("missed", NOT_EVALUABLE) or is_post_hoc:
             gate = "descriptive"
         else:
             gate = "waiting" if outcome == "pending" or gate == "waiting" else "secondary"
     return judged
+
+
+def _outcome(criteria: list[JudgedCriterion]) -> str:
+    """One criterion that was judged and missed settles the goal, whatever the others lack."""
+    unmet = [criterion for criterion in criteria if criterion["met"] is False]
+    if unmet:
+        return "missed" if any(map(_has_limits, unmet)) else NOT_EVALUABLE
+    return "pending" if any(criterion["met"] is None for criterion in criteria) else "met"
+
+
+def _has_limits(criterion: JudgedCriterion) -> bool:
+    """An interval that is open on one side was still judged, and one of no width was not."""
+    return criterion["low"] != criterion["high"]
 
 
 def _with_result(

@@ -1,13 +1,15 @@
-"""Warning, before a look is spent, that the primary goal is unlikely to be met."""
+"""Warning, before a look is spent, that a goal is unlikely to be met, or to have a value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from sequester.errors import counted
+from sequester.intervals.bootstrap import normal_quantile, student_quantile
 from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
 from sequester.schema.results import OpenSet
+from sequester.study.models.store import StoredPredictions
 from sequester.study.result_files import read_results
 from sequester.study.study import Study
 from sequester.terminal import warn
@@ -17,11 +19,53 @@ _UNLIKELY = 0.5
 
 
 def warn_of_low_power(study: Study, freezes: Mapping[str, Freeze]) -> None:
-    """Judge from the validation results and each set's size, and from nothing else."""
+    """Judge from the plan, the development data and each set's size, and from nothing else."""
     path = study.reports / "validation" / "results.json"
-    validation = read_results(path)["sets"].get("validation") if path.is_file() else None
-    if validation is None or validation["state"] != "open":
-        return
+    stored = read_results(path)["sets"].get("validation") if path.is_file() else None
+    validation = stored if stored is not None and stored["state"] == "open" else None
+    sets = {*freezes, *(["external"] if freezes.keys() - {"test"} else [])}
+    criteria = [pair for pair in study.plan.evaluation.criteria if pair[1].set in sets]
+    unmet = _unmet_in_development(study) if criteria else {}
+    for position, criterion in criteria:
+        for doubt in _doubts(study.plan, criterion, unmet, validation):
+            warn(f"goal {position} {doubt} The look is not spent until `dvc repro`.")
+    if validation is not None:
+        _warn_of_primary_goal(study, freezes, validation)
+
+
+def _unmet_in_development(study: Study) -> Mapping[str, str]:
+    predictions = StoredPredictions.current(study)
+    if predictions is None or not predictions.stored.has_development:
+        return {}
+    return study.plan.task.unmet_by_outcomes(predictions.stored.development_truth)
+
+
+def _doubts(
+    plan: Plan, criterion: Criterion, unmet: Mapping[str, str], validation: OpenSet | None
+) -> Iterator[str]:
+    if criterion.set == "external" and len(plan.data.external) == 2:
+        level = plan.intervals.level
+        yield (
+            "rests on pooling two cohorts, which gives a nearly useless interval: it reaches "
+            f"{student_quantile(level, 1):.1f} standard errors each way, where one cohort's "
+            f"reaches {normal_quantile(level):.1f}. Set a goal for each cohort, under `all`."
+        )
+    reasons = [unmet[need] for need in plan.task.metrics[criterion.metric].needs if need in unmet]
+    if validation is not None:
+        entries = (
+            validation.get("difference", {}) if criterion.difference else validation["metrics"]
+        )
+        entry = entries.get(criterion.metric)
+        if entry is not None and entry["low"] is None and entry["high"] is None:
+            reasons.append(entry.get("reason", ""))
+    if reasons:
+        yield (
+            f"may not be evaluable, since the development data give {criterion.metric} no "
+            f"interval. {reasons[0]}"
+        )
+
+
+def _warn_of_primary_goal(study: Study, freezes: Mapping[str, Freeze], validation: OpenSet) -> None:
     held_out = [pair for pair in study.plan.evaluation.criteria if pair[1].set != "validation"]
     for position, criterion in held_out:
         if position != held_out[0][0] or criterion.set not in freezes:

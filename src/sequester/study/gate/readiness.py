@@ -1,53 +1,185 @@
 """Finding, from the plan and the predictions alone, a mistake that would waste a look."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
 import numpy as np
 
-from sequester.analysis.inputs import Prediction, are_probabilities
-from sequester.errors import InputError
+from sequester.analysis.data import Data, validate_inputs
+from sequester.analysis.inputs import Prediction, Settings, are_probabilities
+from sequester.analysis.metric import Metric
+from sequester.analysis.warnings import prediction_warnings
+from sequester.errors import InputError, counted
+from sequester.intervals.bootstrap import normal_quantile
+from sequester.intervals.proportions import wilson
+from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
+from sequester.study.models.combining import units
 from sequester.study.models.scored import Scored
 from sequester.terminal import warn
 
+_SUPPLIES = {
+    "horizon": "outcome.horizon",
+    "within": "outcome.within",
+    "threshold": "evaluation.threshold",
+    "prevalence": "evaluation.target_prevalence",
+    "probabilities": "predictions that lie from 0 to 1",
+    "risks": "probabilities other than 0 and 1",
+    "risk threshold": "a threshold that is a probability below 1",
+}
+"""What meets those needs of a metric that are alike in every cohort."""
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """What a criterion would be judged on. The outcomes are made up, and nothing rests on them."""
+
+    name: str
+    models: list[str]
+    data: Data
+    cases: list[Any]
+
 
 def check_readiness(plan: Plan, name: str, scored: Scored) -> None:
-    """Refuse a goal that cannot be judged, and a threshold that is off the scores' scale."""
-    models = dict(zip(plan.evaluation.models, (scored.model, scored.against), strict=False))
-    for model, prediction in models.items():
-        if prediction is not None and plan.task.default_threshold is not None:
-            _check_threshold(name, model, prediction)
+    """Refuse a goal that cannot be judged, and warn of one that would mean little."""
+    data = _with_blank_outcomes(plan, scored)
+    for model, prediction in zip(plan.evaluation.models, data.models, strict=False):
+        _check_predictions(name, model, prediction.prediction)
     sets = {name} if name == "test" else {name, "external"}
+    doubts = [f"in {name}: {message}" for _, message in prediction_warnings(data)]
     for position, criterion in plan.evaluation.criteria:
-        judged = [scored.model, scored.against] if criterion.difference else [scored.model]
-        needs = plan.task.metrics[criterion.metric].needs
-        for prediction in filter(None, judged) if criterion.set in sets else ():
-            if lack := _lack(plan, needs, prediction):
-                raise InputError(
-                    f"Goal {position} is about {criterion.metric}, which needs {lack}. "
-                    "Fix that or the goal, then register."
-                )
+        if criterion.set in sets:
+            metric = plan.task.metrics[criterion.metric]
+            judged = _judged(plan, name, data if criterion.difference else data.first_model())
+            goal = f"{position} is about {criterion.metric}"
+            for obstacle in _obstacles(plan, criterion, metric, judged):
+                raise InputError(f"Goal {goal}, {obstacle} Fix that or the goal, then register.")
+            found = [
+                *_doubts_of_bounds(criterion, metric),
+                *_doubts(plan, criterion, metric, judged),
+            ]
+            doubts += [f"goal {goal}, {doubt}" for doubt in found]
+    for doubt in doubts:
+        warn(doubt)
 
 
-def _lack(plan: Plan, needs: tuple[str, ...], prediction: Prediction) -> str | None:
-    risks = prediction.values if prediction.values.ndim == 1 else prediction.values[:, -1]
-    lacks = {
-        "threshold": (prediction.threshold is None, "evaluation.threshold"),
-        **{key: (True, f"outcome.{key}") for key in plan.outcome.lacking(needs)},
-        "prevalence": (plan.evaluation.target_prevalence is None, "evaluation.target_prevalence"),
-        "probabilities": (not are_probabilities(risks), "predictions that lie from 0 to 1"),
-    }
-    return next((lacks[need][1] for need in needs if need in lacks and lacks[need][0]), None)
+def _with_blank_outcomes(plan: Plan, scored: Scored) -> Data:
+    """Put the predictions through the checks and the combining that the look will apply."""
+    blank = plan.task.blank_truth(scored.model.values, plan.outcome.model_dump())
+    cases = units(blank, scored, plan.evaluation.combine)
+    return validate_inputs(
+        cases.truth, cases.scored.model, cases.scored.against, cases.scored.subject
+    )
 
 
-def _check_threshold(name: str, model: str, prediction: Prediction) -> None:
-    threshold, scores = prediction.threshold, prediction.values[prediction.scored]
-    if threshold is None:
-        return
-    if are_probabilities(scores) and not 0 <= threshold <= 1:
+def _judged(plan: Plan, name: str, data: Data) -> _Judged:
+    usable = data.take(data.usable)
+    cases = usable.cases(Settings(target_prevalence=plan.evaluation.target_prevalence))
+    return _Judged(name, plan.evaluation.models[: len(cases)], usable, cases)
+
+
+def _check_predictions(name: str, model: str, prediction: Prediction) -> None:
+    if not prediction.scored.any():
+        raise InputError(f"{model} has no prediction for any case of {name}. Supply them first.")
+    threshold, values = prediction.threshold, prediction.values[prediction.scored]
+    risks = np.atleast_2d(values.T)[-1]
+    if threshold is not None and are_probabilities(risks) and not 0 <= threshold <= 1:
         raise InputError(
             f"The threshold for {model} is {threshold:g}, but its scores lie from 0 to 1. "
             "Give it on their scale."
         )
-    flagged = int(np.sum(scores >= threshold))
-    if flagged in (0, len(scores)):
-        which = "every" if flagged else "no"
-        warn(f"at the threshold {threshold:g}, {model} calls {which} case of {name} positive.")
+
+
+def _obstacles(plan: Plan, criterion: Criterion, metric: Metric, judged: _Judged) -> Iterator[str]:
+    """Say why the criterion would have no interval, or none that could clear its bound."""
+    if metric.if_calibrated is not None:
+        yield "which has no interval to judge it by. The Brier score has one."
+    for need in filter(_SUPPLIES.__contains__, metric.needs):
+        for model, cases in zip(judged.models, judged.cases, strict=True):
+            if need in cases.unmet:
+                yield f"which needs {_SUPPLIES[need]}{_for(model, judged)}."
+    if criterion.difference and "risk threshold" in metric.needs:
+        first, second = (model.prediction.threshold for model in judged.data.models)
+        if first != second:
+            yield (
+                f"which cannot be compared at two thresholds ({first:g} and {second:g}), since "
+                "they weigh errors differently."
+            )
+    low, high = _range(criterion, metric)
+    if criterion.above == high or criterion.below == low:
+        yield f"which lies from {low:g} to {high:g}, so no limit can clear its bound."
+    if not _pools_without(plan, criterion):
+        yield from _lacks_in_set(plan, criterion, metric, judged)
+
+
+def _for(model: str, judged: _Judged) -> str:
+    return f" for {model}" if len(judged.models) > 1 else ""
+
+
+def _pools_without(plan: Plan, criterion: Criterion) -> bool:
+    """Tell whether the goal would still have a value, were one cohort to give none."""
+    return criterion.set == "external" and len(plan.data.external) > 2
+
+
+def _lacks_in_set(
+    plan: Plan, criterion: Criterion, metric: Metric, judged: _Judged
+) -> Iterator[str]:
+    data, where = judged.data, f"which has no interval in {judged.name}"
+    if not len(data):
+        yield f"{where}: no case has a prediction from both models."
+        return
+    for need in filter(plan.task.prediction_needs.__contains__, metric.needs):
+        for model, cases in zip(judged.models, judged.cases, strict=True):
+            if need in cases.unmet:
+                yield f"{where}{_for(model, judged)}. {cases.unmet[need]}"
+    if len(data) == 1 or (data.subject is not None and np.ptp(data.subject) == 0):
+        yield f"{where}, since it would rest on one subject."
+    if criterion.difference:
+        first, second = (model.prediction for model in data.models)
+        same_rule = "threshold" not in metric.needs or first.threshold == second.threshold
+        if same_rule and np.array_equal(first.values, second.values):
+            yield f"but both models give the same predictions in {judged.name}."
+
+
+def _range(criterion: Criterion, metric: Metric) -> tuple[float, float]:
+    low, high = metric.bounds
+    return (low - high, high - low) if criterion.difference else (low, high)
+
+
+def _doubts_of_bounds(criterion: Criterion, metric: Metric) -> Iterator[str]:
+    """Say why meeting the criterion would not show that the model is good."""
+    above, below = criterion.above, criterion.below
+    chance = None if criterion.difference or callable(metric.chance) else metric.chance
+    if metric.ideal is not None:
+        if criterion.difference and None in (above, below):
+            yield f"which is best at {metric.ideal:g}, so neither sign of a difference is better."
+    elif metric.higher_is_better and above is None:
+        yield "where higher is better, but it sets only `below`. Check that `above` is not meant."
+    elif metric.higher_is_better is False and below is None:
+        yield "where lower is better, but it sets only `above`. Check that `below` is not meant."
+    elif chance is not None and above is not None and above < chance:
+        yield f"which is {chance:g} by chance, so a useless model could meet it."
+
+
+def _doubts(plan: Plan, criterion: Criterion, metric: Metric, judged: _Judged) -> Iterator[str]:
+    """Say why the criterion may well come out undefined, or cannot be met in this set."""
+    if _pools_without(plan, criterion):
+        yield from _lacks_in_set(plan, criterion, metric, judged)
+    if metric.fails_on_certainty and len(judged.data):
+        for model, each in zip(judged.models, judged.data.models, strict=True):
+            is_certain = np.isin(each.prediction.values, (0, 1)).reshape(len(judged.data), -1)
+            if certain := int(is_certain.any(axis=1).sum()):
+                yield (
+                    f"and {model} gives a probability of exactly 0 or 1 to "
+                    f"{counted(certain, 'case')} of {judged.name}. If one proves wrong, the goal "
+                    "is not evaluable."
+                )
+    if metric.denominator and criterion.set == judged.name and not criterion.difference:
+        n = len(judged.data)
+        best = wilson(n, n, normal_quantile(plan.intervals.level))[0]
+        if criterion.above is not None and best <= criterion.above:
+            yield (
+                f"but with {counted(n, 'case')} even a model that makes no error has a lower "
+                f"limit of only about {best:.3f}."
+            )
