@@ -72,7 +72,8 @@ def test_dermatology_with_six_classes(public):
 def test_rotterdam_to_gbsg(public):
     pytest.importorskip("sksurv")
     results = reach_a_report(public, "Survival, with an external cohort", role="external")
-    assert (results["n"], results["counts"]["events"], results["horizon"]) == (686, 299, 1826)
+    # Of the 299 events, 14 come after the horizon, where a new study ends follow-up.
+    assert (results["n"], results["counts"]["events"], results["horizon"]) == (686, 285, 1826)
 
 
 def test_the_table_of_flags_is_complete():

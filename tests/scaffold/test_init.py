@@ -246,7 +246,7 @@ BINARY = f"{ID} --label y"
         (f"{DATA} --id sex --label y", "--id must differ from row to row"),
         (f"{ID} --label sax", "Did you mean 'sex'?"),
         (f"{ID} --label sex", "Set --positive"),
-        (f"{ID} --label a", "add --task multiclass"),
+        (f"{ID} --label a", "set --task to regression"),
         (f"{ID} --label answer", "'unknown', one of 3 labels"),
         (f"{ID} --label constant", "counts as positive"),
         (f"{BINARY} --positive ill", "--positive is 'ill'"),

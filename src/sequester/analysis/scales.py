@@ -5,8 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from sequester.errors import counted
-from sequester.metrics.arrays import BoolArray, FloatArray
-from sequester.metrics.binary import at_or_above
+from sequester.metrics.arrays import BoolArray, FloatArray, at_or_above
 
 ROUNDING = 1e-6
 """How far arithmetic in single precision may carry a probability past 0 or 1."""

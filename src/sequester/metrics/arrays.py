@@ -33,3 +33,18 @@ def expit(log_odds: ArrayLike) -> FloatArray:
     """Return the probability that has these log odds."""
     with np.errstate(over="ignore"):
         return np.asarray(1 / (1 + np.exp(-np.asarray(log_odds, dtype=np.float64))))
+
+
+def at_or_above(score: FloatArray, threshold: float) -> BoolArray:
+    """Return which scores are positive. A float32 0.7 meets a threshold of 0.7.
+
+    >>> at_or_above(np.array([0.69, np.float32(0.7), 0.7]), 0.7).tolist()
+    [False, True, True]
+    """
+    with np.errstate(over="ignore"):
+        single = np.float32(threshold)
+    flagged = score >= threshold
+    if float(str(single)) == threshold:
+        # As widened, and as a file holds it with the nine digits that a float32 needs.
+        flagged |= (score == float(single)) | (score == float(f"{float(single):.9g}"))
+    return np.asarray(flagged)

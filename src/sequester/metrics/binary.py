@@ -16,21 +16,6 @@ CALIBRATION_EDGES = np.arange(1, 10) / 10
 NO_RISKS = "The predictions are only 0 and 1, so they are classes and state no risk."
 
 
-def at_or_above(score: FloatArray, threshold: float) -> BoolArray:
-    """Return which scores are positive. A float32 0.7 meets a threshold of 0.7.
-
-    >>> at_or_above(np.array([0.69, np.float32(0.7), 0.7]), 0.7).tolist()
-    [False, True, True]
-    """
-    with np.errstate(over="ignore"):
-        single = np.float32(threshold)
-    flagged = score >= threshold
-    if float(str(single)) == threshold:
-        # As widened, and as a file holds it with the nine digits that a float32 needs.
-        flagged |= (score == float(single)) | (score == float(f"{float(single):.9g}"))
-    return np.asarray(flagged)
-
-
 @dataclass(frozen=True, eq=False)
 class BinaryCases:
     """Labels, scores and, where there is a threshold, the cases that the model flags."""

@@ -11,8 +11,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, ratio
-from sequester.metrics.binary import NO_RISKS, at_or_above
+from sequester.metrics.arrays import BoolArray, FloatArray, at_or_above, ratio
+from sequester.metrics.binary import NO_RISKS
 from sequester.metrics.concordance import Pairs
 from sequester.metrics.cox import CoxFit
 from sequester.metrics.life_table import LifeTable, Timeline

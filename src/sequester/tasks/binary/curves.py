@@ -15,8 +15,8 @@ from sequester.analysis.curves import (
 )
 from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.proportions import wilson
-from sequester.metrics.arrays import IntArray
-from sequester.metrics.binary import BinaryCases, at_or_above
+from sequester.metrics.arrays import IntArray, at_or_above
+from sequester.metrics.binary import BinaryCases
 from sequester.schema.results import Curve
 
 _BINS = 20

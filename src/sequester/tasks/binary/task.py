@@ -18,8 +18,8 @@ from sequester.errors import counted
 from sequester.intervals.auc import is_sparse
 from sequester.intervals.means import share_interval
 from sequester.intervals.sign_flip import bandos_terms, sign_flip_p
-from sequester.metrics.arrays import FloatArray, IntArray, expit
-from sequester.metrics.binary import BinaryCases, at_or_above
+from sequester.metrics.arrays import FloatArray, IntArray, at_or_above, expit
+from sequester.metrics.binary import BinaryCases
 from sequester.schema.results import (
     Curve,
     Measured,

@@ -7,8 +7,7 @@ import numpy as np
 from sequester.analysis.data import Data, Model
 from sequester.analysis.estimates import Estimates
 from sequester.analysis.inputs import Prediction, Settings
-from sequester.metrics.arrays import BoolArray, FloatArray
-from sequester.metrics.binary import at_or_above
+from sequester.metrics.arrays import BoolArray, FloatArray, at_or_above
 from sequester.metrics.ranking import midranks
 from sequester.schema.results import MetricEntries, MetricEntry
 from sequester.tasks.binary.truth import Binary
