@@ -164,8 +164,8 @@ def goal(name, **bounds):
         ({"above": 0.7}, (0.7, 0.9), "missed"),
         ({"below": 0.9}, (0.7, 0.89), "met"),
         ({"above": 0.7, "below": 0.85}, (0.75, 0.86), "missed"),
-        ({"above": 0.7}, (None, None), "missed"),
-        ({"above": 0.7}, (0.8, 0.8), "missed"),
+        ({"above": 0.7}, (None, None), "not evaluable"),
+        ({"above": 0.7}, (0.8, 0.8), "not evaluable"),
     ],
 )
 def test_a_goal_is_judged_on_its_limit_and_never_on_an_empty_interval(bounds, limits, outcome):
