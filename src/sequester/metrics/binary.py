@@ -13,21 +13,7 @@ from sequester.metrics.weighted import Weighted, Weights, group_sums, group_tota
 
 CALIBRATION_EDGES = np.arange(1, 10) / 10
 """Expected calibration error uses the bins [0, 0.1], (0.1, 0.2] and so on."""
-
-
-def at_or_above(score: FloatArray, threshold: float) -> BoolArray:
-    """Return which scores are positive. A float32 0.7 meets a threshold of 0.7.
-
-    >>> at_or_above(np.array([0.69, np.float32(0.7), 0.7]), 0.7).tolist()
-    [False, True, True]
-    """
-    with np.errstate(over="ignore"):
-        single = np.float32(threshold)
-    flagged = score >= threshold
-    if float(str(single)) == threshold:
-        # As widened, and as a file holds it with the nine digits that a float32 needs.
-        flagged |= (score == float(single)) | (score == float(f"{float(single):.9g}"))
-    return np.asarray(flagged)
+NO_RISKS = "The predictions are only 0 and 1, so they are classes and state no risk."
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +26,7 @@ class BinaryCases:
     flagged: BoolArray | None = None
     threshold: float | None = None
     target_prevalence: float | None = None
+    only_classes: bool = False
     n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:
@@ -55,6 +42,7 @@ class BinaryCases:
                 self.probabilities,
                 "The scores are not probabilities: some lie outside 0 to 1.",
             ),
+            "risks": (not self.only_classes, NO_RISKS),
             "risk threshold": (
                 self.threshold is not None and 0 <= self.threshold < 1,
                 "The threshold is not a probability below 1.",
