@@ -1,0 +1,61 @@
+"""Random sequences of ordinary actions on small studies, judged by an independent oracle.
+
+    python benchmarks/random_histories.py [--first 0] [--count 200] [--shorten]
+    python benchmarks/random_histories.py --first SEED --steps 0,2,5
+
+Prints the first failure of each kind, and how many sequences failed and reached what. Exits 1 if
+any failed. The player and the oracle are in tests/model_based. TMPDIR=/dev/shm spares the disk.
+"""
+
+import argparse
+import os
+import sys
+import tempfile
+from collections import Counter, defaultdict
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+os.environ.update(GIT_CONFIG_GLOBAL=os.devnull, GIT_CONFIG_NOSYSTEM="1", OMP_NUM_THREADS="1")
+
+from model_based.player import make_template, play, shortened
+
+
+def tally(template, seeds, *, shorten):
+    failures, reached, began = defaultdict(list), Counter(), sum(os.times()[:4])
+    for seed in seeds:
+        outcome = play(template, seed)
+        reached.update(outcome.reached)
+        if outcome.violation:
+            kind = outcome.violation.kind
+            if kind not in failures:
+                print(shortened(template, outcome) if shorten else outcome, end="\n\n", flush=True)
+            failures[kind].append(seed)
+    seconds = (sum(os.times()[:4]) - began) / len(seeds)
+    print(f"{len(seeds)} sequences, at {seconds:.2f} CPU seconds each with git's.\nReached:")
+    for what, count in reached.most_common():
+        print(f"{count:>6}  {what}")
+    print(f"Failed: {sum(map(len, failures.values()))}")
+    for kind, failed in sorted(failures.items()):
+        print(f"{len(failed):>6}  {kind}: seeds {', '.join(map(str, failed))}")
+    return bool(failures)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=200, help="how many seeds to play")
+    parser.add_argument("--steps", help="replay these steps of the first seed, as in 0,2,5")
+    parser.add_argument("--shorten", action="store_true", help="drop a failure's needless steps")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        template = make_template(Path(folder) / "template")
+        if options.steps:
+            outcome = play(template, options.first, list(map(int, options.steps.split(","))))
+            print(outcome)
+            return bool(outcome.violation)
+        seeds = range(options.first, options.first + options.count)
+        return tally(template, seeds, shorten=options.shorten)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

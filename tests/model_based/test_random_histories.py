@@ -1,0 +1,37 @@
+"""Random sequences of ordinary actions never end in a wrong number, standing or count of looks."""
+
+from collections import Counter
+
+import pytest
+
+from model_based.player import make_template, play
+
+pytestmark = pytest.mark.end_to_end
+
+SEEDS = range(1, 26)
+FEWEST_REACHING = {
+    "a look": 20,
+    "pre-specified": 12,
+    "post hoc": 8,
+    "a replay": 5,
+    "a new freeze": 5,
+    "asked for a reason": 8,
+    "validation": 3,
+    "a merge": 3,
+    "sealed by a change": 2,
+    "amended": 1,
+    "a disclosure": 1,
+    "verified": 1,
+}
+
+
+def test_random_histories_agree_with_the_oracle(tmp_path):
+    template = make_template(tmp_path / "template")
+    outcomes = [play(template, seed) for seed in SEEDS]
+
+    failures = [str(outcome) for outcome in outcomes if outcome.violation]
+    if failures:
+        pytest.fail("\n\n".join(failures), pytrace=False)
+    reached = Counter(what for outcome in outcomes for what in outcome.reached)
+    too_rare = {what: reached[what] for what, n in FEWEST_REACHING.items() if reached[what] < n}
+    assert not too_rare, "The sequences no longer get far enough to test anything."
