@@ -3,8 +3,8 @@
     python benchmarks/random_histories.py [--first 0] [--count 200] [--shorten]
     python benchmarks/random_histories.py --first SEED --steps 0,2,5
 
-Prints the first failure of each kind, and how many sequences failed and reached what. Exits 1 if
-any failed. The player and the oracle are in tests/model_based. TMPDIR=/dev/shm spares the disk.
+Prints each failure and, at the end or on Ctrl-C, how many sequences failed and reached what. Exits
+1 if any failed. The player and oracle are in tests/model_based. TMPDIR=/dev/shm spares the disk.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import os
 import sys
 import tempfile
 from collections import Counter, defaultdict
+from contextlib import suppress
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
@@ -21,17 +22,17 @@ from model_based.player import make_template, play, shortened
 
 
 def tally(template, seeds, *, shorten):
-    failures, reached, began = defaultdict(list), Counter(), sum(os.times()[:4])
-    for seed in seeds:
-        outcome = play(template, seed)
-        reached.update(outcome.reached)
-        if outcome.violation:
-            kind = outcome.violation.kind
-            if kind not in failures:
+    failures, reached, played, began = defaultdict(list), Counter(), 0, sum(os.times()[:4])
+    with suppress(KeyboardInterrupt):
+        for seed in seeds:
+            outcome = play(template, seed)
+            played += 1
+            reached.update(outcome.reached)
+            if outcome.violation:
+                failures[outcome.violation.kind].append(seed)
                 print(shortened(template, outcome) if shorten else outcome, end="\n\n", flush=True)
-            failures[kind].append(seed)
-    seconds = (sum(os.times()[:4]) - began) / len(seeds)
-    print(f"{len(seeds)} sequences, at {seconds:.2f} CPU seconds each with git's.\nReached:")
+    seconds = (sum(os.times()[:4]) - began) / max(played, 1)
+    print(f"{played} sequences, at {seconds:.2f} CPU seconds each with git's.\nReached:")
     for what, count in reached.most_common():
         print(f"{count:>6}  {what}")
     print(f"Failed: {sum(map(len, failures.values()))}")

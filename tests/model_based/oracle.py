@@ -8,9 +8,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-
 from model_based.files import development_file, held_out
+from sklearn.linear_model import LogisticRegression
 
 
 class Violation(Exception):
@@ -117,6 +116,12 @@ class Present:
                 numbers |= {"sensitivity": np.mean(ill >= cut), "specificity": np.mean(well < cut)}
         return numbers
 
+    def everything_about(self, name):
+        """All that could bear on a set: not the other cohorts, nor how the files were saved."""
+        plan = self.plan | {"data": self.plan["data"] | {"external": None}}
+        models = [self.files.people(path) for path in self.files.in_folder("models")]
+        return plan, self.sets[name], self.development, models
+
     def look(self, name):
         cases, model = self.sets[name], self.evaluation["model"]
         return Look(
@@ -147,14 +152,13 @@ class Oracle:
         """For each look, how its cases had been used before it was first made."""
         self.exposed = set()
         """Everyone whom Sequester has any ground to think used."""
-        self.frozen = {}
-        """The people of each set, as last seen frozen."""
         self.ever_in = defaultdict(set)
+        self.last_open = {}
+        """Each set's inputs and standing, until a freeze, disclosure or checkout may alter them."""
 
     def split(self, present):
         self.exposed |= present.development.keys()
         for name, cases in present.sets.items():
-            self.frozen[name] = set(cases)
             self.ever_in[name] |= cases.keys()
 
     def use(self, how, people):
@@ -163,9 +167,22 @@ class Oracle:
 
     def disclose(self, people, *, earlier):
         self.use("disclosed", people)
+        self.last_open.clear()
         for look, before in self.looks.items():
             if earlier and look.people & set(people):
                 before.add("disclosed")
+
+    def has_seen(self, people):
+        return bool(self.uses["disclosed"].union(*(look.people for look in self.looks)) & people)
+
+    def check_unchanged(self, present, name, shown):
+        """A set whose inputs are as they were stays open, at the same standing."""
+        inputs, now = present.everything_about(name), shown.get("standing") or shown["reason"]
+        before, standing = self.last_open.pop(name, (None, None))
+        if inputs == before:
+            require(now == standing, "changed for no cause", f"{name} was {standing}. Now: {now}")
+        if shown["state"] == "open":
+            self.last_open[name] = inputs, now
 
     def check_result(self, present, name, shown):
         """Judge an open set's results, and remember the look."""

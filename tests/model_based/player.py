@@ -15,10 +15,10 @@ from random import Random
 from unittest import mock
 
 import typer.main
-
 from model_based import edits
 from model_based.files import Files, development_file, held_out
 from model_based.oracle import Oracle, Present, Violation, require
+
 from support.studies import small_study
 
 REASON = ("--reason", "As the sequence has it")
@@ -112,14 +112,14 @@ class Player:
             done = self.command("freeze", *names, *flags, self._truth_about(*names), *REASON)
         if not done.code and "Nothing to record" not in done.text:
             self.reached.add("a new freeze")
+            self.oracle.last_open.clear()
             for name in set(names) - held_out(self.files.plan()).keys():
                 self.oracle.exposed |= self.oracle.ever_in[name]
 
     def _truth_about(self, name):
         plan = self.files.plan()
         people = self.files.people(held_out(plan).get(name, development_file(plan)))
-        is_same = people.keys() & self.oracle.frozen.get(name, set())
-        return "--same-cases" if is_same else "--new-cases"
+        return "--same-cases" if self.oracle.has_seen(set(people)) else "--new-cases"
 
     def _some_sets(self, rng):
         names = sorted(held_out(self.files.plan()))
@@ -173,6 +173,7 @@ class Player:
             if name not in present.sets:
                 continue
             self.log.append(f"        {name}: {shown.get('standing') or shown['reason']}")
+            self.oracle.check_unchanged(present, name, shown)
             if shown["state"] == "open":
                 is_replay = present.look(name) in self.oracle.looks
                 self.reached |= {"a look", shown["standing"], *(["a replay"] * is_replay)}
@@ -206,6 +207,7 @@ class Player:
         self.log.append(f"      now on {self.branch}")
         self.has_branched = True
         self.last_run.clear()
+        self.oracle.last_open.clear()
         if rng.random() < 0.5:
             self._sync()
 
@@ -224,6 +226,7 @@ class Player:
             self.reached.add("a merge")
         edits.align_predictions(self.files, rng)
         self.last_run.clear()
+        self.oracle.last_open.clear()
         self._sync()
         self.study.commit()
 
