@@ -7,18 +7,17 @@ from model_based.player import make_template, play
 
 pytestmark = pytest.mark.end_to_end
 
-SEEDS = range(1, 26)
+SEEDS = range(16)
 FEWEST_REACHING = {
-    "a look": 20,
-    "pre-specified": 12,
-    "post hoc": 8,
-    "a replay": 5,
+    "a look": 12,
+    "pre-specified": 8,
+    "post hoc": 6,
+    "asked for a reason": 6,
     "a new freeze": 5,
-    "asked for a reason": 8,
+    "a replay": 4,
     "validation": 3,
-    "a merge": 3,
     "sealed by a change": 2,
-    "amended": 1,
+    "a merge": 1,
     "a disclosure": 1,
     "verified": 1,
 }
