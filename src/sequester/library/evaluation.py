@@ -22,6 +22,10 @@ Groupings = Mapping[str, ArrayLike]
 Resample = Literal["auto", "class"]
 
 _LONG_WORK = 200_000_000
+_OTHER_TASKS = (
+    "For a quantity use evaluate_regression, and for several classes evaluate_multiclass. "
+    "Both take `against`."
+)
 
 
 def evaluate(
@@ -67,7 +71,7 @@ def evaluate(
     (0.889, True)
     """
     check_alignment(y_true, y_score, against, subject, *_columns(subgroups))
-    truth = Binary(arguments.binary_labels(y_true, positive))
+    truth = Binary(arguments.binary_labels(y_true, positive, if_more=_OTHER_TASKS))
     model, comparator = Prediction(numbers(y_score, "y_score"), threshold), None
     if against is not None:
         own = threshold if against_threshold is None else against_threshold

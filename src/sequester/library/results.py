@@ -26,10 +26,13 @@ class Estimate:
     warning: str | None = None
 
     def __str__(self) -> str:
-        text = "undefined" if math.isnan(self.estimate) else f"{self.estimate:.3f}"
+        known = [abs(each) for each in (self.estimate, self.low, self.high) if not math.isnan(each)]
+        digits = "#.3g" if 1e-12 < max(known, default=0) < 0.01 else ".3f"
+        text = "undefined" if math.isnan(self.estimate) else f"{self.estimate:{digits}}"
         if self.method != "none":
             low, high = (
-                "unbounded" if math.isnan(end) else f"{end:.3f}" for end in (self.low, self.high)
+                "unbounded" if math.isnan(end) else f"{end:{digits}}"
+                for end in (self.low, self.high)
             )
             text += f" ({low} to {high}, {self.method})"
         return " ".join(filter(None, (text, self.reason, self.warning)))
@@ -63,10 +66,12 @@ class _Estimates(Mapping[str, Estimate]):
         return len(self._result[self._section])
 
     def __repr__(self) -> str:
+        return "\n".join([*self._lines(), *(f"Warning: {text}" for text in self.warnings.values())])
+
+    def _lines(self) -> list[str]:
         width = max(map(len, self), default=0)
         periods = {name: f"[{text}] " for name, text in self._result.get("periods", {}).items()}
-        lines = [f"{name:<{width}}  {periods.get(name, '')}{each}" for name, each in self.items()]
-        return "\n".join([*lines, *(f"Warning: {text}" for text in self.warnings.values())])
+        return [f"{name:<{width}}  {periods.get(name, '')}{each}" for name, each in self.items()]
 
     @property
     def warnings(self) -> dict[str, str]:
@@ -82,6 +87,11 @@ class Evaluation(_Estimates):
     """One model's estimates, by metric name."""
 
     _section = "metrics"
+
+    def _lines(self) -> list[str]:
+        if self.comparison is None:
+            return super()._lines()
+        return [*super()._lines(), "The model minus the comparator:", *self.comparison._lines()]
 
     @property
     def n(self) -> int:

@@ -85,6 +85,11 @@ def _number(value: float | None, absent: str = "undefined", *, has_unit: bool = 
     return f"{value:.2g}" if 0 < abs(value) < 0.0005 else f"{value:.3f}"
 
 
+def _p_value(p: float | None) -> str:
+    """A p-value too small to represent is stored as 0."""
+    return f"p = {p:.3g}" if p else "p < 1e-300"
+
+
 def _limits(entry: MetricEntry, *, has_unit: bool) -> str:
     low, high = entry.get("low"), entry.get("high")
     if low is None and high is None:
@@ -145,7 +150,7 @@ class _Printer:
             ),
         )
         for name, test in result.get("tests", {}).items():
-            outcome = test.get("reason", "") if test.get("p") is None else f"p = {test['p']:.3g}"
+            outcome = test.get("reason", "") if test.get("p") is None else _p_value(test["p"])
             print(f"{task.paired_test_names[name][0]} test: {outcome}")
 
     def notes(self, warnings: list[str]) -> None:
