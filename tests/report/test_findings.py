@@ -7,7 +7,7 @@ from sequester.report.findings.review import review
 from sequester.report.layouts import LAYOUTS
 from sequester.report.view import View
 from support.studies import PROJECT
-from support.summaries import event, look, metric, sound_results, sound_summary
+from support.summaries import criterion, event, goal, look, metric, sound_results, sound_summary
 
 NORTH = "sets.north.metrics"
 VALIDATION_DROP, TEST_DROP, NORTH_DROP = (f"ladder.{step}.drop" for step in (1, 2, 3))
@@ -20,6 +20,12 @@ ORIGINAL = look("test", key="0", superseded=True)
 AMENDMENT = look("test", standing="amended", amends=[ORIGINAL["registration"]])
 AMENDED = {"sets.test.standing": "amended", "looks": [ORIGINAL, AMENDMENT]}
 REGRESSION = {"plan.outcome.task": "regression", "goals": []}
+OTHER_UNIT = REGRESSION | {
+    f"{NORTH}.calibration_slope": metric(0.06, 0.05, 0.07),
+    f"{NORTH}.r2": metric(-1100, -1300, -900),
+    f"{NORTH}.bias": metric(145, 136, 154),
+    f"{NORTH}.rmse": metric(153),
+}
 
 
 def risen(*, to):
@@ -216,12 +222,42 @@ CASES = {
         "not clearly better than the set's own mean: R² 0.100",
         REGRESSION | {f"{NORTH}.r2": metric(0.1, 0.01, 0.2)},
     ),
-    "predictions_biased": (
+    "goal_reversed": (
+        {"goals": [goal(criterion(metric="brier", above=0.1))]},
+        "Brier score, where lower is better, but it sets only above",
+        {"goals": [goal(criterion(metric="brier", above=0.1, below=0.2))]},
+    ),
+    "outcome_codes": (
+        REGRESSION | {"sets.train.warnings": [{"code": "outcome_codes", "message": "In 5 rows."}]},
+        "development: In 5 rows.",
+        REGRESSION,
+    ),
+    "heavy_errors": (
+        REGRESSION | {"sets.test.warnings": [{"code": "heavy_errors", "message": "Check them."}]},
+        "test: Check them.",
+        REGRESSION,
+    ),
+    "other_unit": (
+        OTHER_UNIT,
+        "have the same unit in north",
+        OTHER_UNIT | {f"{NORTH}.calibration_slope": metric(0.7, 0.6, 0.8)},
+    ),
+    "predictions_too_high": (
+        REGRESSION | {f"{NORTH}.rmse": metric(4), f"{NORTH}.bias": metric(1.2, 0.6, 1.8)},
+        "too high in north",
+        REGRESSION | {f"{NORTH}.rmse": metric(4), f"{NORTH}.bias": metric(-1.2, -1.8, -0.6)},
+    ),
+    "predictions_too_modest": (
+        REGRESSION | {f"{NORTH}.calibration_slope": metric(1.34, 1.1, 1.6)},
+        "differ less than the outcomes bear out",
+        REGRESSION | {f"{NORTH}.calibration_slope": metric(0.7, 0.6, 0.8)},
+    ),
+    "predictions_too_low": (
         REGRESSION | {f"{NORTH}.rmse": metric(4), f"{NORTH}.bias": metric(-1.2, -1.8, -0.6)},
         "too low in north: bias -1.20 (-1.80 to -0.60)",
         REGRESSION | {f"{NORTH}.rmse": metric(4), f"{NORTH}.bias": metric(-0.8, -1.4, -0.2)},
     ),
-    "predictions_off_scale": (
+    "predictions_too_extreme": (
         REGRESSION | {f"{NORTH}.calibration_slope": metric(0.7, 0.6, 0.8)},
         "differ more than the outcomes bear out",
         REGRESSION | {f"{NORTH}.calibration_slope": metric(0.85, 0.8, 0.9)},
@@ -301,3 +337,17 @@ def test_a_divergence_names_what_differs():
     replay = {"sets.test.diverged_from": "d" * 64, "looks.0.replay": {"differs_in": ["diagnosis"]}}
     text = topics(replay)["replay_diverged"].findings[0].text
     assert "It differs in diagnosis. AUC is still 0.860" in text
+
+
+def test_another_unit_leads_and_is_not_taken_for_an_offset_or_a_confounder():
+    part = {"name": "sex", "overall": {"r2": -1100}, "within": {"r2": metric(-6000, -8000, -4000)}}
+    found = topics(OTHER_UNIT | {"sets.north.diagnosis.confounder": part})
+    assert list(found) == ["other_unit", "no_better_than_mean"]
+
+
+def test_subjects_whose_rows_lie_in_several_subgroups_make_no_gap():
+    apart = levels(metric(0.9, 0.85, 0.95), metric(0.6, 0.5, 0.7))
+    groups = apart["sets.test.subgroups"]["sex"]
+    groups["(mixed)"] = groups.pop("Male")
+    assert "subgroup_gap" in topics(apart)
+    assert "subgroup_gap" not in topics(apart | {"plan.evaluation.combine": "mean"})

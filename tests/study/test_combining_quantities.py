@@ -6,7 +6,8 @@ import pytest
 from numpy import nan
 from numpy.testing import assert_array_equal
 
-from sequester.analysis.inputs import Prediction
+from sequester.analysis.assessment import assess
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.study.models.combining import units
 from sequester.study.models.scored import Scored
 from sequester.tasks.binary.truth import Binary
@@ -41,3 +42,10 @@ def test_means_are_over_the_same_rows(y, model, against, expected):
 def test_a_class_is_still_taken_from_every_row():
     found = combine(Binary(np.array([0.0, 1.0])), [0.25, nan], [nan, 0.75])
     assert_array_equal(found, [1, 0.25, 0.75])
+
+
+def test_a_mean_does_not_hide_a_code_for_missing():
+    rows = Regression(np.array([-999.0, *range(20, 59)]))
+    truth = rows.task.combine_outcomes(rows, np.arange(40) // 2, "mean")
+    found = assess(truth, Prediction(np.arange(20.0)), settings=Settings(method="none"))
+    assert "outcome_codes" in [each["code"] for each in found["warnings"]]

@@ -158,3 +158,24 @@ def test_what_has_no_meaning_is_refused_before_the_look(office, change, refusal)
     study.build()
     study.change_plan(change)
     assert refusal in study.sequester("register", "test", expect=2).text
+
+
+def test_codes_for_missing_and_a_reversed_goal_are_shown_before_the_look(office):
+    table = measured()
+    table.loc[::20, "y"] = -999
+    office.save("cases.csv", table)
+    study = office.init(*FLAGS, "--task", "regression", "--features", "a,b")
+    goals = [{"set": "test", "metric": "loa_high", "above": 5000}]
+    study.change_plan({"evaluation.goals": goals, "intervals.n_resamples": 200})
+    study.build()
+    study.look("validation")
+    said = " ".join(study.sequester("register", "test").text.split())
+    assert "a code for a missing value (-999)" in said and "sets only `above`" in said
+    assert "has a chance of about" in said and "sample-size" not in said
+
+
+def test_score_never_prints_a_p_value_of_zero(office):
+    table = measured(2000)
+    office.save("big.csv", table.assign(q=table["p"] + 50))
+    flags = ("--task", "regression", "--label", "y", "--score", "p", "--against", "q")
+    assert "p < 1e-300" in office.sequester("score", "big.csv", *flags, "--interval", "none").text

@@ -59,7 +59,7 @@ def test_a_code_for_missing_among_the_outcomes_is_named(code):
     y, predicted = sample()
     y[:5] = code
     found = warnings(y, predicted)
-    assert all(part in found["outcome_codes"] for part in ("5 cases", f"({code})", "data.missing"))
+    assert all(part in found["outcome_codes"] for part in ("5 rows", f"({code})", "data.missing"))
     assert "unit" not in found.get("worse_than_mean", "")
 
 

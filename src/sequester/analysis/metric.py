@@ -65,6 +65,21 @@ class Metric:
             return None if self.period == "at horizon" else "over all follow-up"
         return f"{'at' if self.period == 'at horizon' else 'up to'} time {horizon:.10g}"
 
+    def wrong_side(self, above: float | None, below: float | None, difference: bool) -> str | None:
+        """Say, to follow the name, why a goal's only bound asks for a bad result, if it does."""
+        if above is not None and below is not None:
+            return None
+        given, other = ("above", "below") if below is None else ("below", "above")
+        advice = f"but it sets only `{given}`. Check that `{other}` is not meant."
+        if self.higher_is_better == (above is None):
+            return f"where {'higher' if self.higher_is_better else 'lower'} is better, {advice}"
+        if self.ideal is None or difference:
+            return None
+        is_away = (above is not None and above >= self.ideal) or (
+            below is not None and below <= self.ideal
+        )
+        return f"which is best at {self.ideal:g}, {advice}" if is_away else None
+
     def obstacle(self, cases: Cases) -> str | None:
         """Return why these cases leave the metric undefined, if that is known in advance."""
         if not len(cases):

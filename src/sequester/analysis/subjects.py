@@ -5,6 +5,9 @@ import numpy as np
 from sequester.analysis.inputs import Truth
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
 
+MIXED_GROUP = "(mixed)"
+"""The subgroup of a subject whose rows lie in several."""
+
 
 def per_subject(values: FloatArray, subject: IntArray, how: str) -> FloatArray:
     """Take each subject's mean, median, max or min, column by column and passing over NaN."""

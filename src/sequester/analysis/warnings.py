@@ -73,13 +73,16 @@ def prediction_warnings(data: Data) -> Warnings:
 
 def _left_out(result: Assessment) -> Warnings:
     counts = result["counts"]
+    worst = result["worst_case"]["metrics"] if "worst_case" in result else {}
+    is_bounded = any(entry["estimate"] is not None for entry in worst.values())
+    ending = "; see the worst case." if is_bounded else "."
     for code, lacking, count in (
         ("unlabelled", "label", counts["unlabelled"]),
         ("unscored", "prediction", counts["unscored"]),
     ):
         if count:
             left_out = counted(count, "case")
-            yield code, f"The results leave out {left_out} with no {lacking}; see the worst case."
+            yield code, f"The results leave out {left_out} with no {lacking}{ending}"
     if "against" in result and (lost := result["n"] - result["against"]["n"]):
         yield (
             "comparator_unscored",

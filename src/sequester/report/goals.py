@@ -87,16 +87,26 @@ def claim(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
     above, below = criterion["above"], criterion["below"]
     place = "the pooled cohorts" if criterion["set"] == "external" else criterion["set"]
     subject = f"{view.label(criterion['metric'], with_period=not of_earlier_plan)} in {place}"
+    remark = margin_of(criterion) or _of_sign(criterion)
+    margin = f" ({remark})" if remark else ""
     if criterion["difference"]:
         against = "the comparator" if of_earlier_plan else view.evaluation["against"]
-        if (above, below) in ((0, None), (None, 0)):
+        if (above, below) in ((0, None), (None, 0)) and not remark:
             return f"{subject} {'higher' if below is None else 'lower'} than that of {against}"
         subject = f"{subject}, minus that of {against},"
-    margin = f" ({kind})" if (kind := margin_of(criterion)) else ""
     if above is not None and below is not None:
         return f"{subject} between {scale.bound(above)} and {scale.bound(below)}{margin}"
     side, bound = ("above", above) if below is None else ("below", below)
     return f"{subject} {side} {scale.bound(bound)}{margin}"
+
+
+def _of_sign(criterion: Json) -> str:
+    """Keep a lower bias, or a higher slope, from being read as a better one."""
+    metric = find_metric(criterion["metric"])
+    is_one_sided = None in (criterion["above"], criterion["below"])
+    if metric is None or metric.ideal is None or not (criterion["difference"] and is_one_sided):
+        return ""
+    return f"which need not mean nearer to {metric.ideal:g}"
 
 
 def judgement(criterion: Json) -> str:

@@ -141,6 +141,8 @@ class TaskDetails(TypedDict, total=False):
     censor_at_horizon: bool
     periods: dict[str, str]
     within: float
+    outcome_mean: float
+    outcome_sd: float
     target_prevalence: float
     confusion: ConfusionTable
     classes: dict[str, Measured]

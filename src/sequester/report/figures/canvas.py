@@ -7,6 +7,7 @@ import warnings
 from typing import Any
 
 import matplotlib
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
@@ -16,6 +17,7 @@ from sequester.report.palette import GREY, INK
 # A fixed frame, because fitting one to the labels would draw each chart twice.
 _INCHES = (3.3, 2.85)
 _FRAME = (0.185, 0.165, 0.77, 0.805)
+_DIGITS_THAT_FIT, _DIGIT_WIDTH = 4, 0.026
 _SETTINGS = {
     "axes.edgecolor": GREY,
     "axes.formatter.limits": (-4, 7),
@@ -52,12 +54,21 @@ def image_of(panel: Panel) -> str:
         axes = figure.add_axes(_FRAME)
         axes.locator_params(nbins=4)
         axes.xaxis.set_label_coords(0.5, -0.125)
-        axes.yaxis.set_label_coords(-0.175, 0.5)
         panel.draw(axes)
+        _make_room_for_ticks(axes)
         FigureCanvasSVG(figure).print_svg(drawing, metadata=_NO_METADATA)  # type: ignore[no-untyped-call]
     text = drawing.getvalue()
     compact = _TAG.sub(lambda tag: _compact(tag[0]), text[text.index("<svg") :])
     return base64.b64encode(re.sub(r">\s+<", "><", compact).encode()).decode()
+
+
+def _make_room_for_ticks(axes: Axes) -> None:
+    """Move the frame's left edge in for long numbers, and keep the axis's title where it is."""
+    labels = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
+    extra = _DIGIT_WIDTH * max(0, max(map(len, labels), default=0) - _DIGITS_THAT_FIT)
+    left, bottom, width, height = _FRAME
+    axes.set_position((left + extra, bottom, width - extra, height))
+    axes.yaxis.set_label_coords((-0.175 * width - extra) / (width - extra), 0.5)
 
 
 def _compact(tag: str) -> str:

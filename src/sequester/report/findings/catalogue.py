@@ -37,6 +37,7 @@ def serious_if(is_serious: bool) -> Severity:
 
 
 _RECALIBRATE = "Recalibrate on local cases before risks guide decisions, and test on new ones."
+_CORRECT_OFFSET = "Correct the offset on local cases, and test on new ones."
 
 # In order of precedence among findings of equal severity.
 KINDS = {
@@ -64,6 +65,20 @@ KINDS = {
     "cases_reused": Kind(
         "Cases were used before",
         "Results on reused cases tend to flatter a model. Rely on the new cases.",
+    ),
+    "goal_reversed": Kind(
+        "A goal asks for a bad result",
+        "Meeting it does not show that the model is good. Correct the goal before the look; "
+        "afterwards, read the interval itself.",
+    ),
+    "outcome_codes": Kind(
+        "Missing outcomes may be counted as values",
+        "Such codes distort the fit and every metric. Settle this before a look is spent.",
+    ),
+    "other_unit": Kind(
+        "Outcomes may be in another unit",
+        "No metric of this set means anything until the units agree. If they do agree, "
+        "recalibrate on local cases, and test on new ones.",
     ),
     "data_note": Kind(
         "The pipeline warned about the data",
@@ -113,14 +128,12 @@ KINDS = {
     ),
     "risks_too_low": Kind("Risks are too low", _RECALIBRATE),
     "risks_too_high": Kind("Risks are too high", _RECALIBRATE),
-    "predictions_biased": Kind(
-        "Predictions are off on average",
-        "Correct the offset on local cases, and test on new ones.",
-    ),
+    "predictions_too_low": Kind("Predictions are too low", _CORRECT_OFFSET),
+    "predictions_too_high": Kind("Predictions are too high", _CORRECT_OFFSET),
     "too_few_events": Kind(
         "A set is too small",
-        "Draw no conclusion from these cases alone. `sequester sample-size` tells how many "
-        "are needed.",
+        "Draw no conclusion from these cases alone. Where outcomes are classes, "
+        "`sequester sample-size` tells how many are needed.",
     ),
     "subgroup_gap": Kind(
         "Subgroups differ",
@@ -140,9 +153,13 @@ KINDS = {
         "This is usual after overfitting. Shrink the model, or recalibrate it.",
     ),
     "risks_too_modest": Kind("Risks vary too little", _RECALIBRATE),
-    "predictions_off_scale": Kind(
-        "Predictions are on the wrong scale",
-        "Check the unit. A slope under 1 is usual after overfitting: shrink or recalibrate.",
+    "predictions_too_extreme": Kind(
+        "Predictions are too extreme",
+        "This is usual after overfitting. Shrink the model, or recalibrate it.",
+    ),
+    "predictions_too_modest": Kind(
+        "Predictions vary too little",
+        "This is usual after too much shrinkage or averaging. Penalise less, or recalibrate.",
     ),
     "miscalibrated": Kind("Probabilities are off", "Read the calibration plot. " + _RECALIBRATE),
     "difference_within_noise": Kind(
@@ -177,6 +194,11 @@ KINDS = {
     "superseded_look": Kind(
         "Earlier looks are superseded",
         "Their results are in the trail, and belong in any account of this study.",
+    ),
+    "heavy_errors": Kind(
+        "A few errors are much larger than the rest",
+        "If they are real, rely on the mean absolute error or the share within a tolerance, "
+        "whose intervals hold best.",
     ),
     "grouping_loss": Kind(
         "Equal scores hide unequal risks",

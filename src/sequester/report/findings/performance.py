@@ -1,9 +1,10 @@
-"""Findings about one set's results."""
+"""Findings about one set's results, and about the goals that judge them."""
 
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sequester.analysis.subjects import MIXED_GROUP
 from sequester.errors import counted
 from sequester.files import Json
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
@@ -183,6 +184,8 @@ def subgroup_gap(view: View, each: SetView) -> Iterator[Finding]:
     names = dict.fromkeys([*view.deciding_metrics(each), view.lead, *view.layout.gap_metrics])
     for column in each.results.get("subgroups", ()):
         levels = each.levels(column)
+        if view.evaluation["combine"]:
+            levels.pop(MIXED_GROUP, None)
         for name in names:
             found: dict[str, Mapping[str, Any]] = {
                 level: results["metrics"][name]
@@ -242,5 +245,17 @@ def _would_miss(criterion: Json, worst: Mapping[str, Any]) -> bool:
     return bool(worst["estimate" if worst["low"] is None else "low"] <= criterion["above"])
 
 
+def reversed_goals(view: View) -> Iterator[Finding]:
+    """A goal that a worse model would meet more easily."""
+    for asked in view.criteria:
+        name = asked["metric"]
+        if why := view.metrics[name].wrong_side(
+            asked["above"], asked["below"], asked["difference"]
+        ):
+            text = f"Goal {asked['goal']} is about {view.noun(name)}, {why.replace('`', '')}"
+            yield Finding("goal_reversed", serious_if(bool(asked["met"])), asked["set"], text)
+
+
+STUDY_RULES = (reversed_goals,)
 RULES = (suspect, subgroup_gap, incomplete, reversed_predictions)
 RISK_RULES = (chance, mean_risk, spread_of_risks, calibration_error, majority, net_benefit)

@@ -8,7 +8,12 @@ from sequester.report.findings.catalogue import KINDS, Finding, Kind, Severity
 from sequester.report.view import View
 
 _RULES = (*conduct.RULES, *comparator.RULES, *performance.RULES, *transfer.RULES)
-_STUDY_RULES = (*conduct.STUDY_RULES, *comparator.STUDY_RULES, *transfer.STUDY_RULES)
+_STUDY_RULES = (
+    *conduct.STUDY_RULES,
+    *comparator.STUDY_RULES,
+    *performance.STUDY_RULES,
+    *transfer.STUDY_RULES,
+)
 
 
 @dataclass(frozen=True)

@@ -113,6 +113,9 @@ def confounded(view: View, each: SetView) -> Iterator[Finding]:
     overall = confounder.get("overall", {}).get(name)
     if overall is None or not has_interval(within) or within["high"] >= overall:
         return
+    chance = view.metrics[name].chance
+    if isinstance(chance, float) and overall <= chance:  # There is no result to explain.
+        return
     if (gap := overall - within["estimate"]) >= CLEAR_DROP:
         text = (
             f"In {each.title}, {view.noun(name)} is {decimal(overall)} overall but "

@@ -1,8 +1,9 @@
 """The report of a regression task."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from operator import itemgetter
+from typing import Any
 
 from sequester.errors import counted
 from sequester.report.blocks import Block, Figure, Heading, Panel
@@ -18,6 +19,8 @@ BIAS_OFF, BIAS_FAR_OFF = 0.25, 0.5
 """As a share of the RMSE."""
 CLEAR_RISE, LARGE_RISE = 0.2, 0.5
 """As a share of the earlier mean absolute error."""
+UNIT_SLOPE = 0.6
+"""Degrees Celsius rise by 0.56 for each degree Fahrenheit. Most units differ more."""
 _AGREEMENT = ("bias", "loa_low", "loa_high", "ccc", "icc", "within_tolerance")
 _GUIDES = (
     "Cases are counted in a round grid, and a dot's area shows how many. Squares are the mean "
@@ -72,28 +75,73 @@ def _no_better_than_mean(view: View, each: SetView) -> Iterator[Finding]:
         )
 
 
+def _bias_share(each: SetView) -> float:
+    """Return the bias as a share of the RMSE, if it is clearly not 0."""
+    bias = each.metric("bias")
+    return abs(bias["estimate"]) / each.metric("rmse")["estimate"] if excludes(bias, 0) else 0.0
+
+
+def _has_other_unit(each: SetView) -> bool:
+    """Predictions follow the outcomes, but at another level and on another scale."""
+    slope, explained = each.metric("calibration_slope"), each.metric("r2")
+    if not (excludes(slope, 1) and has_interval(explained)):
+        return False
+    is_rescaled = slope["low"] > 0 and not UNIT_SLOPE < slope["estimate"] < 1 / UNIT_SLOPE
+    return is_rescaled and explained["high"] < 0 and _bias_share(each) >= BIAS_FAR_OFF
+
+
+def _other_unit(view: View, each: SetView) -> Iterator[Finding]:
+    if _has_other_unit(each):
+        slope, bias = (
+            Scale(name).text(each.metric(name)) for name in ("calibration_slope", "bias")
+        )
+        text = (
+            f"Check that outcomes and predictions have the same unit in {each.title}: the "
+            f"calibration slope is {slope}, where 1 is right, and the bias is {bias}."
+        )
+        yield Finding("other_unit", Severity.SERIOUS, each.name, text)
+
+
 def _biased(view: View, each: SetView) -> Iterator[Finding]:
-    bias, rmse = each.metric("bias"), each.metric("rmse").get("estimate")
-    if excludes(bias, 0) and (share := abs(bias["estimate"]) / rmse) >= BIAS_OFF:
+    bias, share = each.metric("bias"), _bias_share(each)
+    if share >= BIAS_OFF and not _has_other_unit(each):
         side = "high" if bias["estimate"] > 0 else "low"
         text = f"Predictions are too {side} in {each.title}: bias {Scale('bias').text(bias)}."
-        yield Finding(
-            "predictions_biased", serious_if(share >= BIAS_FAR_OFF), each.name, text, share
-        )
+        severity = serious_if(share >= BIAS_FAR_OFF)
+        yield Finding(f"predictions_too_{side}", severity, each.name, text, share)
 
 
 def _spread(view: View, each: SetView) -> Iterator[Finding]:
     slope = each.metric("calibration_slope")
-    if has_wrong_spread(slope):
-        how = "more" if slope["estimate"] < 1 else "less"
+    if has_wrong_spread(slope) and not _has_other_unit(each):
+        how, kind = ("more", "extreme") if slope["estimate"] < 1 else ("less", "modest")
         text = (
             f"In {each.title} the predictions differ {how} than the outcomes bear out: "
-            "calibration slope "
-            f"{Scale('calibration_slope').text(slope)}, where 1 is right."
+            f"calibration slope {Scale('calibration_slope').text(slope)}, where 1 is right."
         )
-        yield Finding(
-            "predictions_off_scale", Severity.CAUTION, each.name, text, abs(slope["estimate"] - 1)
-        )
+        size = abs(slope["estimate"] - 1)
+        yield Finding(f"predictions_too_{kind}", Severity.CAUTION, each.name, text, size)
+
+
+def _messages(results: Mapping[str, Any], code: str) -> list[str]:
+    return [each["message"] for each in results.get("warnings", ()) if each["code"] == code]
+
+
+def _outcome_codes(view: View) -> Iterator[Finding]:
+    """Codes in the development data count after a look too, since the model learned from them."""
+    sets = view.summary["sets"]
+    places = [("development", "development", sets.get("train") or sets.get("validation", {}))]
+    places += [(each.name, each.title, each.results) for each in view.looked]
+    for name, title, results in places:
+        for message in _messages(results, "outcome_codes"):
+            yield Finding("outcome_codes", Severity.SERIOUS, name, f"{title}: {message}")
+
+
+def _heavy_errors(view: View, each: SetView) -> Iterator[Finding]:
+    decides = any(asked["metric"] != "within_tolerance" for asked in view.criteria_of(each))
+    for message in _messages(each.results, "heavy_errors"):
+        severity = Severity.CAUTION if decides else Severity.NOTE
+        yield Finding("heavy_errors", severity, each.name, f"{each.title}: {message}")
 
 
 def _rise(view: View, name: str) -> tuple[float, float] | None:
@@ -132,10 +180,25 @@ def _few_cases(view: View, each: SetView) -> Iterator[Finding]:
     return few_events(each, n, counted(n, "case"), "an estimate of the error")
 
 
+def _methods(view: View) -> Iterator[str]:
+    yield "The error was the prediction minus the outcome."
+    if (within := view.plan["outcome"]["within"]) is not None:
+        yield f"An error of at most {within:.10g} either way was within the tolerance."
+
+
 LAYOUT = Layout(
     outcome=itemgetter("column"),
-    rules=(_no_better_than_mean, _biased, _spread, _error_rise, _few_cases),
-    study_rules=(_overfitting,),
+    rules=(
+        _other_unit,
+        _no_better_than_mean,
+        _biased,
+        _spread,
+        _error_rise,
+        _few_cases,
+        _heavy_errors,
+    ),
+    study_rules=(_outcome_codes, _overfitting),
+    methods=_methods,
     figures=_figures,
     details=(_agreement,),
     subgroup_metrics=("mae", "bias", "r2", "within_tolerance"),

@@ -90,7 +90,7 @@ def _levels_forest(view: View, parts: Sequence[tuple[SetView, Json]]) -> Forest:
             rows.append(mark(label, level["metrics"][name], scale, shape="hollow"))
         within = Cell("Within levels", style=each.style)
         rows.append(mark(within, part["within"][name], scale, shape="diamond"))
-        notes += _association(each, part)
+        notes += _association(view, each, part)
     notes += caveats((each.name, part["within"][name]) for each, part in parts)
     title = f"{view.label(name)} overall and within levels"
     return replace(forest_of(view, name, rows, title), notes=notes)
@@ -101,12 +101,13 @@ def _size_and_rate(level: Json) -> str:
     return f"n = {level['n']:,}" + ("" if rate is None else f", outcome {percent(rate)}")
 
 
-def _association(each: SetView, part: Json) -> Iterator[str]:
+def _association(view: View, each: SetView, part: Json) -> Iterator[str]:
     association = part["association"]
     if "cramers_v" in association:
+        basis = "" if view.layout.strata == "outcome" else f", going by {view.layout.strata},"
         test = "" if association["p"] is None else f", {p_value(association['p'])}"
         yield (
-            f"{each.name}: its tie to the outcome has Cramér's V "
+            f"{each.name}: its tie to the outcome{basis} has Cramér's V "
             f"{decimal(association['cramers_v'], 2)}{test}."
         )
     if part.get("left_out"):

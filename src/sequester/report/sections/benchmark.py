@@ -26,7 +26,7 @@ from sequester.report.sections.notes import caveats, warnings_of
 from sequester.report.view import View
 
 MOST_PAIRS_DRAWN = 6
-_ONE_DOT = "Each dot is a run. Above the diagonal, the first procedure had the higher score."
+_ONE_DOT = "Each dot is a run. Above the diagonal, the first procedure did {}."
 _SOURCES = {"split": "Split", "seed": "Model seed", "search": "Search", "all": "All together"}
 
 
@@ -96,7 +96,8 @@ def _comparisons(results: Json) -> Iterator[Block]:
         Panel(name, partial(draw.paired_runs, results["models"], pair))
         for name, pair in zip(names[:MOST_PAIRS_DRAWN], pairs, strict=False)
     ]
-    yield Figure(f"{results['label']} in each paired run", panels, notes=[_ONE_DOT])
+    note = _ONE_DOT.format("better" if results["higher_is_better"] else "worse")
+    yield Figure(f"{results['label']} in each paired run", panels, notes=[note])
 
 
 def _outperforming(name: str, chance: Json) -> Mark:

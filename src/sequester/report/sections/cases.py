@@ -6,6 +6,7 @@ from sequester.errors import counted
 from sequester.files import Json
 from sequester.report.blocks import MOST_SETS, Block, Cell, ReportTable, Row, batches
 from sequester.report.numbers import measure, percent
+from sequester.report.overview import outcome
 from sequester.report.sections.notes import gathered
 from sequester.report.view import SetView, View
 from sequester.schema.results import Group
@@ -80,10 +81,12 @@ def _cohort_table(view: View, sets: Sequence[SetView]) -> ReportTable:
         {row["name"]: row for row in each.results["description"]["features"]} for each in sets
     ]
     names = _in_order_of_interest(view)
-    rows: list[Row] = []
+    rows = list(_outcome_row(view, sets))
     for name in names[:MOST_FEATURES]:
         rows += _feature_rows(name, [features.get(name, {}) for features in by_set])
     notes = ["Median (quartiles), or count (share of the values that are present)."]
+    if view.evaluation["combine"]:
+        notes.append("Each subject is described by its first row.")
     if len(names) > MOST_FEATURES:
         notes.append(
             f"{MOST_FEATURES} of {len(names):,} columns are shown; results.json describes all."
@@ -98,6 +101,18 @@ def _cohort_table(view: View, sets: Sequence[SetView]) -> ReportTable:
         *(each.label(f"n = {each.results['description']['n']:,}") for each in sets),
     ]
     return ReportTable("The cases in each set", head, rows, notes, layout="line")
+
+
+def _outcome_row(view: View, sets: Sequence[SetView]) -> Iterator[Row]:
+    found = [(each.results.get("outcome_mean"), each.results.get("outcome_sd")) for each in sets]
+    if any(mean is not None for mean, _ in found):
+        cells = [
+            Cell("", "withheld")
+            if mean is None or sd is None
+            else Cell(measure(mean), f"({measure(sd)})")
+            for mean, sd in found
+        ]
+        yield [Cell(outcome(view), "mean (SD) in the cases evaluated"), *cells]
 
 
 def _in_order_of_interest(view: View) -> list[str]:

@@ -40,7 +40,7 @@ def _ladder(view: View) -> Iterator[Block]:
     yield Heading("The optimism ladder")
     yield Paragraph(
         "Each step takes the model further from the cases that it learned from. Results usually "
-        "fall on the way down, and the step at which they fall points to the cause."
+        "worsen on the way down, and the step at which they do points to the cause."
     )
     scale = Scale(view.lead)
     marks = [
@@ -76,6 +76,9 @@ def _drops(view: View, rungs: list[Json]) -> ReportTable:
         *caveats((rung["name"], rung["drop"].get(name, {})) for rung in rungs for name in names),
     ]
     caption = f"The drop at each step, with {view.level} intervals"
+    if not view.metrics[view.lead].higher_is_better:
+        caption = f"The earlier step minus each step, with {view.level} intervals"
+        notes[0] = "Below 0, an error has grown. A word marks those whose interval excludes 0."
     return ReportTable(caption, ["", *map(view.label, names)], rows, notes)
 
 

@@ -63,7 +63,13 @@ def _data(view: View) -> Iterator[str]:
         yield f"The external {subject} {joined(cohorts)}."
     if withheld := view.summary["flow"]["withheld"]:
         yield f"No set held the {counted(withheld, 'row')} added after the freeze."
-    if rule := view.evaluation["combine"]:
+    if (rule := view.evaluation["combine"]) and view.task.combines_same_rows:
+        yield (
+            f"Each subject's outcomes and predictions were each combined by their {rule}, over "
+            "the rows that had both, to give one case."
+        )
+        return
+    if rule:
         yield f"Each subject's predictions were combined by their {rule}, to give one case."
     if any(each.warns_of("mixed_outcomes") for each in view.observed):
         yield f"Rows of one subject that differ in outcome {view.task.mixed_outcomes}."

@@ -91,7 +91,8 @@ def _leaves_cases_out(each: SetView) -> bool:
 def _worst_case(view: View) -> Iterator[ReportTable]:
     rows: list[tuple[Cell, Mapping[str, Any]]] = []
     for each in view.observed:
-        if worst := each.results.get("worst_case"):
+        worst = each.results.get("worst_case")
+        if worst and any(entry["estimate"] is not None for entry in worst["metrics"].values()):
             own = each.results["metrics"]
             shown = {"metrics": {name: own[name] for name in worst["metrics"] if name in own}}
             rows.append((each.label(f"as evaluated, n = {each.results['n']:,}"), shown))

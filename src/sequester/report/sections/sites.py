@@ -37,7 +37,8 @@ def blocks(results: Json) -> Iterator[Block]:
     ]
     notes = ["To the right of zero, a procedure does worse at a site that it was not trained on."]
     notes += [*gathered(sites["left_out_sites"].items()), *caveats(sites["models"].items())]
-    caption = f"Mean drop in {results['label']} from the same-site score"
+    change = "drop" if results["higher_is_better"] else "rise"
+    caption = f"Mean {change} in {results['label']} from the same-site score"
     yield Forest(caption, marks, reference=0, percent=scale.is_percent, notes=notes)
     for names in batches(list(sites["models"]), MOST_MODELS):
         yield _rank_table(results, {name: sites["models"][name] for name in names})

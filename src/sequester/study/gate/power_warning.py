@@ -8,7 +8,7 @@ from sequester.errors import counted
 from sequester.intervals.bootstrap import normal_quantile, student_quantile
 from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
-from sequester.schema.results import OpenSet
+from sequester.schema.results import OpenSet, SetResults
 from sequester.study.models.store import StoredPredictions
 from sequester.study.result_files import read_results
 from sequester.study.study import Study
@@ -21,7 +21,8 @@ _UNLIKELY = 0.5
 def warn_of_low_power(study: Study, freezes: Mapping[str, Freeze]) -> None:
     """Judge from the plan, the development data and each set's size, and from nothing else."""
     path = study.reports / "validation" / "results.json"
-    stored = read_results(path)["sets"].get("validation") if path.is_file() else None
+    developed = read_results(path)["sets"] if path.is_file() else {}
+    stored = developed.get("validation")
     validation = stored if stored is not None and stored["state"] == "open" else None
     sets = {*freezes, *(["external"] if freezes.keys() - {"test"} else [])}
     criteria = [pair for pair in study.plan.evaluation.criteria if pair[1].set in sets]
@@ -29,8 +30,21 @@ def warn_of_low_power(study: Study, freezes: Mapping[str, Freeze]) -> None:
     for position, criterion in criteria:
         for doubt in _doubts(study.plan, criterion, unmet, validation):
             warn(f"goal {position} {doubt} The look is not spent until `dvc repro`.")
+    _warn_of_outliers(developed)
     if validation is not None:
         _warn_of_primary_goal(study, freezes, validation)
+
+
+def _warn_of_outliers(developed: Mapping[str, SetResults]) -> None:
+    """Held-out data are likely to have the same slips, which would spoil the look."""
+    found = {
+        warning["code"]: warning["message"]
+        for name in ("validation", "train")
+        if (results := developed.get(name)) is not None and results["state"] == "open"
+        for warning in results.get("warnings", ())
+    }
+    if message := found.get("outcome_codes") or found.get("heavy_errors"):
+        warn(f"in the development data: {message} The look is not spent until `dvc repro`.")
 
 
 def _unmet_in_development(study: Study) -> Mapping[str, str]:
@@ -66,6 +80,8 @@ def _doubts(
 
 
 def _warn_of_primary_goal(study: Study, freezes: Mapping[str, Freeze], validation: OpenSet) -> None:
+    from sequester.analysis.planning.sizes import PLANNED_METRICS
+
     held_out = [pair for pair in study.plan.evaluation.criteria if pair[1].set != "validation"]
     for position, criterion in held_out:
         if position != held_out[0][0] or criterion.set not in freezes:
@@ -74,11 +90,12 @@ def _warn_of_primary_goal(study: Study, freezes: Mapping[str, Freeze], validatio
         n = len(np.unique(cases.subjects)) if study.plan.evaluation.combine else len(cases)
         chance = _chance(study.plan, criterion, validation, n=n)
         if chance is not None and chance < _UNLIKELY:
+            has_formula = criterion.metric in PLANNED_METRICS and not criterion.difference
+            advice = "; `sequester sample-size` shows what would be enough" if has_formula else ""
             warn(
                 f"the primary goal ({criterion.metric} in {criterion.set}) has a chance of about "
                 f"{chance:.0%} of being met, given the validation results and "
-                f"{counted(n, 'case')}. The look is not spent until `dvc repro`; "
-                "`sequester sample-size` shows what would be enough."
+                f"{counted(n, 'case')}. The look is not spent until `dvc repro`{advice}."
             )
 
 

@@ -151,13 +151,11 @@ def _doubts_of_bounds(criterion: Criterion, metric: Metric) -> Iterator[str]:
     """Say why meeting the criterion would not show that the model is good."""
     above, below = criterion.above, criterion.below
     chance = None if criterion.difference or callable(metric.chance) else metric.chance
-    if metric.ideal is not None:
+    if wrong_side := metric.wrong_side(above, below, criterion.difference):
+        yield wrong_side
+    elif metric.ideal is not None:
         if criterion.difference and None in (above, below):
             yield f"which is best at {metric.ideal:g}, so neither sign of a difference is better."
-    elif metric.higher_is_better and above is None:
-        yield "where higher is better, but it sets only `below`. Check that `above` is not meant."
-    elif metric.higher_is_better is False and below is None:
-        yield "where lower is better, but it sets only `above`. Check that `below` is not meant."
     elif chance is not None and above is not None and above < chance:
         yield f"which is {chance:g} by chance, so a useless model could meet it."
 

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sequester.analysis.inputs import Prediction, Truth
-from sequester.analysis.subjects import mixed_outcomes, per_subject
+from sequester.analysis.subjects import MIXED_GROUP, mixed_outcomes, per_subject
 from sequester.analysis.task import AnyTask
 from sequester.metrics.arrays import FloatArray
 from sequester.study.models.scored import Scored
@@ -71,4 +71,4 @@ def _combined(task: AnyTask, prediction: Prediction, subject: Positions, how: st
 
 def _level(levels: NDArray[Any], codes: Positions) -> NDArray[Any]:
     grouped = pd.Series(levels, dtype=object).groupby(codes)
-    return np.where(grouped.nunique() > 1, "(mixed)", grouped.first()).astype(object)
+    return np.where(grouped.nunique() > 1, MIXED_GROUP, grouped.first()).astype(object)

@@ -41,7 +41,7 @@ def missing_codes(outcomes: FloatArray) -> str | None:
     A code counts if it is further from the rest than they span, or is the only kind below 0.
     """
     is_code = np.isin(outcomes, _CODES)
-    codes, rest = outcomes[is_code], outcomes[~is_code]
+    codes, rest = outcomes[is_code], outcomes[~is_code & ~np.isnan(outcomes)]
     if len(rest) < FEWEST_VALUES or (span := np.ptp(rest)) == 0:
         return None
     is_far = (codes < rest.min() - span) | (codes > rest.max() + span)
@@ -52,7 +52,7 @@ def missing_codes(outcomes: FloatArray) -> str | None:
     values, counts = np.unique(codes[is_far], return_counts=True)
     shared = ", ".join(f"{value:.10g}" for value in values[counts > 1])
     return (
-        f"In {counted(int(is_far.sum()), 'case')} the outcome lies far outside the rest and looks "
+        f"In {counted(int(is_far.sum()), 'row')} the outcome lies far outside the rest and looks "
         f"like a code for a missing value{f' ({shared})' if shared else ''}"
         ". It is counted as a real value. If it is a code, list it under data.missing in the "
         "plan, give it to --missing, or pass NaN in its place."

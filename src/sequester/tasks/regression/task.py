@@ -15,6 +15,7 @@ from sequester.analysis.subjects import per_subject
 from sequester.analysis.task import Task, Warnings
 from sequester.errors import InputError, counted
 from sequester.intervals.means import no_estimate
+from sequester.limits import FEWEST_VALUES
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.ranking import midranks
 from sequester.metrics.regression import RegressionCases
@@ -80,7 +81,8 @@ class RegressionTask(Task[Regression, RegressionCases]):
         return strata
 
     def combine_outcomes(self, truth: Regression, subject: IntArray, how: str) -> Regression:
-        return replace(truth, y_true=per_subject(truth.y_true, subject, how))
+        combined = per_subject(truth.y_true, subject, how)
+        return replace(truth, y_true=combined, codes_in_rows=missing_codes(truth.y_true))
 
     def simulate(
         self, n: int, rng: np.random.Generator
@@ -101,7 +103,11 @@ class RegressionTask(Task[Regression, RegressionCases]):
         cluster: IntArray | None,
         settings: Settings,
     ) -> TaskDetails:
-        return {} if truth.within is None else {"within": float(truth.within)}
+        details: TaskDetails = {} if truth.within is None else {"within": float(truth.within)}
+        if len(cases) >= FEWEST_VALUES:
+            details["outcome_mean"] = float(cases.observed.mean())
+            details["outcome_sd"] = float(cases.observed.std(ddof=1))
+        return details
 
     def curves(
         self, truth: Regression, cases: RegressionCases, level: float, cluster: IntArray | None
@@ -135,7 +141,7 @@ class RegressionTask(Task[Regression, RegressionCases]):
                 "two_outcomes",
                 "The outcome holds at most two values. If they are classes, the task is binary.",
             )
-        if codes := missing_codes(truth.y_true[truth.labelled]):
+        if codes := truth.codes_in_rows or missing_codes(truth.y_true):
             yield "outcome_codes", codes
         explained = metrics["r2"]["estimate"] if "r2" in metrics else None
         if explained is not None and explained < 0:

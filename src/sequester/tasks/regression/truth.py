@@ -17,6 +17,8 @@ class Regression(Truth):
 
     y_true: FloatArray
     within: float | None = None
+    codes_in_rows: str | None = None
+    """For subjects' values, the warning of codes for missing that combining has hidden."""
 
     @property
     def task(self) -> AnyTask:
@@ -31,4 +33,4 @@ class Regression(Truth):
         return (self.y_true,)
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, y_true=self.y_true[rows])
+        return replace(self, y_true=self.y_true[rows], codes_in_rows=None)
