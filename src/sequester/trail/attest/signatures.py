@@ -26,6 +26,11 @@ NAMESPACE = "sequester"
 
 _EMAIL = re.compile(r"<([^<>]+)>$")
 _FINGERPRINT = re.compile(r"SHA256:\S+")
+_OPENSSH = "OpenSSH 8.7 or newer"
+_TOO_OLD = re.compile(
+    rb"^usage: ssh-keygen|(unknown|illegal|invalid) option|unsupported operation for -Y",
+    re.IGNORECASE | re.MULTILINE,
+)
 _SUMMARIES = {
     "author": "Signed as author",
     "review": "Signed as reviewed",
@@ -100,11 +105,11 @@ def _signature(content: bytes, key: Path, scratch: Path) -> str:
         raise InputError(f"The key {key} is not a file. Give an SSH key with --key.")
     message = scratch / "statement"
     message.write_bytes(content)
-    done = _ssh_keygen("sign", "-f", str(key), str(message))
-    if done.returncode:
+    # What it says goes straight to the user, who may have to touch a hardware key.
+    if _ssh_keygen("sign", "-q", "-f", str(key), str(message), stderr=None).returncode:
         raise InputError(
-            f"ssh-keygen could not sign with {key}: {_said(done)}. Give a private SSH key, or a "
-            "public one whose private half is in ssh-agent."
+            f"ssh-keygen could not sign with {key}, and says why above. Give a private SSH key, or "
+            f"a public one whose private half is in ssh-agent. It takes {_OPENSSH}."
         )
     return message.with_suffix(".sig").read_text()
 
@@ -154,19 +159,22 @@ def _verdict(entry: Entry, allowed_signers: str) -> Credibility:
 
 
 def _ssh_keygen(
-    action: str, *arguments: str, stdin: bytes | None = None
+    action: str, *arguments: str, stdin: bytes | None = None, stderr: int | None = subprocess.PIPE
 ) -> subprocess.CompletedProcess[bytes]:
     command = ["ssh-keygen", "-Y", action, "-n", NAMESPACE, *arguments]
     try:
-        return subprocess.run(
-            command, input=stdin, capture_output=True, env=os.environ | {"TZ": "UTC"}
+        done = subprocess.run(
+            command,
+            input=stdin,
+            stdout=subprocess.PIPE,
+            stderr=stderr,
+            env=os.environ | {"TZ": "UTC"},
         )
     except OSError as error:
         raise RefusedError(
             f"Signatures need ssh-keygen, which cannot be run ({error.strerror}). "
-            "Install OpenSSH 8.7 or newer."
+            f"Install {_OPENSSH}."
         ) from error
-
-
-def _said(done: subprocess.CompletedProcess[bytes]) -> str:
-    return " ".join(done.stderr.decode(errors="replace").split()).rstrip(".")
+    if done.returncode and _TOO_OLD.search(done.stderr or b""):
+        raise RefusedError(f"This ssh-keygen is too old to check signatures. Install {_OPENSSH}.")
+    return done

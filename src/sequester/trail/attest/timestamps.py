@@ -7,7 +7,7 @@ import urllib.parse
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from asn1crypto import tsp  # type: ignore[import-untyped]
+from asn1crypto import cms, tsp  # type: ignore[import-untyped]
 from cryptography import x509
 from rfc3161_client import (
     HashAlgorithm,
@@ -36,6 +36,7 @@ AUTHORITIES = "ledger/timestamp_authorities.pem"
 
 _TIMEOUT_SECONDS = 30
 _MAX_REPLY_BYTES = 1_000_000
+_GRANTED = tsp.PKIStatus("granted").dump()
 
 
 def read_authorities(study: Path) -> bytes:
@@ -157,11 +158,16 @@ def _decode(reply: bytes) -> TimeStampResponse:
     """Read a response, whatever the order of its certificates.
 
     The library wants them sorted, as DER asks, but OpenSSL sends them in the order of the chain.
-    The token's signature does not cover that order.
+    It also refuses a token that was granted with modifications, which RFC 3161 counts as granted.
+    The token's signature covers neither that order nor the status.
     """
     try:
-        token = tsp.TimeStampResp.load(reply)["time_stamp_token"]
+        response = tsp.TimeStampResp.load(reply)
+        token, status = response["time_stamp_token"], response["status"]
         chain = [certificate.dump() for certificate in token["content"]["certificates"]]
+        if status["status"].native == "granted_with_mods":
+            granted = status.dump().replace(status["status"].dump(), _GRANTED, 1)
+            reply = reply.replace(status.dump(), granted, 1)
     except (KeyError, TypeError, ValueError):
         chain = []  # A refusal holds no token, and the library will judge anything else.
     return decode_timestamp_response(reply.replace(b"".join(chain), b"".join(sorted(chain))))
@@ -195,6 +201,12 @@ def _verdict(entry: Entry, roots: list[x509.Certificate]) -> Credibility:
             "record, or this one was changed",
         )
     if not _is_vouched_for(response, digest, roots):
+        if _is_signed_with_pss(response):
+            return Credibility(
+                "untrusted",
+                f"its token, which claims to come from {authority}, is signed with RSA-PSS, which "
+                "Sequester cannot check. Use an authority that signs with ECDSA or plain RSA",
+            )
         return Credibility(
             "untrusted",
             f"no certificate in {AUTHORITIES} vouches for its token, which claims to come from "
@@ -213,6 +225,11 @@ def _is_vouched_for(
         return bool(roots) and VerifierBuilder(roots=roots).build().verify(response, digest)
     except VerificationError:
         return False
+
+
+def _is_signed_with_pss(response: TimeStampResponse) -> bool:
+    (signer,) = cms.ContentInfo.load(response.time_stamp_token())["content"]["signer_infos"]
+    return bool(signer["signature_algorithm"]["algorithm"].native == "rsassa_pss")
 
 
 def _authority(response: TimeStampResponse) -> str:
