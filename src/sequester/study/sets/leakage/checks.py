@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from sequester.errors import RefusedError, counted, listing
+from sequester.study.sets.leakage.compared import Column, ComparedTable, among, person_keys
 from sequester.study.sets.leakage.copies import find_copies
-from sequester.study.sets.leakage.shared_ids import agreeing_columns, just_numbered, person_keys
-from sequester.tables import Table, canonical, column_key
+from sequester.study.sets.leakage.shared_ids import agreeing_columns, just_numbered
+from sequester.study.sets.leakage.undeclared_ids import crossing_ids
+from sequester.tables import Table, column_key
 from sequester.tables.table import UNNAMED_PREFIX
 
 Relation = Literal["split", "test_file", "cohort"]
 SharedIds = Literal["auto", "same", "unrelated"]
-
-_SAMPLE = 200
 
 
 def check_leakage(
@@ -39,23 +39,29 @@ def check_leakage(
     `relation` says whether both are parts of one table, two files from one population, or two
     cohorts. The cells of `file_columns` must be digests of the files' bytes.
     """
+    first, second = ComparedTable.of(first), ComparedTable.of(second)
     _refuse_shared_files(first, second, names, file_columns)
     left_out = {column_key(name) for name in (id, subject or id, *file_columns)}
     columns = [
         key
-        for key in first.cells.columns
-        if key in second.cells.columns
+        for key in first.columns
+        if key in second.columns
         and key not in left_out
-        and not _is_bookkeeping(first.cells[key], second.cells[key], relation)
+        and not _is_bookkeeping(first.columns[key], second.columns[key], relation)
     ]
     outcome_keys = {column_key(name) for name in outcome}
     person = subject if subject and first.has(subject) and second.has(subject) else id
     noun = "id" if person == id and not subject else "subject"
     warnings = _check_parts(first, second, names, person, noun) if relation == "split" else []
     warnings += _check_rows(first, second, names, columns, outcome_keys, relation, allow_copies)
+    if relation == "split" or shared_ids != "unrelated":
+        warnings += _check_other_ids(first, second, names, [*left_out, *outcome], relation)
     if relation == "split":
         return warnings
     if shared_ids == "unrelated" or not (first.has(person) and second.has(person)):
+        return warnings
+    ours, theirs = (table.columns[column_key(person)].people for table in (first, second))
+    if not among(theirs, ours).any():
         return warnings
     overlap = _Overlap(first, second, names, person, noun)
     return warnings + overlap.check(columns, outcome_keys, relation, shared_ids)
@@ -88,28 +94,37 @@ def _rows(table: Table, where: np.ndarray) -> str:
     return f"{table.source}, {'row' if len(numbers) == 1 else 'rows'} {listing(numbers)}"
 
 
-def _is_bookkeeping(first: "pd.Series[str]", second: "pd.Series[str]", relation: Relation) -> bool:
+def _is_bookkeeping(first: Column, second: Column, relation: Relation) -> bool:
     """Tell a row number, or a site's name, which a copied row need not keep."""
-    if str(first.name).startswith(UNNAMED_PREFIX):
+    if str(first.cells.name).startswith(UNNAMED_PREFIX):
         return True
-    parts = [pd.concat([first, second])] if relation == "split" else [first, second]
-    if all(_counts_rows(part) for part in parts):
+    parts = [first, second]
+    if relation == "split":
+        parts = [Column(pd.concat([first.cells, second.cells]))]
+    if all(part.counts_rows for part in parts):
         return True
-    sample = canonical(first.iloc[:_SAMPLE])
-    is_name = sample.str.contains("[a-df-z]").all() or sample.nunique() == 1
-    return bool(is_name) and not _isin(canonical(second), canonical(first)).any()
+    return first.holds_names and not among(second.spelled, first.spelled).any()
 
 
-def _counts_rows(cells: "pd.Series[str]") -> bool:
-    whole = r"[0-9]{1,15}"
-    if len(cells) < 10 or not cells.iloc[0].isdigit() or not cells.str.fullmatch(whole).all():
-        return False
-    return bool((np.diff(np.sort(cells.astype("int64").to_numpy())) == 1).all())
+def _check_other_ids(
+    first: ComparedTable,
+    second: ComparedTable,
+    names: tuple[str, str],
+    known: list[str],
+    relation: Relation,
+) -> list[str]:
+    advice = (
+        'set data.subject to it, and run `sequester freeze test --redraw --reason "..."`'
+        if relation == "split"
+        else "remove those people from one of the two, and set data.subject to it"
+    )
+    found = crossing_ids(first, second, names=names, known=known, may_renumber=relation != "split")
+    return [f"{each} If it names people, results will be too good: {advice}." for each in found]
 
 
 def _check_rows(
-    first: Table,
-    second: Table,
+    first: ComparedTable,
+    second: ComparedTable,
     names: tuple[str, str],
     columns: list[str],
     outcome: set[str],
@@ -120,6 +135,8 @@ def _check_rows(
     features = [key for key in columns if key not in outcome]
     one_table = relation == "split"
     copies = find_copies(first, second, features, one_table=one_table)
+    if features and not copies.rows.any():
+        return []
     where = f" ({_rows(second, copies.rows)})"
     undecided = copies.rows.any() and not copies.beyond_chance
     if len(features) < len(columns) and (undecided or not features):
@@ -184,8 +201,6 @@ class _Overlap:
         self, columns: list[str], outcome: set[str], relation: Relation, shared_ids: SharedIds
     ) -> list[str]:
         """Refuse the overlap unless it is mere numbering."""
-        if self.shared.empty:
-            return []
         if shared_ids == "same":
             raise RefusedError(
                 f"Leakage: {self._summary()}, and data.shared_ids says that they are the same "

@@ -15,10 +15,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import special
 
-from sequester.tables import Table, canonical
+from sequester.study.sets.leakage.compared import ComparedTable
 
 Mask = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
@@ -61,7 +62,9 @@ class _Patterns:
         return (self.in_first > 0) & (self.in_second > 0)
 
 
-def find_copies(first: Table, second: Table, columns: Sequence[str], *, one_table: bool) -> Copies:
+def find_copies(
+    first: ComparedTable, second: ComparedTable, columns: Sequence[str], *, one_table: bool
+) -> Copies:
     """Compare two tables on these columns. In parts of one table a few repeats are tolerated."""
     size = len(first.cells)
     codes = _codes_if_any_match(first, second, columns)
@@ -90,15 +93,17 @@ def surprise(successes: int, trials: int, chance: float) -> float:
 
 
 def _codes_if_any_match(
-    first: Table, second: Table, columns: Sequence[str]
+    first: ComparedTable, second: ComparedTable, columns: Sequence[str]
 ) -> list[NDArray[np.int32]]:
     """Number each column's values, with -1 for missing. Stop once no row can have a twin."""
     size = len(first.cells)
     hashes = np.zeros(size + len(second.cells), dtype=np.uint64)
     codes = []
     for position, key in enumerate(columns):
-        cells = canonical(pd.concat([first.cells[key], second.cells[key]], ignore_index=True))
-        codes.append(np.where(cells == "", -1, cells.factorize()[0]).astype(np.int32))
+        cells = pa.concat_arrays([first.columns[key].spelled, second.columns[key].spelled])
+        encoded = cells.dictionary_encode()
+        numbers, missing = encoded.indices.to_numpy(), encoded.dictionary.index("").as_py()
+        codes.append(np.where(numbers == missing, -1, numbers).astype(np.int32))
         hashes += _hash(codes[-1], position)
         is_checkpoint = position & (position + 1) == 0
         if is_checkpoint and not pd.Index(hashes[size:]).isin(hashes[:size]).any():

@@ -6,17 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from sequester.study.sets.leakage.compared import person_keys
 from sequester.study.sets.leakage.copies import SURPRISING, surprise
 from sequester.tables import Table, canonical, column_key
 
 _NEIGHBOURS = (-6, -5, -4, -3, -2, -1, 1, 2, 3, 4, 5, 6)
 _MOST_PEOPLE = 20_000
 _FEW_GAPS = 1.1
-
-
-def person_keys(ids: "pd.Series[str]") -> "pd.Series[str]":
-    """Return ids without the differences that another export may add: case and a final ".0"."""
-    return ids.str.lower().str.replace(r"^([0-9]+)\.0$", r"\1", regex=True)
 
 
 def just_numbered(keys: "pd.Series[str]") -> bool:
