@@ -7,16 +7,41 @@ import pandas as pd
 
 from sequester.metrics.arrays import FloatArray
 
+# scikit-survival marks the few estimators that predict a time, where higher is safer.
+_MARK = "_predict_risk_score"
+_WRAPPED = ("best_estimator_", "final_estimator_", "estimator_")
+
 
 def predict_risks(estimator: Any, features: pd.DataFrame, horizon: float | None) -> FloatArray:
     """Return the risk score and, where the estimator can give it, the risk by the horizon."""
-    # scikit-survival marks the few estimators that predict a time, where higher is safer.
-    sign = 1 if getattr(estimator, "_predict_risk_score", True) else -1
+    sign = -1 if predicts_time(estimator) else 1
     risk = sign * np.asarray(estimator.predict(features), dtype=np.float64)
     if horizon is None or not hasattr(estimator, "predict_survival_function"):
         return risk
     curves = estimator.predict_survival_function(features)
     return np.column_stack([risk, [1 - _survival_at(curve, horizon) for curve in curves]])
+
+
+def predicts_time(estimator: Any) -> bool:
+    """Look for the mark through searches, pipelines and other wrappers, which do not pass it on."""
+    if hasattr(estimator, _MARK):
+        return not getattr(estimator, _MARK)
+    if hasattr(estimator, "steps") and hasattr(estimator, "named_steps"):
+        return predicts_time(estimator.steps[-1][1])
+    inner = [getattr(estimator, name) for name in _WRAPPED if _is_passed_on(estimator, name)]
+    return bool(inner) and predicts_time(inner[0])
+
+
+def _is_passed_on(wrapper: Any, name: str) -> bool:
+    """A wrapper of the user's own may have turned the time into a risk already."""
+    libraries = ("sklearn.", "sksurv.")
+    predict = getattr(type(wrapper), "predict", None)
+    return hasattr(wrapper, name) and getattr(predict, "__module__", "").startswith(libraries)
+
+
+def hides_that_it_predicts_time(estimator: Any) -> bool:
+    """Tell the estimators whose times release 0.1.0 took for risks."""
+    return not hasattr(estimator, _MARK) and predicts_time(estimator)
 
 
 def _survival_at(curve: Any, horizon: float) -> float:

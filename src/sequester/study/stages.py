@@ -3,6 +3,7 @@
 Each stage is a process of its own, so each method imports only what it needs.
 """
 
+import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -33,7 +34,8 @@ class Stages:
         from sequester.study.models.stage import run_training
         from sequester.study.tracking import track_model_files
 
-        run_training(self._study)
+        with _stages_hidden_from_imports(self._study):
+            run_training(self._study)
         track_model_files(self._study)
 
     def evaluate(self, *, role: str) -> None:
@@ -52,7 +54,8 @@ class Stages:
         """Compare training procedures, if the plan asks for it."""
         from sequester.study.benchmark.stage import run_benchmark
 
-        run_benchmark(self._study)
+        with _stages_hidden_from_imports(self._study):
+            run_benchmark(self._study)
 
     def summarise(self) -> Json:
         """Gather the stored results and the trail, for `sequester.report.write_report`."""
@@ -62,13 +65,24 @@ class Stages:
 
 
 @contextmanager
+def _stages_hidden_from_imports(study: "Study") -> Iterator[None]:
+    """Python looks in a script's folder first, so a model's `import evaluate` would run a stage."""
+    hidden = [path for path in sys.path if Path(path).resolve() == study.root / "stages"]
+    sys.path[:] = [path for path in sys.path if path not in hidden]
+    try:
+        yield
+    finally:
+        sys.path[:0] = hidden
+
+
+@contextmanager
 def stage(folder: str | Path = ".") -> Iterator[Stages]:
     """Open the study in a folder. An error ends the process with a message and no traceback."""
-    from sequester.study.software import warn_of_other_versions
-    from sequester.study.study import Study
-
     print_as_utf8()
     try:
+        from sequester.study.software import warn_of_other_versions
+        from sequester.study.study import Study
+
         study = Study(Path(folder))
         warn_of_other_versions(study)
         yield Stages(study)
@@ -78,3 +92,6 @@ def stage(folder: str | Path = ".") -> Iterator[Stages]:
     except OSError as error:
         print(f"Error: {error}. Fix that and run the stage again.", file=sys.stderr)
         sys.exit(1)
+    except KeyboardInterrupt:
+        print("Interrupted. Run `dvc repro` to go on.", file=sys.stderr)
+        sys.exit(128 + signal.SIGINT)

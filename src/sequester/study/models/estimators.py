@@ -3,9 +3,11 @@
 import hashlib
 import inspect
 import traceback
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +17,16 @@ import pandas as pd
 
 from sequester.errors import InputError, SequesterError, suggestion
 from sequester.files import write_atomically
+from sequester.outcomes.survival_estimators import hides_that_it_predicts_time
 from sequester.study.models.importing import find_factory
-from sequester.study.models.output import Output, Runnable
+from sequester.study.models.output import AsReleased, Output, Runnable, Values
 from sequester.study.models.samples import ModelInput
+from sequester.study.models.settings import (
+    ask_for_survival_curves,
+    holds_unpenalised_cox,
+    is_survival_estimator,
+    seed_parts,
+)
 from sequester.study.sets.outcomes import outcome_in, reader_of
 
 _MOST_LEVELS = 200
@@ -34,13 +43,30 @@ class Estimator(Runnable):
         assert sample.truth is not None
         if sample.features.columns.empty:
             raise InputError(f"models.{self.name} has no feature to learn from; list some.")
-        with self.explaining("fit"):
-            estimator = self._build({**self.model.params, **(params or {})})
-            _seed(estimator, seed)
-            if self.model.preprocess:
-                estimator = _with_preprocessing(estimator, sample.features)
-            estimator.fit(sample.features, reader_of(self.plan).target(sample.truth))
+        fit = partial(self._fit, sample, seed=seed, params={**self.model.params, **(params or {})})
+        estimator = fit()
+        has_categories = self.model.preprocess and (sample.features.dtypes != np.float64).any()
+        model = estimator[-1] if self.model.preprocess else estimator
+        if has_categories and holds_unpenalised_cox(model) and not is_survival_estimator(model):
+            return FittedEstimator(self, estimator, partial(fit, as_released=True))
         return FittedEstimator(self, estimator)
+
+    def _fit(
+        self, sample: ModelInput, *, seed: int, params: Mapping[str, Any], as_released: bool = False
+    ) -> Any:
+        with self.explaining("fit"):
+            estimator = self._build(params)
+            seed_parts(estimator, seed)
+            if self.plan.outcome.horizon is not None:
+                ask_for_survival_curves(estimator)
+            if self.model.preprocess:
+                # A Cox model has no intercept, so without a penalty it needs a reference level.
+                has_reference = is_survival_estimator(estimator) or (
+                    holds_unpenalised_cox(estimator) and not as_released
+                )
+                estimator = _with_preprocessing(estimator, sample.features, has_reference)
+            estimator.fit(sample.features, reader_of(self.plan).target(sample.truth))
+        return estimator
 
     def _build(self, params: Mapping[str, Any]) -> Any:
         """Make the estimator. A key such as `select__k` reaches into a factory's pipeline."""
@@ -90,10 +116,35 @@ class FittedEstimator:
 
     learner: Estimator
     estimator: Any
+    fit_as_released: Callable[[], Any] | None = None
+    """Fits it with no reference level, where release 0.1.0 did."""
 
     def predict(self, sample: ModelInput) -> Output:
         """Return the predictions that the task takes from such an estimator."""
-        learner, estimator, features = self.learner, self.estimator, sample.features
+        values = self._values(self.estimator, sample)
+        return Output(values, as_released=self._as_released(sample, values))
+
+    def _as_released(self, sample: ModelInput, values: Values) -> AsReleased | None:
+        """Only a held-out set has registrations to be known again."""
+        if sample.truth is not None:
+            return None
+        model = self.estimator[-1] if self.learner.model.preprocess else self.estimator
+        if hides_that_it_predicts_time(model):
+            return AsReleased("time_taken_for_risk", values * (-1 if values.ndim == 1 else [-1, 1]))
+        if self._released_fit is not None:
+            with suppress(InputError):
+                return AsReleased("no_reference_level", self._values(self._released_fit, sample))
+        return None
+
+    @cached_property
+    def _released_fit(self) -> Any:
+        """None where it is the same fit, or where a singular matrix stopped that release too."""
+        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+            return self.fit_as_released and self.fit_as_released()
+        return None
+
+    def _values(self, estimator: Any, sample: ModelInput) -> Values:
+        learner, features = self.learner, sample.features
         outcome = outcome_in(learner.plan, learner.classes)
         with learner.explaining(f"predict {sample.set}"):
             if learner.model.preprocess:
@@ -102,7 +153,7 @@ class FittedEstimator:
             values = np.asarray(predicted, dtype=np.float64)
             if len(values) != len(sample) or np.isinf(values).any():
                 raise ValueError("it must return one finite prediction per row")
-        return Output(values)
+        return values
 
     def save(self, folder: Path) -> str:
         """Write `model.pickle`, and return its digest."""
@@ -112,14 +163,7 @@ class FittedEstimator:
         return hashlib.sha256(content).hexdigest()
 
 
-def _seed(estimator: Any, seed: int) -> None:
-    params = estimator.get_params() if hasattr(estimator, "get_params") else {}
-    unset = [key for key in params if key.endswith("random_state") and params[key] is None]
-    if unset:
-        estimator.set_params(**dict.fromkeys(unset, seed))
-
-
-def _with_preprocessing(estimator: Any, features: pd.DataFrame) -> Any:
+def _with_preprocessing(estimator: Any, features: pd.DataFrame, has_reference: bool) -> Any:
     from sklearn.compose import ColumnTransformer
     from sklearn.impute import SimpleImputer
     from sklearn.pipeline import Pipeline, make_pipeline
@@ -128,12 +172,10 @@ def _with_preprocessing(estimator: Any, features: pd.DataFrame) -> Any:
     numbers = make_pipeline(
         SimpleImputer(strategy="median", keep_empty_features=True), StandardScaler()
     )
-    # A Cox model has no intercept and no penalty, so it needs a reference level left out.
-    is_survival = type(estimator).__module__.startswith("sksurv.")
     categories = make_pipeline(
         SimpleImputer(strategy="most_frequent", keep_empty_features=True),
         OneHotEncoder(
-            drop="first" if is_survival else None,
+            drop="first" if has_reference else None,
             handle_unknown="infrequent_if_exist",
             max_categories=_MOST_LEVELS,
             sparse_output=False,

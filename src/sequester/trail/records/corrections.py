@@ -5,6 +5,8 @@ CORRECTED_RELEASE = "0.1.0"
 REASONS = {
     # Of predictions. A model's `Output.as_released` names the code.
     "missing_code_scored": "a code for a missing prediction was taken for a score",
+    "time_taken_for_risk": "a wrapped model's predicted survival time was taken for a risk",
+    "no_reference_level": "a wrapped Cox model was fitted with no reference level for categories",
     # Of statistics. Results that a correction bears on carry a warning with its code.
 }
 """What that release did, as a clause in the past tense."""
