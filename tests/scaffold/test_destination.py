@@ -55,10 +55,11 @@ def test_a_subfolder_is_a_study_of_the_repository_around_it(project, has_dvc):
 
 def test_a_repository_s_broad_ignore_rules_do_not_hide_the_record(project):
     (project / ".gitignore").write_text("data/\nmodels/\nreports/\n*.json\n*.csv\n*.lock\n")
-    study = project.init(*FLAGS, "--score", "a")
+    project.save("theirs.csv", cases()[["id", "a"]])
+    study = project.init(*FLAGS, "--predictions", "theirs.csv", "--score", "a")
     study.dvc("repro", "split")
     staged = staged_by_add_all(study)
-    kept = ("data/raw.dvc", "models/cases_scores.csv.dvc", "ledger/state.json", "dvc.lock")
+    kept = ("data/raw.dvc", "models/theirs.csv.dvc", "ledger/state.json", "dvc.lock")
     assert {f"study/{name}" for name in kept} <= staged
     assert len([name for name in staged if name.startswith("study/ledger/entries")]) == 2
     assert not [name for name in staged if name.endswith((".csv", ".parquet", "sets.json"))]

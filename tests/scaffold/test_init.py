@@ -123,14 +123,18 @@ def test_survival_gets_a_cox_model_and_its_pin(desk):
 
 def test_labels_never_reach_the_models_folder(desk):
     table = scored(cases())
+    with (desk / "truth.csv").open("w") as stream:
+        stream.write("Ward export\n")
+        table[["id", "y"]].to_csv(stream, index=False, sep=";")
     with (desk / "scored.csv").open("w") as stream:
         stream.write("Ward export\n")
         table.to_csv(stream, index=False, sep=";", decimal=",")
     reading = ["--delimiter", ";", "--header-row", "2"]
-    study = desk.init("--predictions", "scored.csv", *FLAGS[2:], "--score", "p", *reading)
-    assert list(pd.read_csv(study / "models/scored_scores.csv")) == ["id", "p"]
+    tables = ["--test", "truth.csv", "--predictions", "scored.csv"]
+    study = desk.init(*tables, *FLAGS[2:], "--score", "p", *reading)
+    assert list(pd.read_csv(study / "models/scored_predictions.csv")) == ["id", "p"]
     assert {name for name in staged_by_add_all(study) if "scored" in name} == {
-        "models/scored_scores.csv.dvc"
+        "models/scored_predictions.csv.dvc"
     }
     study.build()
     study.sequester("register", "test")
@@ -156,7 +160,6 @@ def test_supplied_class_probabilities_are_matched_by_name(desk):
     desk.save("scored.csv", pd.DataFrame({"id": range(120), "p_truth": labels, **shares}))
     flags = ["--id", "id", "--label", "p_truth", "--probabilities", "p_"]
     study = desk.init("--predictions", "scored.csv", *flags)
-    assert list(pd.read_csv(study / "models/scored_scores.csv")) == ["id", *shares]
     study.build()
     study.sequester("register", "test")
     assert study.look()["test"]["metrics"]["accuracy"]["estimate"] == 1

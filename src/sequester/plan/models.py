@@ -29,6 +29,8 @@ class ModelPlan(Section):
     """A command that reads the table {features} and writes predictions to {out}."""
     files: list[ModelFile] | None = None
     """The files and folders in models/ that this model uses. By default, all of them."""
+    ignore_paths: list[Annotated[str, Field(min_length=1)]] = []
+    """Paths that its commands or params name, and on which no prediction depends, such as logs."""
     predictions: (
         Annotated[
             Annotated[ModelFile, Tag("<scalar>")]
@@ -38,6 +40,10 @@ class ModelPlan(Section):
         | None
     ) = None
     """A table in models/, joined by id; or one table per set."""
+    in_data: bool = False
+    """The predictions are columns of each set's own table, and are frozen with it."""
+    saw_development: bool | None = None
+    """Whether a model that was made elsewhere was trained or tuned on the development rows."""
     score: Text = "score"
     """The predictions' column of scores; higher means positive, or riskier."""
     probability: Text | None = None
@@ -47,14 +53,16 @@ class ModelPlan(Section):
 
     @model_validator(mode="after")
     def _check_keys_of_kind(self) -> Self:
-        if len(self.given("estimator", "predict", "predictions")) != 1:
-            raise PlanError("needs exactly one of estimator, predictions and predict.")
+        if len(self.given("estimator", "predict", "predictions", "in_data")) != 1:
+            raise PlanError("needs exactly one of estimator, predictions, in_data and predict.")
         unused = {
             "estimator": ("fit", *_OUTPUT_KEYS),
             "command": ("params", "search", "preprocess"),
-            "table": ("params", "search", "preprocess", "fit", "files"),
+            "table": ("params", "search", "preprocess", "fit", "files", "ignore_paths"),
         }
         self.refuse_keys(*unused[self.kind], because=f"for a model of this kind ({self.kind})")
+        if self.is_trained:
+            self.refuse_keys("saw_development", because="for a model that is trained here")
         self._require_placeholders("fit", self.fit, "{train}", "{model}")
         self._require_placeholders("predict", self.predict, "{features}", "{out}")
         if self.predict and self.fit is None and "{model}" in self.predict:

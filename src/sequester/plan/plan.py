@@ -69,6 +69,7 @@ class Plan(Section):
         self._check_development_data()
         self._check_models()
         self._check_evaluation()
+        self._check_use_of_seen_rows()
         self.benchmark.check_against(self.models, self.outcome)
         for position, criterion in self.evaluation.criteria:
             self._check_criterion(criterion, key=f"evaluation.goals.{position}")
@@ -99,6 +100,24 @@ class Plan(Section):
             if name not in self.models:
                 message = f"is {name!r}, which is not under models. {suggestion(name, self.models)}"
                 raise PlanError(message, key=f"evaluation.{key}")
+
+    def _check_use_of_seen_rows(self) -> None:
+        """Predictions for the rows that a model learned from can neither tune nor judge it."""
+        evaluation = self.evaluation
+        for name in evaluation.models:
+            if not self.models[name].saw_development:
+                continue
+            is_model = name == evaluation.model
+            cause = f"{name} has no validation data, since models.{name}.saw_development is true"
+            is_fitted = isinstance(evaluation.threshold, ThresholdRule)
+            if is_fitted and (is_model or evaluation.against_threshold is None):
+                key = "it" if is_model else "evaluation.against_threshold"
+                message = f"is fitted on validation data, but {cause}. Set {key} to a number."
+                raise PlanError(message, key="evaluation.threshold")
+            for position, criterion in evaluation.criteria:
+                if criterion.set == "validation" and (is_model or criterion.difference):
+                    message = f"is validation, but {cause}. Name a held-out set."
+                    raise PlanError(message, key=f"evaluation.goals.{position}.set")
 
     def _check_evaluation(self) -> None:
         evaluation, task = self.evaluation, self.task

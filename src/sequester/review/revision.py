@@ -1,16 +1,19 @@
 """A study at one git revision, or as the work tree has it, in a folder that can be thrown away."""
 
 import io
+import os
 import tarfile
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from sequester.errors import InputError
+from sequester.plan.base import is_inner_path
 from sequester.study.study import Study
 from sequester.terminal import warn
-from sequester.trail.git import commit_of, run_git
+from sequester.trail.git import commit_of, run_git, unreadable_by_dvc
 from sequester.trail.ledger.ledger import Ledger
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
@@ -54,23 +57,40 @@ class Revision(Study):
 
     def fetch(self, paths: Iterable[str]) -> None:
         """Add what DVC tracks under these paths, from its cache or remote, where it can be had."""
-        if self.commit is None:
+        files = self._dvc_files
+        if files is None:
             return
-
-        from dvc.api import DVCFileSystem
-
-        project = next(each for each in (self.origin, *self.origin.parents) if _is_project(each))
-        prefix = self.origin.relative_to(project)
+        prefix = self.origin.relative_to(self._project)
         for path in paths:
             # DVC raises many kinds of error for a missing file, cache, remote or credential.
             # What could not be fetched is found to be missing later, and rebuilt or named.
             with suppress(Exception):
-                files = DVCFileSystem(str(project), rev=self.commit)
                 top = f"/{(prefix / path).as_posix()}"
                 for name in files.find(top, dvc_only=True):
                     target = self.root / path / Path(name).relative_to(top)
                     target.parent.mkdir(parents=True, exist_ok=True)
                     target.write_bytes(files.read_bytes(name))
+
+    @property
+    def _project(self) -> Path:
+        return next(each for each in (self.origin, *self.origin.parents) if _is_project(each))
+
+    @cached_property
+    def _dvc_files(self) -> Any:
+        """None for the work tree, and for a commit that DVC cannot open."""
+        if self.commit is None:
+            return None
+
+        from dvc.api import DVCFileSystem
+
+        try:
+            files = DVCFileSystem(str(self._project), rev=self.commit)
+            files.ls("/")
+        except Exception as error:
+            cause = unreadable_by_dvc(self.origin) or f"{type(error).__name__}: {error}"
+            warn(f"DVC cannot give the data of commit {self.commit[:13]}. {cause}")
+            return None
+        return files
 
 
 def _is_project(folder: Path) -> bool:
@@ -99,10 +119,7 @@ def open_revision(
         tree = f"{commit}:{ledger.location.prefix}"
         if not run_git(ledger.study, "ls-tree", "--name-only", commit, "--", "params.yaml"):
             return None
-        with tarfile.open(
-            fileobj=io.BytesIO(run_git(ledger.location.root, "archive", tree))
-        ) as tar:
-            tar.extractall(root, filter=_plain_members)
+        _unpack(run_git(ledger.location.root, "archive", tree), root)
     return Revision(
         root,
         scratch=scratch,
@@ -113,9 +130,28 @@ def open_revision(
     )
 
 
-def _plain_members(member: tarfile.TarInfo, folder: str) -> tarfile.TarInfo | None:
-    try:
-        return tarfile.data_filter(member, folder)
-    except tarfile.FilterError:
-        warn(f"{member.name} links to a place outside the study, and is left out of the copy.")
-        return None
+def _unpack(archive: bytes, root: Path) -> None:
+    """Write the files, and then the links that stay inside. Python has filters only from 3.11.4."""
+    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
+        members = [member for member in tar if is_inner_path(member.name)]
+        for member in filter(tarfile.TarInfo.isfile, members):
+            path, content = root / member.name, tar.extractfile(member)
+            assert content is not None
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.read())
+            path.chmod(member.mode & 0o755 | 0o600)
+    links = {root / member.name: member for member in members if member.issym()}
+    for path in links:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    for path, member in links.items():
+        if _is_inside(path.parent, root):
+            path.symlink_to(member.linkname)
+    # Only with every link in place does it show where a chain of them leads.
+    for path in [path for path in links if _is_inside(path.parent, root)]:
+        if not _is_inside(path, root):
+            path.unlink()
+            warn(f"{links[path].name} links to a place outside the study, and is left out.")
+
+
+def _is_inside(path: Path, root: Path) -> bool:
+    return Path(os.path.realpath(path)).is_relative_to(root.resolve())

@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sequester.errors import InputError, RefusedError, SequesterError
 from sequester.plan.plan import Plan
@@ -37,7 +37,8 @@ class Side:
 def read_side(study: Revision, *, may_rebuild: bool) -> Side:
     """Gather a side. It needs no held-out label, and records nothing."""
     plan = study.plan
-    study.plan = _with_evaluation(plan, against=None, against_threshold=None)
+    if not _has_rows_of_comparator(plan):
+        study.plan = _with_evaluation(plan, against=None, against_threshold=None)
     try:
         study.fetch(["models", "data/features", "data/labels/development", "data/predictions"])
         has_sets = _has_current_sets(study)
@@ -50,13 +51,21 @@ def read_side(study: Revision, *, may_rebuild: bool) -> Side:
         development, stored = DevelopmentData(predictions), predictions.stored
         if not development.models:
             return Side(plan, "absent, as the model has none for development data", stored.manifest)
+        if not development.validated:
+            return Side(plan, "absent, as the model saw the development data", stored.manifest)
         cases = development.validation()
+        cases = replace(cases, scored=replace(cases.scored, against=None))
         ids = stored.ids("development").to_numpy()[development.validated_rows][cases.first_rows]
         return Side(plan, source, stored.manifest, cases, tuple(ids))
     except SequesterError as error:
         if study.commit is None and may_rebuild:
             raise
         return Side(plan, f"not available ({str(error).rstrip('.')})", reported=_reported(study))
+
+
+def _has_rows_of_comparator(plan: Plan) -> bool:
+    """A model from elsewhere is validated on the rows that a trained comparator is validated on."""
+    return [plan.models[name].is_trained for name in plan.evaluation.models] == [False, True]
 
 
 def _with_evaluation(plan: Plan, **changes: object) -> Plan:
@@ -89,7 +98,7 @@ def _rebuilt(study: Revision, *, has_sets: bool) -> StoredPredictions:
         rebuild_sets(study)
     with _output_to_stderr():
         print(f"Rebuilding the validation predictions of {(study.commit or 'the work tree')[:13]}.")
-        run_training(study, only=[study.plan.evaluation.model])
+        run_training(study, only=list(study.plan.evaluation.models))
     predictions = StoredPredictions.current(study)
     if predictions is None:
         raise RefusedError("the model changes its own files in models/ as it runs")

@@ -17,7 +17,7 @@ from sequester.scaffold.template import (
     workflow_file,
 )
 from sequester.study.tracking import dvc_add, ignored_by_git
-from sequester.trail.git import run_git, setting
+from sequester.trail.git import run_git, setting, unreadable_by_dvc
 
 
 def create_study(destination: Destination, draft: Draft) -> list[str]:
@@ -46,7 +46,7 @@ def create_study(destination: Destination, draft: Draft) -> list[str]:
             dvc_add(folder, [folder / name for name in untracked])
     except OSError as error:
         raise RefusedError(f"The study could not be written, so nothing is left: {error}") from None
-    return [*draft.notes, *notes]
+    return [*draft.notes, *notes, *filter(None, [unreadable_by_dvc(folder)])]
 
 
 def _files(destination: Destination, draft: Draft) -> tuple[dict[str, Path | bytes], list[str]]:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sequester.errors import InputError, listing
 from sequester.trail.digests import file_digest
-from sequester.trail.git import git_text
+from sequester.trail.git import git_text, require_recent_git
 
 _OWNED_BY_THE_PIPELINE = (
     *("dvc.yaml", "dvc.lock", "params.yaml", "ledger/entries", "ledger/state.json"),
@@ -36,6 +36,7 @@ class Destination:
         if not nearest.is_dir():
             raise InputError(f"{nearest} is a file; name a folder for the study.")
         _refuse_present(folder, [name for name in _OWNED_BY_THE_PIPELINE if _holds(folder, name)])
+        require_recent_git(nearest)
         repository = project = None
         if any(_holds(each, ".git") for each in (nearest, *nearest.parents)):
             repository = Path(git_text(nearest, "rev-parse", "--show-toplevel")).resolve()

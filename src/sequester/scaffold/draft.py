@@ -19,6 +19,8 @@ from sequester.scaffold.sources import InputTable, raw_files, read_sources
 from sequester.scaffold.template import template_files
 from sequester.study.labels.holdout import draw_test_set, meets_rule
 from sequester.study.labels.raw import CaseTable
+from sequester.study.sets.leakage.compared import ComparedTable
+from sequester.study.sets.leakage.undeclared_ids import crossing_ids
 from sequester.study.sets.sources import normalised_rows
 from sequester.tables import Table, column_key
 
@@ -68,10 +70,9 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     test = {"file": sources["test"].name} if "test" in sources else request.test_rule()
     needs_threshold = False
     if request.is_supplied:
-        supplied = supplied_model(
-            request, sources, classes, draws_test=test != 0 and "test" not in sources
-        )
-        summary = f"predictions in models/{listing(supplied.files, most=3)}"
+        supplied = supplied_model(request, sources, classes)
+        place = f"models/{listing(supplied.files)}" if supplied.files else "each set's own table"
+        summary = f"predictions in {place}"
         model = _Model("supplied", supplied.keys, summary, supplied.files, supplied.notes)
         needs_threshold = supplied.needs_threshold
     else:
@@ -95,12 +96,12 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
         subgroups=request.subgroup,
     )
     plan = parse_plan(text, source="the plan that these flags give")
-    _check_test_rule(plan, tables[0], request)
+    notes = model.notes + _check_test_rule(plan, tables[0], request)
     files: dict[str, Path | bytes] = {f"data/raw/{name}": path for name, path in raw.items()}
     files |= {f"models/{name}": content for name, content in model.files.items()}
     files["params.yaml"] = text.encode()
     summary_lines = _summary(plan, sources, classes, model)
-    return Draft(files, summary_lines, model.notes, _originals(request, raw))
+    return Draft(files, summary_lines, notes, _originals(request, raw))
 
 
 def _missing_section(request: Request, tables: list[Table]) -> dict[str, list[str]]:
@@ -154,9 +155,10 @@ def _default_model(request: Request, starter: StarterModel, features: Features) 
     return _Model(name, keys, summary, notes=notes, left_out=features.left_out)
 
 
-def _check_test_rule(plan: Plan, development: Table, request: Request) -> None:
+def _check_test_rule(plan: Plan, development: Table, request: Request) -> list[str]:
+    """Refuse a rule that leaves one side empty, and warn of one that may part a person's rows."""
     if "test" not in plan.held_out or plan.split.test_file is not None:
-        return
+        return []
     cases = CaseTable(development, normalised_rows(development, plan, columns=()))
     (flag,) = request.given("test", "test_site", "test_from") or ["--test"]
     try:
@@ -171,6 +173,12 @@ def _check_test_rule(plan: Plan, development: Table, request: Request) -> None:
             f"{flag} picks {'every' if chosen.any() else 'no'} row of {development.source}; "
             "change it so that both sides have cases."
         )
+    known = [*request.identity_columns, *request.outcome_columns, *request.files]
+    parts = (ComparedTable.of(development.take(rows)) for rows in (~chosen, chosen))
+    return [
+        f"{crossing} If it names people, set data.subject to it before the first `dvc repro`."
+        for crossing in crossing_ids(*parts, names=("development", "test"), known=known)
+    ]
 
 
 def _originals(request: Request, raw: dict[str, Path]) -> list[Path]:

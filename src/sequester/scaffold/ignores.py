@@ -38,7 +38,10 @@ GITIGNORE = [
     *_DATA.splitlines(),
     *_ARCHIVES.splitlines(),
 ]
-DVCIGNORE = ["__pycache__", "/.venv", ".*.draft", "/.sequester"]
+DVCIGNORE = [
+    *("__pycache__", "/.venv", ".*.draft", "/.sequester"),
+    *("Thumbs.db", "desktop.ini", ".DS_Store", "~$*"),
+]
 
 KEPT_IN_GIT = {
     "data/raw.dvc": ["!/data/", "/data/*", "!/data/raw.dvc"],

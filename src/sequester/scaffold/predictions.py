@@ -1,4 +1,4 @@
-"""Predictions made elsewhere: checking them, and the tables that they become under models/."""
+"""Predictions made elsewhere: checking them, and giving them one place in the study."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +13,10 @@ from sequester.outcomes import READERS
 from sequester.outcomes.flags import flag_of
 from sequester.scaffold.request import Request
 from sequester.scaffold.sources import InputTable, read_flagged
-from sequester.tables import Table, column_key
+from sequester.tables import Table, canonical, column_key
 from sequester.tasks import DEFAULT_TASK, get_task
+
+_COLUMN_KEYS = ("score", "probability", "probabilities")
 
 
 @dataclass(frozen=True)
@@ -31,47 +33,58 @@ class Supplied:
 
 
 def supplied_model(
-    request: Request, sources: dict[str, InputTable], classes: list[str] | None, *, draws_test: bool
+    request: Request, sources: dict[str, InputTable], classes: list[str] | None
 ) -> Supplied:
     """Take the predictions from their own table if there is one, or else from each set's."""
-    origins = {name: (source.name, source.table) for name, source in sources.items()}
-    own, notes = request.predictions, []
+    own, tables = request.predictions, [source.table for source in sources.values()]
+    notes: list[str] = []
     if own is not None:
         same = [each.table for each in sources.values() if own.exists() and own.samefile(each.path)]
-        table = same[0] if same else read_flagged(own, request)
-        origins = dict.fromkeys(sources, (own.name, table))
-        notes += _notes_on_ids(request, table, sources)
-    if draws_test:
-        origins["test"] = origins["development"]
-
+        tables = same[:1] or [read_flagged(own, request)]
+        notes += _notes_on_ids(request, tables[0], sources)
+    read = [_read(request, table, classes) for table in tables]
+    unscaled = [
+        table
+        for table, (values, _) in zip(tables, read, strict=True)
+        if _needs_threshold(request, values)
+    ]
+    notes += [
+        f"The scores in {table.source} are not probabilities, so there is no default "
+        "threshold. Set evaluation.threshold in params.yaml to judge decisions."
+        for table in unscaled
+    ]
     files: dict[str, Path | bytes] = {}
-    places = {}
-    needs_threshold = False
-    for name, table in dict(origins.values()).items():
-        values, columns = _read(request, table, classes)
-        if _needs_threshold(request, values):
-            needs_threshold = True
-            notes.append(
-                f"The scores in {table.source} are not probabilities, so there is no default "
-                "threshold. Set evaluation.threshold in params.yaml to judge decisions."
+    if own is not None and request.has_predictions_apart:
+        _refuse_labels_as_predictions(request, tables[0], read[0][1], sources)
+        files = _file_for_models(request, own, tables[0], read[0][1])
+    keys: Json = {"predictions": next(iter(files))} if files else {"in_data": True}
+    keys |= {key: request.options[key] for key in _COLUMN_KEYS if key in request.options}
+    return Supplied(keys, files, notes, bool(unscaled))
+
+
+def _file_for_models(
+    request: Request, path: Path, table: Table, columns: list[str]
+) -> dict[str, Path | bytes]:
+    """Leave out the outcome: the stage that reads models/ must never be handed a held-out label."""
+    outcome = set(map(column_key, request.outcome_columns)) - set(map(column_key, columns))
+    if not any(map(table.has, outcome)):
+        return {path.name: path}
+    return {f"{path.stem}_predictions.csv": _as_csv(table, [request.id or "", *columns])}
+
+
+def _refuse_labels_as_predictions(
+    request: Request, table: Table, columns: list[str], sources: dict[str, InputTable]
+) -> None:
+    """A column of predictions may bear the outcome's name, unless it is the outcome itself."""
+    id = column_key(request.id or "")
+    for key in set(map(column_key, columns)) & set(map(column_key, request.outcome_columns)):
+        outcomes = pd.concat([source.table.cells[[id, key]] for source in sources.values()])
+        both = outcomes.merge(table.cells[[id, key]], on=id, suffixes=(" known", " predicted"))
+        if (canonical(both[f"{key} known"]) == canonical(both[f"{key} predicted"])).all():
+            raise InputError(
+                f"{table.source}, column {table.header(key)!r} equals the outcome in every row. "
+                "Name the column of predictions; if this is it, give it another header."
             )
-        if own is not None and not any(map(table.has, request.outcome_columns)):
-            places[name], files[name] = name, own
-        else:
-            # The stage that reads models/ must never be handed a held-out label.
-            places[name] = f"{Path(name).stem}_scores.csv"
-            if places[name] in files:
-                places[name] = f"{name}_scores.csv"
-            files[places[name]] = _as_csv(table, [request.id or "", *columns])
-    by_set = {set_name: places[name] for set_name, (name, _) in origins.items()}
-    keys = {
-        "predictions": by_set if len(files) > 1 else next(iter(files)),
-        "score": request.score,
-        "probability": request.probability,
-        "probabilities": request.probabilities,
-    }
-    given = {key: value for key, value in keys.items() if value is not None}
-    return Supplied(given, files, notes, needs_threshold)
 
 
 def _read(

@@ -47,6 +47,15 @@ class Request(OutcomeFlags):
         return bool(self.given("predictions", "score", "probability", "probabilities"))
 
     @property
+    def has_predictions_apart(self) -> bool:
+        """Whether the predictions are in a file that is no set's table."""
+        own = self.predictions
+        return own is not None and not any(
+            own == path or (own.exists() and path.exists() and own.samefile(path))
+            for path in self.tables().values()
+        )
+
+    @property
     def identity_columns(self) -> list[str]:
         """The columns that name a case."""
         return [name for name in (self.id, self.subject) if name is not None]
@@ -132,7 +141,9 @@ class Request(OutcomeFlags):
     def _check_outcome_is_apart(self) -> None:
         features = [name for flag in self.features for name in flag.split(",")]
         named = [*self.outcome_columns, *self.identity_columns, *self.files, *self.subgroup]
-        named += [*features, *filter(None, [self.score, self.probability])]
+        named += features
+        if not self.has_predictions_apart:
+            named += filter(None, [self.score, self.probability])
         keys = [column_key(name) for name in named]
         for name in self.outcome_columns:
             if keys.count(column_key(name)) > 1:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import os
+import re
 import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -25,6 +26,9 @@ _REDIRECTIONS = {
     "GIT_PREFIX",
     "GIT_WORK_TREE",
 }
+# For a new repository. As variables they override the user's defaults, and an old git ignores them.
+_FORMATS_THAT_DVC_READS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+_OLDEST_GIT = (2, 28)
 _SETTINGS = (
     f"core.hooksPath={os.devnull}",
     "core.fsync=committed,reference",
@@ -57,6 +61,7 @@ def run_git(
     """Run git in `folder`, without the user's hooks, and return its output."""
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
     environment.update(LC_ALL="C", GIT_NO_REPLACE_OBJECTS="1", GIT_OPTIONAL_LOCKS="0")
+    environment.update(_FORMATS_THAT_DVC_READS)
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
     command = ["git", "-C", str(folder), *settings, *arguments]
     try:
@@ -73,6 +78,25 @@ def run_git(
 def git_text(folder: Path, *arguments: str, accept: tuple[int, ...] = (0,)) -> str:
     """Run git and return its output as text, less the last line end."""
     return os.fsdecode(run_git(folder, *arguments, accept=accept)).removesuffix("\n")
+
+
+def require_recent_git(folder: Path) -> None:
+    """Refuse a git that lacks options which Sequester uses."""
+    said = git_text(folder, "version")
+    if tuple(map(int, re.findall(r"\d+", said)[:2])) < _OLDEST_GIT:
+        oldest = ".".join(map(str, _OLDEST_GIT))
+        raise RefusedError(f"This is {said}, and Sequester needs {oldest} or newer. Install that.")
+
+
+def unreadable_by_dvc(folder: Path) -> str | None:
+    """Say which of the repository's formats keeps DVC from reading its commits, if one does."""
+    for key, usual in (("extensions.objectFormat", "sha1"), ("extensions.refStorage", "files")):
+        if (value := setting(folder, key)) not in ("", usual):
+            return (
+                f"This git repository has {key} = {value}, in which DVC cannot read past commits. "
+                f"`sequester diff` and `dvc exp` need a repository with {usual}."
+            )
+    return None
 
 
 def commit_of(folder: Path, revision: str = "HEAD") -> str | None:

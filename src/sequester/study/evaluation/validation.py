@@ -21,10 +21,11 @@ from sequester.study.models.store import StoredPredictions
 
 
 def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, OpenSet]:
-    """Return a stage's results for `validation` and, for a model trained here, `train`."""
+    """Return a stage's results for `validation` and, for a model that saw those rows, `train`."""
     plan, development = predictions.stored.plan, DevelopmentData(predictions)
-    if not development.models:
-        return {}
+    if not development.validated:
+        has_train = development.models and stage != "evaluate"
+        return {"train": _resubstitution(development, plan)} if has_train else {}
     cases = development.validation()
     if stage == "evaluate":
         return {"validation": as_open({"state": "open"}, estimates(cases, plan, name="validation"))}
@@ -38,10 +39,14 @@ def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, 
     sets: dict[str, OpenSet] = {"validation": as_open({"state": "open"}, results)}
     if plan.models[plan.evaluation.model].is_trained:
         sets["validation"]["splits"] = spread_over_splits(development, plan)
-        trained_on = assessed(development.resubstitution(), headline_settings(plan), name="train")
-        note = "Resubstitution: the model on its own training rows. No estimate of performance."
-        sets["train"] = as_open({"state": "open", "note": note}, trained_on)
+        sets["train"] = _resubstitution(development, plan)
     return sets
+
+
+def _resubstitution(development: DevelopmentData, plan: Plan) -> OpenSet:
+    trained_on = assessed(development.resubstitution(), headline_settings(plan), name="train")
+    note = "Resubstitution: the model on its own training rows. No estimate of performance."
+    return as_open({"state": "open", "note": note}, trained_on)
 
 
 def spread_over_splits(development: DevelopmentData, plan: Plan) -> SplitSpread:

@@ -1,6 +1,7 @@
 """Running a model's `fit` and `predict` commands, in any language."""
 
 import hashlib
+import os
 import re
 import shlex
 import shutil
@@ -14,6 +15,7 @@ from typing import Any
 import pandas as pd
 
 from sequester.errors import InputError
+from sequester.study.models.input_digests import is_litter
 from sequester.study.models.output import Output, Runnable
 from sequester.study.models.samples import ModelInput
 from sequester.study.models.supplied import PredictionTable
@@ -71,7 +73,7 @@ class Commands(Runnable):
         """Run a command in the study's folder. Each value reaches it as one quoted word."""
         template = getattr(self.model, key)
         placeholder = re.compile(r"""(["']?)\{(NAMES)\}\1""".replace("NAMES", "|".join(values)))
-        command = placeholder.sub(lambda found: shlex.quote(str(values[found[2]])), template)
+        command = placeholder.sub(lambda found: as_one_word(str(values[found[2]])), template)
         status = subprocess.run(command, shell=True, cwd=self.root, check=False).returncode
         if status != 0:
             raise InputError(
@@ -110,9 +112,15 @@ class FittedCommands:
         if self.folder is None:
             return None
         paths = [path for path in sorted(self.folder.rglob("*")) if path.is_file()]
+        paths = [path for path in paths if not is_litter(path, self.folder)]
         return digest_of(
             {path.relative_to(self.folder).as_posix(): file_digest(path) for path in paths}
         )
+
+
+def as_one_word(text: str, *, system: str = os.name) -> str:
+    """Quote for the system's shell. That of Windows knows only double quotes."""
+    return f'"{text}"' if system == "nt" else shlex.quote(text)
 
 
 def _short(number: Any) -> str:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -25,6 +26,11 @@ class DevelopmentData:
         scored = [name for name in names if predictions.has(name, "development")]
         self.models = scored if names[0] in scored else []
         """The model and the comparator, as far as they have predictions here."""
+        self.validated = list(takewhile(self._is_new_to, self.models))
+        """Those of them that can be validated here. Without the model there are none."""
+
+    def _is_new_to(self, name: str) -> bool:
+        return not self._plan.models[name].saw_development
 
     @cached_property
     def thresholds(self) -> dict[str, float]:
@@ -78,28 +84,32 @@ class DevelopmentData:
         available = list(self._stored.manifest.columns("development"))
         return self._score(described_columns(self._stored, available))
 
+    @cached_property
+    def _scored_for_validation(self) -> Scored:
+        assert self.validated
+        return self._scored if len(self.validated) > 1 else replace(self._scored, against=None)
+
     def _score(self, described: list[str]) -> Scored:
         final = [Prediction(self._predictions.values(name, "development")) for name in self.models]
         return score_set(self._stored, "development", final, described)
 
     @cached_property
     def _out_of_sample(self) -> dict[str, OutOfSample]:
-        trained = [name for name in self.models if self._plan.models[name].is_trained]
+        trained = [name for name in self.validated if self._plan.models[name].is_trained]
         return {name: self._predictions.out_of_sample(name) for name in trained}
 
     @cached_property
     def _validation(self) -> Units:
         if not self._out_of_sample:
-            return units(
-                self._stored.development_truth, self._scored, self._plan.evaluation.combine
-            )
+            truth = self._stored.development_truth
+            return units(truth, self._scored_for_validation, self._plan.evaluation.combine)
         rows = next(iter(self._out_of_sample.values())).rows
         return self._validated(np.unique(rows, return_index=True)[1])
 
     def _validated(self, positions: Positions) -> Units:
         """Take some out-of-sample predictions; a model made elsewhere keeps those it has."""
         rows = next(iter(self._out_of_sample.values())).rows[positions]
-        scored = self._scored.take(rows)
+        scored = self._scored_for_validation.take(rows)
         values: list[Values | None] = [None, None]
         for place, (name, final) in enumerate(zip(self.models, _pair(scored), strict=False)):
             is_trained = name in self._out_of_sample
@@ -113,13 +123,13 @@ class DevelopmentData:
     def _with_thresholds(self, cases: Units) -> Units:
         model, *against = (
             replace(prediction, threshold=self.thresholds.get(name))
-            for name, prediction in zip(self.models, _pair(cases.scored), strict=True)
+            for name, prediction in zip(self.models, _pair(cases.scored), strict=False)
         )
         scored = replace(cases.scored, model=model, against=against[0] if against else None)
         return replace(cases, scored=scored)
 
     def _fit_threshold(self, name: str, rule: ThresholdRule) -> float:
-        if name not in self.models:
+        if name not in self.validated:
             key = "threshold" if name == self._plan.evaluation.model else "against_threshold"
             raise InputError(
                 f"evaluation.threshold is fitted on validation data, where {name} has no "

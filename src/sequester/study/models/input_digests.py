@@ -1,32 +1,55 @@
 """What goes into a model's predictions, as digests: its files and its keys in the plan."""
 
-import os
 import re
+from collections.abc import Iterator
 from pathlib import Path
 
-from sequester.errors import AbsentFileError, InputError
+from sequester.errors import AbsentFileError
 from sequester.plan.flat import flat_keys, under
+from sequester.study.models.named_paths import named_paths
+from sequester.study.models.score_copies import refuse_stale_copies
+from sequester.study.sets.store import StoredSets
 from sequester.study.study import Study
 from sequester.trail.digests import digest_of, file_digest
 
-_SCRIPT = re.compile(r"""(?<![^\s"'=])[^\s"'=/][^\s"'=]*\.(?:py|[rR]|sh|jl|m|js|pl|ipynb)\b""")
+_LITTER = re.compile(
+    r"(eh)?thumbs(_vista)?\.db|desktop\.ini|\$recycle\.bin|.*:zone\.identifier"  # Windows
+    r"|\.ds_store|\._.*|icon\r|__macosx|@eadir"  # macOS, and Synology's shares
+    r"|~\$.*|.*~|#.*#",  # an open workbook's lock, and editors' backups
+    re.IGNORECASE,
+)
 
 
 def user_files(study: Study, name: str) -> dict[str, str]:
     """Digest the files in models/ that a model uses, other than tables of predictions.
 
-    Nothing shows which files a script opens, so all count unless the plan lists `files`.
+    Nothing shows which files a script opens, so all count unless the plan lists `files`. Those that
+    its commands or parameters name always count.
     """
+    folder = study.user_models
+    named = [path for top in named_paths(study, name) for path in _files_under(top)]
+    listed = [path for path in _listed_files(study, name) if not is_litter(path, folder)]
+    return _digests([*listed, *named], folder)
+
+
+def user_files_as_released(study: Study, name: str) -> dict[str, str]:
+    """Digest the files that release 0.1.0 pinned, by which its registrations are known again."""
+    return _digests(list(_listed_files(study, name)), study.user_models)
+
+
+def _digests(paths: list[Path], folder: Path) -> dict[str, str]:
+    return {path.relative_to(folder).as_posix(): file_digest(path) for path in dict.fromkeys(paths)}
+
+
+def _listed_files(study: Study, name: str) -> Iterator[Path]:
     model, folder = study.plan.models[name], study.user_models
-    _refuse_scripts_elsewhere(study, name)
     if model.files is not None:
         tops = [folder / listed for listed in model.files]
     elif model.kind == "command" or (model.estimator and is_user_code(model.estimator, folder)):
         tops = [folder]
     else:
-        return {}
+        return
     tables = {folder / table for each in study.plan.models.values() for table in each.tables}
-    digests = {}
     for top in tops:
         if not top.exists():
             raise AbsentFileError(
@@ -35,27 +58,26 @@ def user_files(study: Study, name: str) -> dict[str, str]:
             )
         for path in [top] if top.is_file() else sorted(top.rglob("*")):
             if path.is_file() and path not in tables and _can_matter(path.relative_to(folder)):
-                digests[path.relative_to(folder).as_posix()] = file_digest(path)
-    return digests
+                yield path
 
 
-def _refuse_scripts_elsewhere(study: Study, name: str) -> None:
-    """Neither DVC nor a registration would see a change to a script outside models/."""
-    for key in ("fit", "predict"):
-        command = getattr(study.plan.models[name], key) or ""
-        modules = [f"{each.replace('.', '/')}.py" for each in re.findall(r"-m\s+([\w.]+)", command)]
-        for script in [*_SCRIPT.findall(command), *modules]:
-            path = Path(os.path.normpath(study.root / script))
-            if path.is_file() and not path.is_relative_to(study.user_models):
-                raise InputError(
-                    f"models.{name}.{key} runs {script}, where a change would go unnoticed. "
-                    "Move it into models/, with the code that it imports."
-                )
+def _files_under(top: Path) -> list[Path]:
+    if top.is_file():
+        return [top]
+    files = [path for path in sorted(top.rglob("*")) if path.is_file()]
+    return [
+        each for each in files if _can_matter(each.relative_to(top)) and not is_litter(each, top)
+    ]
 
 
 def _can_matter(path: Path) -> bool:
     is_hidden = any(part.startswith(".") or part == "__pycache__" for part in path.parts)
     return not (is_hidden or path.suffix == ".dvc" or path.name == "README.md")
+
+
+def is_litter(path: Path, folder: Path) -> bool:
+    """Tell a file that a file manager or an editor leaves in a folder unasked."""
+    return any(_LITTER.fullmatch(part) for part in path.relative_to(folder).parts)
 
 
 def is_user_code(import_path: str, folder: Path) -> bool:
@@ -71,7 +93,13 @@ def table_digests(study: Study, name: str) -> list[str | None]:
 
 
 def input_digest(study: Study, name: str) -> str:
-    """Digest all that a model's predictions depend on, but for the sets."""
+    """Digest all that a model's predictions depend on, but for the sets.
+
+    Predictions are made, or taken as current, only through this, so it refuses those that have two
+    sources which disagree.
+    """
+    if study.plan.models[name].tables:
+        refuse_stale_copies(StoredSets(study), name)
     return digest_of(
         {
             "plan": under(flat_keys(study.plan), f"models.{name}", "outcome", "split"),

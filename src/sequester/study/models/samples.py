@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sequester.analysis.inputs import Truth
 from sequester.errors import InputError
 from sequester.plan.plan import Plan
+from sequester.study.models.in_data import in_data_keys
 from sequester.study.sets.sources import (
     file_columns,
     identity_columns,
@@ -57,9 +58,9 @@ class ModelInput:
 
 
 def default_features(plan: Plan, columns: Iterable[str]) -> list[str]:
-    """Keep the columns that neither name a case, nor give its outcome, nor pick the test set."""
-    rule = plan.split.rule
-    barred = {*identity_columns(plan), *outcome_columns(plan)}
+    """Leave out the id, the subject, the outcome, predictions, and what picks the test set."""
+    rule, columns = plan.split.rule, list(columns)
+    barred = {*identity_columns(plan), *outcome_columns(plan), *in_data_keys(plan, columns)}
     barred |= {column_key(rule.column)} if rule and rule.column else set()
     return sorted(key for key in columns if key not in barred)
 

@@ -9,14 +9,16 @@ from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError, counted, listing
 from sequester.files import json_text, remove_others, write_atomically
 from sequester.study.models.commands import Commands, FittedCommands
+from sequester.study.models.in_data import in_data_digest
 from sequester.study.models.input_digests import input_digest, table_digests
 from sequester.study.models.learners import Learner, Predictor, learner_for
 from sequester.study.models.output import Output
 from sequester.study.models.samples import ModelInput, ModelInputs
+from sequester.study.models.score_copies import notes_on_copies
 from sequester.study.models.search import with_search
 from sequester.study.models.store import DIGESTS, write_input_digests, write_predictions
 from sequester.study.models.supplied import supplied_outputs
-from sequester.study.models.warnings import feature_warnings
+from sequester.study.models.warnings import feature_warnings, warnings_of_unknown_training
 from sequester.study.sets.splits import Split, validation_splits
 from sequester.study.sets.store import StoredSets
 from sequester.study.study import Study
@@ -58,7 +60,9 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
     samples += [reader.of(set_name) for set_name in study.plan.held_out]
     if model.kind == "table":
         outputs = dict(supplied_outputs(stored, name, samples))
-        made = _Made(outputs, digest_of(table_digests(study, name)))
+        digest = digest_of(table_digests(study, name))
+        digest = in_data_digest(stored, name) if model.in_data else digest
+        made = _Made(outputs, digest, tuple(notes_on_copies(stored, name)))
     else:
         made = _run(stored, name, samples)
     notes = [*made.notes, *(note for output in made.outputs.values() for note in output.notes)]
@@ -68,6 +72,8 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
         if output is None or scored == 0:
             _refuse_unless_development(name, sample, notes)
             continue
+        if sample.set == "development":
+            notes += warnings_of_unknown_training(model, name)
         if scored < len(sample):
             notes.append(
                 f"{name}: no prediction for {counted(len(sample) - scored, 'case')} of "

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from sequester.errors import InputError, counted, listing
 from sequester.plan.plan import Plan
+from sequester.study.models.in_data import has_predictions, refuse_columns_with_other_jobs
 from sequester.study.models.output import Output, Values
 from sequester.study.models.samples import ModelInput
 from sequester.study.sets.outcomes import outcome_in, predictions_in, reader_of
@@ -51,6 +52,8 @@ def supplied_outputs(
 ) -> Iterator[tuple[str, Output]]:
     """Join a model's tables to each set that they serve."""
     study, model = stored.study, stored.plan.models[name]
+    if model.in_data:
+        yield from _outputs_in_data(stored, name, samples)
     for file in model.tables:
         table = read_user_table(
             study.user_models / file, study.plan.data, name=file, key=f"models.{name}.predictions"
@@ -64,6 +67,18 @@ def supplied_outputs(
         notes = predictions.notes_on_unknown(np.concatenate([sample.ids for sample in served]))
         for set_name, values in outputs.items():
             yield set_name, Output(values, notes)
+
+
+def _outputs_in_data(
+    stored: StoredSets, name: str, samples: list[ModelInput]
+) -> Iterator[tuple[str, Output]]:
+    """Read each set's own columns, which only the development data may lack."""
+    refuse_columns_with_other_jobs(stored.plan, name)
+    for sample in samples:
+        table = stored.features(sample.set)
+        if sample.set != "development" or has_predictions(stored.plan, name, table):
+            predictions = PredictionTable(table, name, stored.plan, stored.manifest.classes)
+            yield sample.set, Output(predictions.join(sample))
 
 
 def _refuse_ambiguous_ids(

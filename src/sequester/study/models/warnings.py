@@ -1,13 +1,25 @@
-"""Warnings about a model's features, given before it is trained."""
+"""Warnings about what a model learns from."""
 
 import numpy as np
 
 from sequester.errors import counted
+from sequester.plan.models import ModelPlan
 from sequester.study.models.samples import ModelInput
 from sequester.study.sets.leakage.target_leakage import leaking_features
 from sequester.study.sets.sources import file_columns, missing_codes
 from sequester.study.sets.store import StoredSets
 from sequester.tables import column_key
+
+
+def warnings_of_unknown_training(model: ModelPlan, name: str) -> list[str]:
+    """Ask whether a model from elsewhere learned from the development rows that it predicts."""
+    if model.is_trained or model.saw_development is not None:
+        return []
+    return [
+        f"The plan does not say whether {name} was trained or tuned on the development rows. If it "
+        "was, its validation results are too good, and a threshold fitted there will not hold. "
+        f"Set models.{name}.saw_development to true or false."
+    ]
 
 
 def feature_warnings(stored: StoredSets, model: str, samples: list[ModelInput]) -> list[str]:

@@ -1,0 +1,119 @@
+"""The files and folders that a model's commands and parameters name.
+
+One in models/ is pinned with the model. One elsewhere could change unnoticed, so it is refused.
+"""
+
+import glob
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from sequester.errors import InputError
+from sequester.plan.models import ModelPlan
+from sequester.study.study import Study
+
+_WORD = r"""(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()])+"""
+_TOKEN = re.compile(rf"{_WORD}|[;&|<>()\n]+")
+_QUOTED = re.compile(r""""([^"]*)"|'([^']*)'|\\([ ()&])""")
+_SEPARATORS = re.compile(r"""[\s"'=,:;@&|<>()\[\]]+""")
+_PROGRAM_FOLDERS = {"bin", "sbin", "Scripts"}
+_MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
+
+
+def named_paths(study: Study, name: str) -> list[Path]:
+    """Return what a model's keys name in models/, and refuse what they name elsewhere."""
+    model, inside = study.plan.models[name], []
+    ignored = [_absolute(study.root, path) for path in model.ignore_paths]
+    for key, path in _paths_by_key(model, study.root):
+        if any(map(path.is_relative_to, ignored)):
+            continue
+        if study.user_models in path.parents:
+            inside.append(path)
+        elif _is_input(path, study):
+            shown = path.relative_to(study.root) if study.root in path.parents else path
+            raise InputError(
+                f"models.{name}.{key} names {shown.as_posix()}, where a change would go unnoticed. "
+                "Move it into models/, with any code that it imports, or link to it from there. "
+                f"If no prediction depends on it, list it under models.{name}.ignore_paths."
+            )
+    return inside
+
+
+def _paths_by_key(model: ModelPlan, root: Path) -> Iterator[tuple[str, Path]]:
+    for key, command in (("fit", model.fit), ("predict", model.predict)):
+        yield from ((key, path) for path in _paths_in_command(command or "", root))
+    searched = {} if model.search is None else model.search.params
+    for section, params in (("params", model.params), ("search.params", searched)):
+        for key, value in params.items():
+            for text in _texts(value):
+                yield from ((f"{section}.{key}", path) for path in _existing(text, root, root))
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _texts(item)
+
+
+def _paths_in_command(command: str, root: Path) -> Iterator[Path]:
+    """Take each word, and each part of one such as `--weights=a.pt` or a quoted line of code."""
+    folder, previous = root, ";"
+    for token in _TOKEN.findall(command):
+        word = _QUOTED.sub(lambda found: "".join(filter(None, found.groups())), token)
+        is_on_path = previous[-1] in ";&|(\n" and re.fullmatch(r"[\w.+-]+", word)
+        if previous == "cd":
+            folder = _absolute(folder, word)
+        elif not (previous.endswith(">") or is_on_path):
+            texts = [word, word.partition("=")[2], *_SEPARATORS.split(word)]
+            if previous == "-m":
+                texts += [word.replace(".", "/") + end for end in (".py", "/__main__.py")]
+            for text in dict.fromkeys(texts):
+                yield from _existing(text, folder, root)
+        previous = token
+
+
+def _existing(text: str, folder: Path, root: Path) -> list[Path]:
+    """Return the files and folders that a text stands for, as a shell would expand it."""
+    text = re.sub(r"\$PWD\b|\$\{PWD\}", lambda _: str(root), text)
+    if not re.search(r"\w", text) or "\0" in text:
+        return []
+    path = _absolute(folder, text)
+    if os.path.lexists(path):
+        return [path]
+    if not re.search(r"[*?]", text):
+        return []
+    matches = glob.glob(_expanded(text), root_dir=folder)  # noqa: PTH207, as it may be absolute
+    return [_absolute(folder, match) for match in sorted(matches)]
+
+
+def _expanded(text: str) -> str:
+    return os.path.expanduser(os.path.expandvars(text))  # noqa: PTH111, as `~x` may be no user
+
+
+def _absolute(folder: Path, text: str) -> Path:
+    return Path(os.path.normpath(folder / _expanded(text)))
+
+
+def _is_input(path: Path, study: Study) -> bool:
+    """Leave out devices, places to work in, installed software, and the cases' frozen files."""
+    if path.is_relative_to("/dev") or _is_installed(path, study.root):
+        return False
+    if not path.is_dir():
+        return path.is_file()
+    is_workplace = study.user_models.is_relative_to(path) or path == Path(tempfile.gettempdir())
+    holds_cases = bool(study.plan.data.files) and path.is_relative_to(study.raw)
+    return not (is_workplace or holds_cases)
+
+
+def _is_installed(path: Path, root: Path) -> bool:
+    """Tell an interpreter or its environment, which the plan's `software` stands for."""
+    own = [folder for folder in (path, *path.parents) if not root.is_relative_to(folder)]
+    if any(os.path.lexists(folder / mark) for folder in own for mark in _MARKS_OF_AN_ENVIRONMENT):
+        return True
+    is_program = path.parent.name in _PROGRAM_FOLDERS and os.access(path, os.X_OK)
+    return root not in path.parents and (is_program or path.name in _PROGRAM_FOLDERS)
