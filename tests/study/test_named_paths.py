@@ -85,7 +85,7 @@ def test_a_named_path_in_the_models_folder_is_pinned_although_files_omits_it(stu
     words = "python models/predict.py models/w.bin models/.cache/w.bin models/net models/linked"
     expected = {"predict.py", "w.bin", ".cache/w.bin", "net/a.bin", "linked/w.bin"}
     assert set(pinned(study, command(words))) == expected
-    assert list(user_files_as_released(Study(study.root), "logistic")) == ["predict.py"]
+    assert list(user_files_as_released(Study(study.root), {})) == ["predict.py"]
     before = input_digest(Study(study.root), "logistic")
     (study / "../my weights/w.bin").write_text("retrained")
     assert input_digest(Study(study.root), "logistic") != before
@@ -104,7 +104,7 @@ def test_paths_among_an_estimator_s_parameters_count_too(study):
 def test_what_file_managers_and_editors_leave_behind_is_not_pinned(study):
     model = {"predict": "python models/predict.py models/net {features} {out}"}
     clean = pinned(study, model)
-    assert clean == user_files_as_released(Study(study.root), "logistic")
+    assert clean == user_files_as_released(Study(study.root), {})
     litter = ("Thumbs.db", "net/thumbs.db", "Desktop.ini", "~$book.xlsx", "predict.py~", "Icon\r")
     for name in litter:
         (study / "models" / name).write_text("litter")

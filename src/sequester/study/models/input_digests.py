@@ -29,16 +29,21 @@ def user_files(study: Study, name: str) -> dict[str, str]:
     folder = study.user_models
     named = [path for top in named_paths(study, name) for path in _files_under(top)]
     listed = [path for path in _listed_files(study, name) if not is_litter(path, folder)]
-    return _digests([*listed, *named], folder)
+    paths = dict.fromkeys([*listed, *named])
+    return {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
 
 
-def user_files_as_released(study: Study, name: str) -> dict[str, str]:
-    """Digest the files that release 0.1.0 pinned, by which its registrations are known again."""
-    return _digests(list(_listed_files(study, name)), study.user_models)
+def user_files_as_released(study: Study, known: dict[str, str]) -> dict[str, str]:
+    """Digest the files that release 0.1.0 pinned, by which its registrations are known again.
 
-
-def _digests(paths: list[Path], folder: Path) -> dict[str, str]:
-    return {path.relative_to(folder).as_posix(): file_digest(path) for path in dict.fromkeys(paths)}
+    `known` holds today's digests for the evaluated models, so that no weights are read twice.
+    """
+    paths = {
+        path.relative_to(study.user_models).as_posix(): path
+        for name in study.plan.evaluation.models
+        for path in _listed_files(study, name)
+    }
+    return {key: known.get(key) or file_digest(path) for key, path in paths.items()}
 
 
 def _listed_files(study: Study, name: str) -> Iterator[Path]:

@@ -16,8 +16,12 @@ _SAMPLE = 200
 
 
 def person_keys(ids: "pd.Series[str]") -> "pd.Series[str]":
-    """Return ids without the differences that another export may add: case and a final ".0"."""
-    return ids.str.lower().str.replace(r"^([0-9]+)\.0$", r"\1", regex=True)
+    """Return ids without the differences that another export may add: case, and a number's zeros.
+
+    >>> person_keys(pd.Series(["P1", "7.0", "007", "7,00", "70", "0"])).tolist()
+    ['p1', '7', '7', '7', '70', '0']
+    """
+    return ids.str.lower().str.replace(r"^0*([0-9]+)(?:[.,]0+)?$", r"\1", regex=True)
 
 
 def among(values: Text, known: Text) -> NDArray[np.bool_]:
