@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from operator import itemgetter
 
-from sequester.errors import counted
+from sequester.errors import counted, listing
 from sequester.report.blocks import Block, Cell, Figure, Heading, Panel, ReportTable
 from sequester.report.figures import curves as draw
 from sequester.report.findings import performance, transfer
@@ -16,7 +16,6 @@ from sequester.report.layouts.risk_figures import (
     Guided,
     calibration_panel,
     distribution_panel,
-    figures_item,
     risk_figures,
 )
 from sequester.report.numbers import decimal
@@ -111,6 +110,14 @@ def _panels(view: View, each: SetView) -> Iterator[Guided]:
     yield from distribution_panel(each, "Confidence", (chosen, "Right", "Wrong"), guide)
 
 
+def _methods(view: View) -> Iterator[str]:
+    if view.observed:
+        classes = list(view.observed[0].results["counts"]["classes"])
+        yield f"It had {len(classes)} classes: {listing(classes, most=MOST_IN_MATRIX)}."
+    yield "The predicted class was the one with the highest probability."
+    yield "Macro averages weighted the classes equally, each taken against the rest."
+
+
 LAYOUT = Layout(
     outcome=itemgetter("column"),
     rules=(*performance.RISK_RULES, *transfer.RISK_RULES, _smallest_class),
@@ -120,6 +127,6 @@ LAYOUT = Layout(
     error_parts=(calibration.blocks,),
     outcome_headings=("Classes", "Classes"),
     subgroup_metrics=("auc", "accuracy", "balanced_accuracy"),
-    checklist=figures_item,
+    methods=_methods,
     has_decision_table=True,
 )
