@@ -122,6 +122,7 @@ def test_only_study_labels_opens_held_out_outcomes():
     assert found == {
         "study/sets/store.py": {"labels", "parses"},  # those of the development data
         "study/benchmark/fits.py": {"labels"},  # the digest of the same
+        "study/models/named_paths.py": {"raw"},  # compares paths, and opens none
         "study/models/samples.py": {"raw"},  # the paths of images
         "scaffold/outcome.py": {"parses"},  # the user's own tables, before there is a study
         "score/scoring.py": {"parses"},  # a loose table, which the guard checks

@@ -16,7 +16,12 @@ from sequester.study.models.output import Output
 from sequester.study.models.samples import ModelInput, ModelInputs
 from sequester.study.models.score_copies import notes_on_copies
 from sequester.study.models.search import with_search
-from sequester.study.models.store import DIGESTS, write_input_digests, write_predictions
+from sequester.study.models.store import (
+    DIGESTS,
+    write_input_digests,
+    write_output,
+    write_predictions,
+)
 from sequester.study.models.supplied import supplied_outputs
 from sequester.study.models.warnings import feature_warnings, warnings_of_unknown_training
 from sequester.study.sets.splits import Split, validation_splits
@@ -79,8 +84,7 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
                 f"{name}: no prediction for {counted(len(sample) - scored, 'case')} of "
                 f"{sample.set}. The results count them as unscored, with a worst case."
             )
-        path = study.predictions / name / f"{sample.set}.parquet"
-        write_predictions(path, sample.ids, output.values)
+        write_output(study.predictions / name, sample.set, sample.ids, output)
     return made.digest, list(dict.fromkeys(notes))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sequester.errors import RefusedError, counted, listing
-from sequester.study.sets.leakage.compared import Column, ComparedTable, among, person_keys
+from sequester.study.sets.leakage.compared import ComparedColumn, ComparedTable, among, person_keys
 from sequester.study.sets.leakage.copies import find_copies
 from sequester.study.sets.leakage.shared_ids import agreeing_columns, just_numbered
 from sequester.study.sets.leakage.undeclared_ids import crossing_ids
@@ -94,13 +94,13 @@ def _rows(table: Table, where: np.ndarray) -> str:
     return f"{table.source}, {'row' if len(numbers) == 1 else 'rows'} {listing(numbers)}"
 
 
-def _is_bookkeeping(first: Column, second: Column, relation: Relation) -> bool:
+def _is_bookkeeping(first: ComparedColumn, second: ComparedColumn, relation: Relation) -> bool:
     """Tell a row number, or a site's name, which a copied row need not keep."""
     if str(first.cells.name).startswith(UNNAMED_PREFIX):
         return True
     parts = [first, second]
     if relation == "split":
-        parts = [Column(pd.concat([first.cells, second.cells]))]
+        parts = [ComparedColumn(pd.concat([first.cells, second.cells]))]
     if all(part.counts_rows for part in parts):
         return True
     return first.holds_names and not among(second.spelled, first.spelled).any()

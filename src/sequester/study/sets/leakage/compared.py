@@ -30,7 +30,7 @@ def among(values: Text, known: Text) -> NDArray[np.bool_]:
 
 
 @dataclass(frozen=True)
-class Column:
+class ComparedColumn:
     """One column's cells, in each of the forms that the checks compare."""
 
     cells: "pd.Series[str]"
@@ -69,6 +69,6 @@ class ComparedTable(Table):
         return table if isinstance(table, cls) else cls(**vars(table))
 
     @cached_property
-    def columns(self) -> dict[str, Column]:
+    def columns(self) -> dict[str, ComparedColumn]:
         """The columns by key."""
-        return {str(key): Column(cells) for key, cells in self.cells.items()}
+        return {str(key): ComparedColumn(cells) for key, cells in self.cells.items()}

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import pyarrow.compute as pc
 
-from sequester.study.sets.leakage.compared import Column, ComparedTable, among
+from sequester.study.sets.leakage.compared import ComparedColumn, ComparedTable, among
 from sequester.study.sets.leakage.shared_ids import just_numbered
 from sequester.tables import column_key
 from sequester.tables.table import UNNAMED_PREFIX
@@ -58,7 +58,7 @@ def _is_named_as_id(key: str) -> bool:
     return bool(_NAMES_PEOPLE.fullmatch(key) or _NAMES_AN_ID.fullmatch(key))
 
 
-def _levels(column: Column) -> Text:
+def _levels(column: ComparedColumn) -> Text:
     levels = column.spelled.unique()
     return levels.filter(pc.not_equal(levels, ""))
 
