@@ -14,6 +14,8 @@ REASONS = {
     "cohort_list_pinned": "adding a cohort counted as a change of plan for the other sets",
     # Of predictions. A model's `Output.as_released` names the code.
     "missing_code_scored": "a code for a missing prediction was taken for a score",
+    "time_taken_for_risk": "a wrapped model's predicted survival time was taken for a risk",
+    "no_reference_level": "a wrapped Cox model was fitted with no reference level for categories",
     # Of statistics. Results that a correction bears on carry a warning with its code.
     "scores_are_classes": "predictions of only 0 and 1 were judged as if they were risks",
     "probabilities_clipped": "rounding error past 0 or 1 left the metrics of probabilities out",
