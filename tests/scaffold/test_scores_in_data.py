@@ -52,7 +52,7 @@ def test_corrected_scores_are_the_ones_evaluated(desk):
     study.sequester("register", "test", "--reason", "Corrected")
     second = study.look()["test"]
     assert second["metrics"]["auc"]["estimate"] == pytest.approx(auc(corrected))
-    assert second["standing"] != "pre-specified"
+    assert second["standing"] == "post hoc"
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass"])

@@ -67,3 +67,14 @@ def test_a_plan_that_does_not_say_draws_a_warning(study):
         assert "validation" in study.look("validation")
         notes = study.json("reports/validation/results.json")["notes"]
         assert sum("models.theirs.saw_development" in note for note in notes) == count
+
+
+def test_saying_so_after_the_look_seals_nothing_and_the_study_verifies(study):
+    study.build()
+    study.sequester("register", "test")
+    first = study.look()["test"]
+    study.change_plan(SEEN)
+    study.run()
+    assert study.results("test")["test"] == first
+    study.commit()
+    study.sequester("verify")

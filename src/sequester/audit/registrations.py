@@ -8,7 +8,7 @@ from sequester.errors import AbsentFileError, listing
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, decide
 from sequester.study.gate.keys import pinned_keys
-from sequester.study.models.input_digests import user_files
+from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.tracking import has_pointer
 from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import short
@@ -95,6 +95,8 @@ def _changes_of_code(study: Snapshot, registration: Registration) -> tuple[list[
     try:
         for model in study.plan.evaluation.models:
             code |= user_files(study, model)
+        if registration.pins.is_released and registered == user_files_as_released(study, code):
+            return [], set()
     except AbsentFileError:
         if not_pulled:
             return [], set(registered)

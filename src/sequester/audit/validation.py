@@ -133,10 +133,13 @@ def _lacking(study: Snapshot, sets: dict[str, Json], source: str) -> list[str]:
 def _point_estimates(study: Snapshot, development: DevelopmentData) -> dict[str, Json]:
     plan = study.plan
     settings = replace(settings_of(plan), method="none")
-    results = assessed(development.validation(), settings, name="validation", in_full=True)
-    sets = {"validation": _estimates_in(results)}
-    if plan.models[plan.evaluation.model].is_trained:
+    model, sets = plan.models[plan.evaluation.model], {}
+    if development.validated:
+        results = assessed(development.validation(), settings, name="validation", in_full=True)
+        sets["validation"] = _estimates_in(results)
+    if model.is_trained:
         sets["validation"]["splits"] = spread_over_splits(development, plan)
+    if model.is_trained or model.saw_development:
         settings = replace(headline_settings(plan), method="none")
         sets["train"] = _estimates_in(
             assessed(development.resubstitution(), settings, name="train")

@@ -53,6 +53,9 @@ def _is_same_model(
     positions = ids.get_indexer(pd.Index(original.ids))
     values = current.predictions.values(model, freeze.set)[positions]
     is_kept = positions >= 0
+    if current.study.plan.models[model].in_data:
+        # A new score changes its row, which must not excuse it from the comparison.
+        return outputs.predictions[model].agrees_in_part(values, comparable=is_kept)
     return any(
         outputs.predictions[model].agrees_in_part(values, comparable=comparable)
         for comparable in (is_kept, is_kept & _is_unchanged(original, freeze.cases))

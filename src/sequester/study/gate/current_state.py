@@ -5,7 +5,7 @@ from functools import cached_property
 from sequester.analysis.inputs import Prediction
 from sequester.study.gate.keys import pinned_keys
 from sequester.study.models.development import DevelopmentData
-from sequester.study.models.input_digests import user_files
+from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.models.samples import feature_names
 from sequester.study.models.scored import Scored, described_columns, score_set
 from sequester.study.models.store import StoredPredictions
@@ -53,7 +53,8 @@ class CurrentState:
         outputs = None
         if self.predictions is not None and self._is_stored(freeze):
             outputs = self._outputs(self.predictions, freeze.set, used)
-        return Pins(pinned_keys(study.plan, freeze.set), code, freeze.digest(used), outputs)
+        keys, released = pinned_keys(study.plan, freeze.set), user_files_as_released(study, code)
+        return Pins(keys, code, freeze.digest(used), outputs, released)
 
     def scored(self, freeze: Freeze, thresholds: dict[str, float]) -> Scored:
         """Gather a set's inputs, other than its labels, from the pinned columns alone."""

@@ -34,6 +34,11 @@ def pinned_keys(plan: Plan, name: str) -> Json:
         for other in ("development", *plan.held_out)
         if other != name
     ]
+    left_out += [
+        f"models.{model}.{key}"
+        for model in evaluation.models
+        for key in ("saw_development", "ignore_paths")
+    ]
     if not any(plan.models[model].is_trained for model in evaluation.models):
         left_out.append("split.seed")
     if not isinstance(evaluation.threshold, ThresholdRule):

@@ -13,6 +13,7 @@ from sequester.study.labels.lookalikes import same_cases_as
 from sequester.study.labels.partition import HeldOut, Partition, partition
 from sequester.study.labels.raw import CaseTable
 from sequester.study.sets.leakage.checks import check_leakage
+from sequester.study.sets.leakage.compared import ComparedTable
 from sequester.study.sets.sources import DIGEST_PREFIX
 from sequester.study.sets.store import discard_manifest
 from sequester.study.study import Study
@@ -39,11 +40,12 @@ def refuse_changes(changed: dict[str, list[str]]) -> None:
 def refuse_leakage(sets: Partition, plan: Plan) -> list[str]:
     """Check every pair of sets for shared cases, and return what only calls for a warning."""
     warnings = []
-    for (first, ours), (second, theirs) in itertools.combinations(sets.tables.items(), 2):
+    tables = {name: ComparedTable.of(_with_digests(cases)) for name, cases in sets.tables.items()}
+    for (first, ours), (second, theirs) in itertools.combinations(tables.items(), 2):
         is_test = (first, second) == ("development", "test")
         warnings += check_leakage(
-            _with_digests(ours),
-            _with_digests(theirs),
+            ours,
+            theirs,
             names=(first, second),
             id=plan.data.id,
             subject=plan.data.subject,

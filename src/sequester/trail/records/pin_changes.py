@@ -12,7 +12,8 @@ HELD_OUT_KEYS = ("freeze", "predictions")
 def changes(pinned: Pins, present: Pins) -> dict[str, str]:
     """Word each difference, by key. Predictions go unsaid only where their own cause is listed."""
     found = changed_keys(pinned.plan, present.plan)
-    if files := changed_keys(pinned.code, present.code):
+    is_as_released = pinned.is_released and pinned.code == present.code_as_released
+    if not is_as_released and (files := changed_keys(pinned.code, present.code)):
         found["code"] = f"{listing(f'models/{name}' for name in files)} changed"
     has_cause = bool(found)
     if pinned.freeze != present.freeze:

@@ -47,6 +47,13 @@ class Pins:
     freeze: str
     outputs: Outputs | None
     """None until the pipeline has made the predictions. A registration always has them."""
+    code_as_released: dict[str, str] | None = None
+    """The digests that 0.1.0 would have pinned of the same folder. Never stored."""
+
+    @property
+    def is_released(self) -> bool:
+        """Whether 0.1.0 made these pins."""
+        return self.outputs is not None and self.outputs.development is None
 
     def to_json(self) -> StoredPins:
         """Return the stored form."""
