@@ -9,7 +9,7 @@ import re
 import tempfile
 import traceback
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from random import Random
 from unittest import mock
@@ -19,6 +19,7 @@ from model_based import edits
 from model_based.files import Files, development_file, held_out
 from model_based.oracle import Oracle, Present, Violation, require
 
+from sequester.plan.reading import parse_plan
 from support.studies import small_study
 
 REASON = ("--reason", "As the sequence has it")
@@ -297,11 +298,13 @@ def make_template(root):
     return study
 
 
-# Neither changes within a process, and together they would take a fifth of the time.
+# The same input gives each the same answer, and together they would take two fifths of the time.
+_parsed_once = mock.patch("sequester.study.study.parse_plan", lru_cache(16)(parse_plan))
 _built_once = mock.patch("typer.main.get_command", cache(typer.main.get_command))
 _read_once = mock.patch("importlib.metadata.version", cache(importlib.metadata.version))
 
 
+@_parsed_once
 @_built_once
 @_read_once
 def play(template, seed, steps=None):

@@ -7,7 +7,9 @@ import re
 import zipfile
 from pathlib import Path
 
+import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from support.audits import failures, unchecked, verify
 from support.studies import StudyFolder
@@ -69,3 +71,40 @@ def test_an_edit_is_found_in_a_report_that_another_version_worded(tmp_path, file
     path = study / "reports" / file
     path.write_text(re.sub(old, new, path.read_text()))
     assert new in failures(study)["report"]
+
+
+def corrected_result(study):
+    study.run()
+    status, report = study.status()["north"], (study / "reports/report.md").read_text()
+    assert (status["state"], status["looks"], status["standing"]) == ("open", 1, "pre-specified")
+    assert "`corrected`" in report and "replay_diverged" not in report
+    return study.results("external")["north"]
+
+
+def test_a_missing_code_that_was_scored_is_corrected(tmp_path):
+    study = stored("missing_code", tmp_path)
+    study.sequester("verify")
+    result, table = corrected_result(study), pd.read_csv(study / "data/raw/north.csv")
+    scored = table[table["p"] != -999]
+    assert (result["n"], result["counts"]["unscored"]) == (180, 20)
+    expected = roc_auc_score(scored["y"] == "yes", scored["p"])
+    assert result["metrics"]["auc"]["estimate"] == pytest.approx(expected)
+    assert "taken for a score" in corrections(study, "--recompute")
+
+
+def test_a_correction_is_no_way_to_drop_other_cases(tmp_path):
+    study = stored("missing_code", tmp_path)
+    study.change_plan({"data.missing.p": [-999, study.table("north.csv")["p"][0]]})
+    study.run()
+    assert study.status()["north"]["state"] == "sealed"
+
+
+def test_controls_censored_at_the_horizon_are_corrected(tmp_path):
+    study = stored("horizon", tmp_path)
+    study.build()
+    assert "lacks a correction" in unchecked(verify(study, "--recompute"))["recompute"]
+    result, table = corrected_result(study), pd.read_csv(study / "data/raw/north.csv")
+    # Nobody is censored before the horizon, so this is the ordinary AUC.
+    expected = roc_auc_score(table["y"], table["p"])
+    assert result["metrics"]["auc"]["estimate"] == pytest.approx(expected)
+    assert "did not count as controls" in corrections(study)

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import zipfile
 
@@ -13,7 +14,8 @@ BRANCH = "evaluation-ledger"
 
 def verify(study, *arguments, expect=0):
     """Return the checks by name."""
-    found = json.loads(study.sequester("verify", "--json", *arguments, expect=expect).text)
+    printed = study.sequester("verify", "--json", *arguments, expect=expect).text
+    found = json.loads(re.sub(r"^Warning: .*\n", "", printed, flags=re.MULTILINE))
     return {check["name"]: check for check in found["checks"]}
 
 

@@ -13,6 +13,7 @@ from sequester.schema.results import (
     open_sets,
 )
 from sequester.study.evaluation.held_out import pooled_standing
+from sequester.study.models.input_digests import is_litter
 from sequester.study.result_files import cohort_files, estimate_files, result_files
 from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import Entry
@@ -145,7 +146,11 @@ def _stages_apart(study: Snapshot, role: str) -> list[str]:
 
 
 def _stray_cohorts(study: Snapshot) -> list[str]:
-    present = [f"cohorts/{path.name}" for path in sorted(study.reports.glob("cohorts/[!.]*"))]
+    present = [
+        f"cohorts/{path.name}"
+        for path in sorted(study.reports.glob("cohorts/[!.]*"))
+        if not is_litter(path, study.reports)
+    ]
     return [
         f"reports/{name} belongs to no cohort of the plan. Remove it, or run `dvc repro`."
         for name in present

@@ -1,8 +1,9 @@
 """Writing a drafted study to its folder: all of it, or nothing."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from sequester.errors import InputError, RefusedError
+from sequester.errors import InputError, RefusedError, SequesterError
 from sequester.plan.reading import parse_plan
 from sequester.scaffold import ignores
 from sequester.scaffold.changes import Changes, all_or_nothing
@@ -16,6 +17,8 @@ from sequester.scaffold.template import (
     template_files,
     workflow_file,
 )
+from sequester.study.labels.questions import uses_by_neighbours
+from sequester.study.study import Study
 from sequester.study.tracking import dvc_add, ignored_by_git
 from sequester.trail.git import run_git, setting, unreadable_by_dvc
 
@@ -46,6 +49,9 @@ def create_study(destination: Destination, draft: Draft) -> list[str]:
             dvc_add(folder, [folder / name for name in untracked])
     except OSError as error:
         raise RefusedError(f"The study could not be written, so nothing is left: {error}") from None
+    # A mistake in the tables is the first run's to report, now that the study is made.
+    with suppress(SequesterError):
+        notes += uses_by_neighbours(Study(folder)) if destination.repository else []
     return [*draft.notes, *notes, *filter(None, [unreadable_by_dvc(folder)])]
 
 

@@ -64,7 +64,9 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     tables = [source.table for source in sources.values()]
     for column in request.categorical:
         tables[0].column(column, setting="--categorical")
-    missing = _missing_section(request, tables)
+    headers = {key: header or key for table in tables for key, header in table.headers.items()}
+    if not request.has_predictions_apart:
+        request.check_values(headers)
     outcome, classes = outcome_section(request, tables)
     reader, raw = READERS[outcome["task"]], raw_files(request, sources)
     test = {"file": sources["test"].name} if "test" in sources else request.test_rule()
@@ -74,7 +76,7 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
         place = f"models/{listing(supplied.files)}" if supplied.files else "each set's own table"
         summary = f"predictions in {place}"
         model = _Model("supplied", supplied.keys, summary, supplied.files, supplied.notes)
-        needs_threshold = supplied.needs_threshold
+        needs_threshold, headers = supplied.needs_threshold, supplied.headers | headers
     else:
         split_by = test.get("column") if isinstance(test, dict) else None
         model = _default_model(
@@ -84,7 +86,8 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     text = plan_text(
         title=title,
         software=software,
-        data=_data_section(request, sources, model) | {"missing": missing},
+        data=_data_section(request, sources, model)
+        | {"missing": _missing_section(request, headers)},
         outcome=outcome,
         reader=reader,
         test=test,
@@ -104,8 +107,7 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     return Draft(files, summary_lines, notes, _originals(request, raw))
 
 
-def _missing_section(request: Request, tables: list[Table]) -> dict[str, list[str]]:
-    headers = {key: header or key for table in tables for key, header in table.headers.items()}
+def _missing_section(request: Request, headers: dict[str, str]) -> dict[str, list[str]]:
     request.check_values(headers)
     as_typed = set(map(column_key, [*request.identity_columns, *request.files]))
     codes = {headers[key]: request.missing_codes(key) for key in headers if key not in as_typed}

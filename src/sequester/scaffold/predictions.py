@@ -30,6 +30,8 @@ class Supplied:
     notes: list[str]
     needs_threshold: bool
     """The scores are not probabilities, and no flag says where to cut them."""
+    headers: dict[str, str]
+    """Of the columns of predictions, by key."""
 
 
 def supplied_model(
@@ -59,7 +61,8 @@ def supplied_model(
         files = _file_for_models(request, own, tables[0], read[0][1])
     keys: Json = {"predictions": next(iter(files))} if files else {"in_data": True}
     keys |= {key: request.options[key] for key in _COLUMN_KEYS if key in request.options}
-    return Supplied(keys, files, notes, bool(unscaled))
+    headers = {column_key(column): tables[0].header(column) for column in read[0][1]}
+    return Supplied(keys, files, notes, bool(unscaled), headers)
 
 
 def _file_for_models(

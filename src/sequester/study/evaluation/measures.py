@@ -57,7 +57,7 @@ def full_results(cases: Units, plan: Plan, *, name: str, development: Units | No
     """Return all that the `bootstrap_ci` stage says of a set."""
     results = assessed(cases, settings_of(plan), name=name, in_full=True)
     if plan.task.default_threshold is not None and cases.scored.model.threshold is None:
-        message = "The scores are not probabilities; set evaluation.threshold to judge decisions."
+        message = "Some scores lie outside 0 to 1; set evaluation.threshold to judge decisions."
         add_warning(results, "no_threshold", message)
     if cases.mixed_outcomes:
         fate = plan.task.mixed_outcomes

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sequester.study.gate.current_state import CurrentState
+from sequester.study.models.in_data import has_predictions
 from sequester.study.models.store import model_digests
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze
@@ -53,7 +54,8 @@ def _is_same_model(
     positions = ids.get_indexer(pd.Index(original.ids))
     values = current.predictions.values(model, freeze.set)[positions]
     is_kept = positions >= 0
-    if current.study.plan.models[model].in_data:
+    plan, table = current.study.plan, current.predictions.stored.features(freeze.set)
+    if plan.models[model].kind == "table" and has_predictions(plan, model, table):
         # A new score changes its row, which must not excuse it from the comparison.
         return outputs.predictions[model].agrees_in_part(values, comparable=is_kept)
     return any(

@@ -7,6 +7,7 @@ import numpy as np
 from sequester.errors import counted
 from sequester.plan.plan import Plan
 from sequester.study.labels.partition import Partition
+from sequester.study.sets.sources import identity_columns, outcome_columns
 from sequester.terminal import warn
 from sequester.trail.records.cases import CaseDigests, names_in
 from sequester.trail.records.freeze import Freeze
@@ -92,3 +93,20 @@ def frozen_among(
         ):
             return freeze
     return None
+
+
+def used_in(other: History, rows: NormalisedRows, plan: Plan) -> int:
+    """Count the rows that another study has used, whose ids alone say nothing about ours."""
+    used = [look.registration.freeze_id for look in other.looks if look.is_spent]
+    used += [entry.body["freeze"] for entry in other.of_kind("disclosure")]
+    named = [*identity_columns(plan)[:1], *outcome_columns(plan)]
+    ours = {rows.column_digests[key] for key in named}
+    if any(ours <= set(other.freezes[key].columns.values()) for key in used):
+        return len(rows)
+    used += [entry.id for entry in other.of_kind("development")]
+    cases = CaseDigests.of(rows, cohort="another study", earlier=other.cases.values())
+    people, _ = other.people_with({"ours": cases})
+    is_used = np.zeros(len(rows), dtype=bool)
+    for key in used:
+        is_used |= np.isin(people["ours"], people[key])
+    return int(is_used.sum())

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from sequester.errors import counted
 from sequester.schema.results import Flow
-from sequester.study.labels.lineage import unrecorded_development
+from sequester.study.labels.lineage import unrecorded_development, used_in
 from sequester.study.labels.partition import partition
 from sequester.study.sets.sources import identity_columns, outcome_columns
 from sequester.study.sets.store import Manifest
@@ -95,3 +96,21 @@ def _coarse(cells: np.ndarray) -> np.ndarray:
     if numbers.nunique() <= min(_MOST_CLASSES, max(3, len(cells) // 2)):
         return cells
     return np.asarray(np.ceil(3 * numbers.rank(pct=True).fillna(0)))
+
+
+def uses_by_neighbours(study: Study) -> list[str]:
+    """Word what the repository's other studies have done with this one's held-out cases."""
+    neighbours = study.ledger.neighbours(copies_only=False)
+    held_out = partition(study, study.history()).held_out if neighbours else {}
+    tables = {name: each.cases.rows for name, each in held_out.items() if each.cases is not None}
+    warnings = []
+    for folder, entries in neighbours.items():
+        theirs = History(entries)
+        for name, rows in tables.items():
+            if count := used_in(theirs, rows, study.plan):
+                warnings.append(
+                    f"The study in {folder} has used {counted(count, 'case')} of {name}, and this "
+                    "one will not count that. Go on in that study; or, after `dvc repro`, run "
+                    f'`sequester disclose {name} --reason "..."`.'
+                )
+    return warnings

@@ -8,6 +8,7 @@ from sequester.errors import AbsentFileError
 from sequester.plan.flat import flat_keys, under
 from sequester.study.models.named_paths import named_paths
 from sequester.study.models.score_copies import refuse_stale_copies
+from sequester.study.sets.outcomes import missing_prediction_codes
 from sequester.study.sets.store import StoredSets
 from sequester.study.study import Study
 from sequester.trail.digests import digest_of, file_digest
@@ -105,9 +106,10 @@ def input_digest(study: Study, name: str) -> str:
     """
     if study.plan.models[name].tables:
         refuse_stale_copies(StoredSets(study), name)
+    codes = [f"data.missing.{column}" for column in missing_prediction_codes(study.plan, name)]
     return digest_of(
         {
-            "plan": under(flat_keys(study.plan), f"models.{name}", "outcome", "split"),
+            "plan": under(flat_keys(study.plan), f"models.{name}", "outcome", "split", *codes),
             "files": user_files(study, name),
             "tables": table_digests(study, name),
         }

@@ -46,7 +46,7 @@ class Scorer:
             return Score(math.nan, "The model left some cases without a prediction.")
         name = self.metric.name
         prediction = Prediction(values, self._threshold(values))
-        settings = Settings(method="none", metrics=(name,))
+        settings = Settings(method="none", metrics=(name,), classes_as_risks=True)
         result = assess(truth, prediction, settings=settings)["metrics"][name]
         if result["estimate"] is None:
             return Score(math.nan, result.get("reason", ""))

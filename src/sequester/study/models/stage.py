@@ -82,7 +82,7 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
         if scored < len(sample):
             notes.append(
                 f"{name}: no prediction for {counted(len(sample) - scored, 'case')} of "
-                f"{sample.set}. The results count them as unscored, with a worst case."
+                f"{sample.set}. The results count them as unscored."
             )
         write_output(study.predictions / name, sample.set, sample.ids, output)
     return made.digest, list(dict.fromkeys(notes))

@@ -1,6 +1,9 @@
 """Predictions that were made elsewhere, joined to the sets by id."""
 
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,9 +13,14 @@ from numpy.typing import NDArray
 from sequester.errors import InputError, counted, listing
 from sequester.plan.plan import Plan
 from sequester.study.models.in_data import has_predictions, refuse_columns_with_other_jobs
-from sequester.study.models.output import Output, Values
+from sequester.study.models.output import AsReleased, Output, Values
 from sequester.study.models.samples import ModelInput
-from sequester.study.sets.outcomes import outcome_in, predictions_in, reader_of
+from sequester.study.sets.outcomes import (
+    missing_prediction_codes,
+    outcome_in,
+    predictions_in,
+    reader_of,
+)
 from sequester.study.sets.sources import read_user_table
 from sequester.study.sets.store import StoredSets
 from sequester.tables import Table, identifiers
@@ -24,15 +32,29 @@ class PredictionTable:
     def __init__(self, table: Table, model: str, plan: Plan, classes: list[str] | None) -> None:
         self._source, self._model = table.source, model
         self._ids = pd.Index(identifiers(table, plan.data.id, setting="data.id", unique=True))
-        self._values = reader_of(plan).read_predictions(
-            table, outcome_in(plan, classes), predictions_in(plan, model)
-        )
+        read = partial(reader_of(plan).read_predictions, table, outcome_in(plan, classes))
+        columns = predictions_in(plan, model)
+        self._values = self._as_released = read(columns)
+        if missing_prediction_codes(plan, model):
+            # Release 0.1.0 took a code for a score, and stopped at one that is no number.
+            with suppress(InputError):
+                self._as_released = read(replace(columns, missing=lambda column: ()))
+
+    def output(self, sample: ModelInput, notes: list[str]) -> Output:
+        """Return the sample's predictions, with what 0.1.0 made of them if that differs."""
+        values, wrong = self.join(sample), self._joined(self._as_released, sample)
+        if np.array_equal(values, wrong, equal_nan=True):
+            return Output(values, notes)
+        return Output(values, notes, AsReleased("missing_code_scored", wrong))
 
     def join(self, sample: ModelInput) -> Values:
         """Return the predictions in the sample's order, with NaN for an id that is missing."""
+        return self._joined(self._values, sample)
+
+    def _joined(self, values: Values, sample: ModelInput) -> Values:
         positions = self._ids.get_indexer(pd.Index(sample.ids, dtype=self._ids.dtype))
-        blank = np.full((1, *self._values.shape[1:]), np.nan)
-        return np.concatenate([self._values, blank])[positions]
+        blank = np.full((1, *values.shape[1:]), np.nan)
+        return np.concatenate([values, blank])[positions]
 
     def notes_on_unknown(self, known: NDArray[Any]) -> list[str]:
         """Report ids that belong to no case."""
@@ -62,11 +84,12 @@ def supplied_outputs(
         served = samples
         if isinstance(model.predictions, dict):
             served = [each for each in samples if model.predictions.get(each.set) == file]
-        outputs = {sample.set: predictions.join(sample) for sample in served}
-        _refuse_ambiguous_ids(name, file, served, outputs)
         notes = predictions.notes_on_unknown(np.concatenate([sample.ids for sample in served]))
-        for set_name, values in outputs.items():
-            yield set_name, Output(values, notes)
+        outputs = {sample.set: predictions.output(sample, notes) for sample in served}
+        _refuse_ambiguous_ids(
+            name, file, served, {key: each.values for key, each in outputs.items()}
+        )
+        yield from outputs.items()
 
 
 def _outputs_in_data(

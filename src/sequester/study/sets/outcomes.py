@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import pandas as pd
+
 from sequester.outcomes import READERS
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns
 from sequester.plan.plan import Plan
 from sequester.study.sets.sources import missing_codes
+from sequester.tables import Table, column_key
 
 
 def reader_of(plan: Plan) -> OutcomeReader[Any]:
@@ -27,12 +30,26 @@ def outcome_in(plan: Plan, classes: Sequence[str] | None = None) -> OutcomeColum
 
 
 def predictions_in(plan: Plan, name: str) -> PredictionColumns:
-    """Describe the columns in which a model's table, or its `predict` command, has predictions."""
+    """Describe the columns in which a model's table, or its `predict` command, has predictions.
+
+    `data.missing` is about the user's tables. A command's column may share a feature's name.
+    """
     model = plan.models[name]
     return PredictionColumns(
         score=model.score,
         probability=model.probability,
         probabilities=model.probabilities,
         setting=f"models.{name}.{{}}".format,
-        missing=lambda column: (),
+        missing=partial(missing_codes, plan) if model.kind == "table" else lambda column: (),
     )
+
+
+def missing_prediction_codes(plan: Plan, name: str) -> dict[str, list[str]]:
+    """Return the part of `data.missing` that is about a supplied model's columns."""
+    if plan.models[name].kind != "table":
+        return {}
+    columns = predictions_in(plan, name)
+    keys = {column_key(column): column for column in plan.data.missing}
+    header = Table("", pd.DataFrame(columns=list(keys)), keys)
+    named = map(column_key, reader_of(plan).prediction_columns(header, columns))
+    return {keys[key]: plan.data.missing[keys[key]] for key in named if key in keys}

@@ -145,7 +145,12 @@ class StoredSets:
     def digest(self) -> str:
         """Identify the files that training reads, by their bytes."""
         folders = (self.study.features, self.study.labels / "development")
-        paths = [path for folder in folders for path in sorted(folder.glob("[!.]*"))]
+        paths = [
+            path
+            for folder in folders
+            for path in sorted(folder.glob("[!.]*"))
+            if path.suffix in (".json", ".parquet")
+        ]
         return digest_of([[path.name, file_digest(path)] for path in paths])
 
     def as_table(self, name: str, cells: pd.DataFrame) -> Table:
