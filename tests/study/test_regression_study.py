@@ -174,6 +174,12 @@ def test_codes_for_missing_and_a_reversed_goal_are_shown_before_the_look(office)
     assert "has a chance of about" in said and "sample-size" not in said
 
 
+def test_a_feature_that_gives_a_quantity_away_is_judged_by_fifths(office):
+    office.save("cases.csv", measured().assign(copy=measured()["y"] * 18))
+    study = office.init(*FLAGS, "--task", "regression", "--features", "a,copy")
+    assert "of cases into the outcome's fifths" in " ".join(study.build().text.split())
+
+
 def test_score_never_prints_a_p_value_of_zero(office):
     table = measured(2000)
     office.save("big.csv", table.assign(q=table["p"] + 50))

@@ -47,6 +47,8 @@ class Task(ABC, Generic[TruthT, CasesT]):
     """The metrics within each level of a confounder. The first is averaged over the levels."""
     more_reweighted: tuple[str, ...] = ()
     """The metrics beyond the headline that are reweighted to a target population."""
+    cut_into: str | None = None
+    """What the strata are called, where they are cut from a quantity."""
     combines_same_rows: bool = False
     """Whether a subject's outcome and predictions must be combined over the very same rows."""
     default_threshold: float | None = None

@@ -32,6 +32,7 @@ def feature_warnings(stored: StoredSets, model: str, samples: list[ModelInput]) 
         names,
         plan.task.strata(stored.development_truth),
         missing={name: missing_codes(plan, name) for name in names},
+        cut_into=plan.task.cut_into,
     )
     categories = [name for name in names if development.features[name].dtype != np.float64]
     for name in categories if plan.models[model].preprocess else ():

@@ -43,6 +43,7 @@ class RegressionTask(Task[Regression, RegressionCases]):
     headline = ("mae", "rmse", "r2", "bias", "calibration_slope", "within_tolerance")
     options = frozenset({"score", "within"})
     combines_same_rows = True
+    cut_into = "fifths"
     level_metrics = ("r2", "mae", "bias")
     paired_test_names = MappingProxyType({"paired_t": ("Paired t", "Paired t (absolute errors)")})
     mixed_outcomes = "are combined as their predictions are"

@@ -22,12 +22,18 @@ _MOST_CELLS = 2_000_000
 
 
 def leaking_features(
-    table: Table, features: Sequence[str], y: np.ndarray, *, missing: Mapping[str, Sequence[object]]
+    table: Table,
+    features: Sequence[str],
+    y: np.ndarray,
+    *,
+    missing: Mapping[str, Sequence[object]],
+    cut_into: str | None = None,
 ) -> list[str]:
     """Return a warning for each feature that alone tells nearly every case's class.
 
     Give it development data only. `y` holds class codes, with -1 for no label. A feature must
     reach a balanced accuracy of 0.95, and more than the luckiest of so many noise columns would.
+    `cut_into` names the classes, where they were made from a quantity.
     """
     labels = np.asarray(y)
     rows = _sample(labels)
@@ -43,10 +49,13 @@ def leaking_features(
         for how, guesses in _guesses(values, classes).items():
             accuracy = _balanced_accuracy(guesses, classes)
             if accuracy >= _NEARLY_ALL and _evidence(guesses, classes) > needed:
+                score = f"balanced accuracy {accuracy:.2f}"
+                if cut_into:
+                    score = f"it sorts {accuracy:.0%} of cases into the outcome's {cut_into}"
                 warnings.append(
-                    f"The feature {table.header(name)!r} gives the outcome away by {how} (balanced "
-                    f"accuracy {accuracy:.2f} in the development data). If it is not known at the "
-                    "time of prediction, remove it from the model's features."
+                    f"The feature {table.header(name)!r} gives the outcome away by {how} ({score} "
+                    "in the development data). If it is not known at the time of prediction, "
+                    "remove it from the model's features."
                 )
                 break
     return warnings
