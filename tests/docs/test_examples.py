@@ -28,9 +28,11 @@ def test_each_way_to_score_a_table_runs(desk):
     classes = {"diagnosis": table["hospital"], "p_A": table["p"]}
     classes |= dict.fromkeys(["p_B", "p_C"], (1 - table["p"]) / 2)
     survival = {"days": np.arange(1, 121) * 5, "died": table["y"], "risk": table["a"]}
-    desk.save("results.csv", table.assign(disease=table["y"], **classes, **survival))
+    weights = {"weight": 70 + 10 * table["a"], "predicted": 70 + 9 * table["a"] + table["b"]}
+    desk.save("results.csv", table.assign(disease=table["y"], **classes, **survival, **weights))
     lines = re.findall(r"^sequester (.*)", text_of("score.md"), re.M)
-    for line, metric in zip(lines, ["sensitivity", "balanced_accuracy", "uno_c"], strict=True):
+    metrics = ["sensitivity", "balanced_accuracy", "uno_c", "within_tolerance"]
+    for line, metric in zip(lines, metrics, strict=True):
         assert f'"{metric}"' in desk.sequester(*shlex.split(line), "--json").text
 
 

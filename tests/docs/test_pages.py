@@ -40,7 +40,8 @@ def test_commands_and_flags_exist(page):
     text = page.read_text().replace("\\\n", " ")
     for line in re.findall(r"(?:^|\$ |`)sequester ([a-z][^`\n]*)", text, flags=re.MULTILINE):
         name, *words = shlex.split(line, comments=True)
-        known = {flag for option in COMMANDS[name].params for flag in option.opts}
+        options = COMMANDS[name].params
+        known = {flag for option in options for flag in (*option.opts, *option.secondary_opts)}
         assert {word for word in words if word.startswith("--")} <= {*known, "--help"}, line
 
 
