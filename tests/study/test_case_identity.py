@@ -157,3 +157,32 @@ def test_an_identical_row_that_the_plan_calls_another_person_is_fresh(tmp_path):
     study = small_study(tmp_path / "study", plan, tables={"main.csv": main, "north.csv": north})
     study.build()
     assert "pre-specified" in study.sequester("register", "north").text
+
+
+@pytest.mark.parametrize("identical_rows", ["refuse", "warn"])
+def test_rows_that_move_from_development_to_a_new_cohort_are_not_fresh(tmp_path, identical_rows):
+    table = simulated(240, seed=1).assign(site=np.repeat(["A", "A", "B"], 80))
+    plan = {"data.external": {}, "split.test": 0, "evaluation.goals": []}
+    plan["data.identical_rows"] = identical_rows
+    study = small_study(tmp_path / "study", plan, tables={"main.csv": table})
+    study.build()
+    moved = pd.concat([table[160:], simulated(100, seed=9, first_id=5000)])
+    study.write_table("main.csv", table[:160])
+    study.write_table("b.csv", moved.drop(columns="site"))
+    study.change_plan({"data.external.b": "b.csv"})
+    assert_not_fresh(study, "b", 80)
+
+
+def test_half_of_a_used_cohort_keeps_its_look_under_a_new_name(looked):
+    north = looked.table("north.csv")
+    looked.write_table("north.csv", north[:40])
+    looked.write_table("b.csv", north[40:].drop(columns="noise"))
+    looked.change_plan({"data.external.b": "b.csv"})
+    looked.sequester("freeze", "north", *REASON)
+    assert second_look(looked, "b") == (2, "post hoc")
+
+
+def test_a_cohort_that_is_only_numbered_like_another_is_fresh(looked):
+    looked.write_table("b.csv", simulated(90, seed=7).drop(columns="noise"))
+    looked.change_plan({"data.external.b": "b.csv"})
+    assert second_look(looked, "b") == (1, "pre-specified")

@@ -52,9 +52,10 @@ def test_registering_in_both_first_does_not_hide_the_second_look(pair):
 
 def test_the_same_plan_in_both_is_one_look(pair):
     for study in pair:
-        look(study)
+        look(study, "north")
     for study in pair:
         assert use(study) == (1, "pre-specified")
+        assert study.status()["north"]["standing"] == "pre-specified"
         study.sequester("verify")
 
 

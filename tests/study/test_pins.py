@@ -92,3 +92,23 @@ def test_the_pinned_keys_are_those_that_bear_on_the_set(built):
         *("evaluation.model", "evaluation.threshold"),
         *(f"models.logistic.{key}" for key in ("estimator", "params", "features")),
     }
+
+
+def test_dropping_a_cohort_again_spends_no_look_on_the_others(tmp_path):
+    study = small_study(tmp_path / "study", POOLED_GOAL)
+    study.build()
+    study.sequester("register", "external")
+    add_south(study)
+    study.sequester("register", "external", "--reason", "A second cohort has arrived")
+    study.look("external")
+    study.change_plan({"data.external.south": ...})
+    study.build()
+    standings = {name: each["standing"] for name, each in study.look("external").items()}
+    assert standings == {"north": "pre-specified", "external": "post hoc"}
+
+
+def test_missing_codes_for_scores_are_pinned_though_the_model_lists_its_features(built):
+    given = {"predictions": "scores.csv", "score": "p", "features": ["a"]}
+    built.change_plan({"models": {"given": given}, "evaluation.model": "given"})
+    built.change_plan({"data.missing": {"p": [0.25]}})
+    assert "data.missing.p" in pinned_keys(parse_plan((built / "params.yaml").read_text()), "test")

@@ -78,3 +78,11 @@ def test_score_works_in_a_dvc_project_that_is_no_study(tmp_path):
     simulated(60, seed=1).to_csv(tmp_path / "cases.csv", index=False)
     printed = StudyFolder(tmp_path).sequester("score", "cases.csv", *SCORE, "--resamples", 100)
     assert "auc" in printed.text.lower()
+
+
+def test_score_refuses_a_dropped_cohort_among_development_cases(built):
+    main = scores_of(built, "main.csv")
+    both = pd.concat([main[main["id"].isin(built.ids("development"))], scores_of(built)])
+    both.to_csv(built / "loose.csv", index=False)
+    built.change_plan({"data.external": {}})
+    assert "80 cases of" in built.sequester("score", "loose.csv", *SCORE, expect=1).text

@@ -9,6 +9,7 @@ from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, decide
 from sequester.study.gate.keys import pinned_keys
 from sequester.study.models.input_digests import user_files, user_files_as_released
+from sequester.study.models.named_paths import UnpinnedFileError
 from sequester.study.tracking import has_pointer
 from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import short
@@ -19,9 +20,15 @@ from sequester.trail.records.registration import Registration
 def verify_registrations(study: Snapshot) -> Check:
     """Compare plan, freeze, code and predictions with the registrations, where they are here."""
     current, shown = study.current, _registrations_shown(study)
-    problems, absent = [], set()
+    problems, absent, unchecked = [], set(), list[str]()
     for registration in shown:
-        changes, not_pulled = _changes_of_code(study, registration)
+        try:
+            changes, not_pulled = _changes_of_code(study, registration)
+        except UnpinnedFileError as error:
+            if not registration.pins.is_released:
+                raise
+            changes, not_pulled = [], set()
+            unchecked = [f"Release 0.1.0 did not pin all that the model reads. {error}"]
         changes = _changes_of_plan(study, registration) + changes
         absent |= not_pulled
         if current is not None and not (changes or not_pulled):
@@ -31,7 +38,6 @@ def verify_registrations(study: Snapshot) -> Check:
                 study.history().look_of[registration.id].changes(current.pins(freeze)).values()
             )
         problems += _no_longer_opens(registration, changes)
-    unchecked = []
     if absent:
         files = listing(f"models/{name}" for name in sorted(absent))
         unchecked.append(f"These registered files were not compared: {files}. Run `dvc pull`.")

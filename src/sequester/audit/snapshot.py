@@ -25,6 +25,7 @@ from sequester.schema.results import (
 )
 from sequester.schema.validation import validated
 from sequester.study.gate.current_state import CurrentState
+from sequester.study.models.named_paths import UnpinnedFileError
 from sequester.study.result_files import FORMAT, cohort_files, estimate_files, result_files
 from sequester.study.study import Study
 from sequester.trail.records.freeze import Freeze
@@ -92,7 +93,7 @@ class Snapshot(Study):
         current = CurrentState(self)
         try:
             return None if current.predictions is None else current
-        except AbsentFileError:
+        except (AbsentFileError, UnpinnedFileError):
             return None
 
     @cached_property

@@ -34,6 +34,7 @@ class StoredCases(TypedDict):
     contents: list[StoredContents]
     fingerprint: str | None
     known_as: NotRequired[StoredNames]
+    moved_from: NotRequired[list[str]]
 
 
 class DevelopmentBody(TypedDict):

@@ -11,7 +11,7 @@ from sequester.study.labels.questions import case_matches
 from sequester.study.sets.sources import identity_columns
 from sequester.study.study import Study
 from sequester.tables import Table, canonical, column_key
-from sequester.trail.records.cases import beyond_chance
+from sequester.trail.records.cases import CaseDigests, beyond_chance
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.rows import NormalisedRows, isin, short_digests
 from sequester.trail.records.spellings import known_as
@@ -71,12 +71,14 @@ def _held_out_cases(
         yield from _by_id_alone(table, named, freezes)
         return
     yield from ((name, count) for name, count in matches.items() if name != "development")
-    if 2 * matches.get("development", 0) <= len(theirs):
-        dropped = [freeze for freeze in freezes if freeze.set not in study.plan.held_out]
-        yield from _by_id_alone(table, named, dropped)
-        for name, count in _by_id_alone(table, id_columns, dropped):
-            if 2 * count > len(theirs):
-                yield name, count
+    dropped = [freeze for freeze in freezes if freeze.set not in study.plan.held_out]
+    # An id that is also a development case's is cleared, if the outcomes show that it is one.
+    cleared = [history.cases[entry.id] for entry in history.of_kind("development")]
+    cleared = cleared if "development" in matches else []
+    yield from _by_id_alone(table, named, dropped, cleared)
+    for name, count in _by_id_alone(table, id_columns, dropped, cleared):
+        if 2 * count > min(len(theirs), *(each.n for each in dropped if each.set == name)):
+            yield name, count
 
 
 def _by_content(table: Table, freeze: Freeze) -> int:
@@ -93,7 +95,7 @@ def _by_content(table: Table, freeze: Freeze) -> int:
 
 
 def _by_id_alone(
-    table: Table, id_columns: list[str], freezes: list[Freeze]
+    table: Table, id_columns: list[str], freezes: list[Freeze], cleared: Sequence[CaseDigests] = ()
 ) -> Iterator[tuple[str, int]]:
     """Without a set's raw data nothing can clear a shared id, so it counts."""
     for column in id_columns if freezes else ():
@@ -101,5 +103,7 @@ def _by_id_alone(
         typed = short_digests(texts)
         for freeze in freezes:
             known = np.concatenate([freeze.cases.ids, freeze.cases.subjects])
+            for cases in cleared:
+                known = known[~isin(known, cases.ids) & ~isin(known, cases.subjects)]
             if count := int(isin(known_as(texts, typed, known), known).sum()):
                 yield freeze.set, count

@@ -8,7 +8,7 @@ from sequester.study.models.development import DevelopmentData
 from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.models.samples import feature_names
 from sequester.study.models.scored import Scored, described_columns, score_set
-from sequester.study.models.store import StoredPredictions
+from sequester.study.models.store import ReleasedPredictions, StoredPredictions
 from sequester.study.sets.sources import identity_columns, outcome_columns
 from sequester.study.sets.store import current_manifest
 from sequester.study.study import Study
@@ -118,11 +118,9 @@ class CurrentState:
         )
         return [wrong.code for wrong in found if wrong is not None]
 
-    def _as_released(self, predictions: StoredPredictions, name: str) -> dict[str, Sketch] | None:
+    def _as_released(self, predictions: StoredPredictions, name: str) -> Outputs | None:
         if not self.corrections(name):
             return None
-        sketches = {}
-        for model in self.study.plan.evaluation.models:
-            wrong = predictions.as_released(model, name)
-            sketches[model] = Sketch.of(wrong.values if wrong else predictions.values(model, name))
-        return sketches
+        wrong, models = ReleasedPredictions(predictions), self.study.plan.evaluation.models
+        sketches = {model: Sketch.of(wrong.values(model, name)) for model in models}
+        return Outputs(None, DevelopmentData(wrong).thresholds, sketches)

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 
 from sequester.errors import counted
-from sequester.plan.reading import parse_plan
 from sequester.study.gate.current_state import CurrentState
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
-from sequester.trail.records.pin_changes import is_corrected
 from sequester.trail.records.registration import Pins
 
 
@@ -42,8 +40,6 @@ def decide(current: CurrentState, history: History, name: str) -> Open | Sealed:
     look = history.matching(name, pins)
     if look is None:
         return Sealed(freeze, _since(name, earlier[-1], earlier[-1].changes(pins)))
-    if _has_other_missing_codes(current, look, pins):
-        return Sealed(freeze, _since(name, look, {"data.missing": "data.missing changed"}))
     used = history.most_looks(freeze.entry.id)
     if not look.is_spent and used >= look.max_looks:
         return Sealed(freeze, limit_reached(name, used))
@@ -57,15 +53,6 @@ def limit_reached(name: str, used: int) -> str:
         f"Use new cases, or raise evaluation.max_looks and run "
         f'`sequester register {name} --reason "..."`.'
     )
-
-
-def _has_other_missing_codes(current: CurrentState, look: Look, pins: Pins) -> bool:
-    """0.1.0 did not always pin a score's missing codes, and new ones would pick the cases."""
-    registered = look.registration.pins.outputs
-    if registered is None or pins.outputs is None or not is_corrected(registered, pins.outputs):
-        return False
-    then = parse_plan(look.registration.entry.body["params"])
-    return then.data.missing != current.study.plan.data.missing
 
 
 def _since(name: str, latest: Look, changes: dict[str, str]) -> str:

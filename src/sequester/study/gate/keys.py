@@ -6,6 +6,7 @@ from sequester.files import Json
 from sequester.plan.evaluation import ThresholdRule
 from sequester.plan.flat import flat_keys, under
 from sequester.plan.plan import Plan
+from sequester.study.sets.outcomes import missing_prediction_codes
 from sequester.tables import column_key
 from sequester.trail.records.registration import COHORT_LIST
 
@@ -26,6 +27,9 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     """
     evaluation, keys = plan.evaluation, flat_keys(plan)
     in_use = _in_use(plan, plan.data.missing)
+    in_use += [
+        column for model in evaluation.models for column in missing_prediction_codes(plan, model)
+    ]
     left_out = [*_NO_BEARING, *_PINNED_BY_CONTENT, *_RESPELLED_BELOW]
     left_out += [f"models.{model}" for model in plan.models if model not in evaluation.models]
     left_out += [

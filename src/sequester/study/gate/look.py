@@ -61,7 +61,9 @@ def look_at(
             and decision.pins.outputs is not None
             and not decision.look.is_spent
             and not replay_only
-            and record_uses(study.ledger, history, intended=[decision.pins])
+            and record_uses(
+                study.ledger, history, intended={decision.freeze.entry.id: decision.pins}
+            )
         ):
             history = study.history()
             decision = decide(current, history, name)
@@ -150,7 +152,13 @@ def _record_result(
             body["agreement"] = verdicts[0]
         if body["agreement"] == "diverged" and look.release == CORRECTED_RELEASE:
             codes = corrections + explaining(recorded[0].body["results"], results)
-            if codes:
+            earlier = [
+                was
+                for each, was in zip(recorded, verdicts, strict=True)
+                if "corrected" in each.body
+            ]
+            # A replay that departs from the corrected result too has another cause.
+            if codes and set(earlier) != {"diverged"}:
                 body["corrected"] = sorted(set(codes))
         if "identical" in verdicts:
             body["same_as"] = recorded[verdicts.index("identical")].id

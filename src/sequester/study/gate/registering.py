@@ -44,7 +44,8 @@ def register(study: Study, names: list[str], *, reason: str | None) -> dict[str,
         history = study.history()
         _require_fresh_predictions(current, history)
         freezes = filter(None, (current.freeze(history, name) for name in names))
-        if record_uses(study.ledger, history, intended=[current.pins(each) for each in freezes]):
+        intended = {each.entry.id: current.pins(each) for each in freezes}
+        if record_uses(study.ledger, history, intended=intended):
             history = study.refresh_state()
         decisions = {name: decide(current, history, name) for name in names}
         due = [each.freeze for each in decisions.values() if not isinstance(each, Open)]

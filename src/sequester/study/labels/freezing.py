@@ -4,11 +4,16 @@ import itertools
 
 import pandas as pd
 
-from sequester.errors import InputError, RefusedError, counted
+from sequester.errors import InputError, RefusedError, counted, listing
 from sequester.plan.plan import Plan
 from sequester.schema.entries import AddedColumnsBody, DevelopmentBody, FreezeBody
 from sequester.study.labels.holdout import isolation_achieved
-from sequester.study.labels.lineage import cohort_of, frozen_among, unrecorded_development
+from sequester.study.labels.lineage import (
+    cohort_of,
+    frozen_among,
+    moved_from,
+    unrecorded_development,
+)
 from sequester.study.labels.lookalikes import same_cases_as
 from sequester.study.labels.partition import HeldOut, Partition, partition
 from sequester.study.labels.raw import CaseTable
@@ -18,6 +23,7 @@ from sequester.study.sets.sources import DIGEST_PREFIX
 from sequester.study.sets.store import discard_manifest
 from sequester.study.study import Study
 from sequester.tables import NORMALISATION, Table, column_key
+from sequester.terminal import warn
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
@@ -92,7 +98,7 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
                 study.ledger.append("freeze", body)
                 print(f"{name}: added {counted(len(added), 'new column')} to the freeze.")
     if development is not None:
-        cases = CaseDigests.of(development, cohort="development", earlier=history.cases.values())
+        cases = _digests("development", development, "development", sets, study.plan, history)
         study.ledger.append("development", DevelopmentBody(n=len(cases), cases=cases.to_json()))
 
 
@@ -158,7 +164,7 @@ def _freeze(
     held_out, plan = sets.held_out[name], study.plan
     rows = _no_rows(plan) if held_out.cases is None else held_out.cases.rows
     cohort = cohort_of(name, rows, sets, plan, history)
-    cases = CaseDigests.of(rows, cohort=cohort, earlier=history.cases.values())
+    cases = _digests(name, rows, cohort, sets, plan, history)
     remarks = []
     if name == "test" and sets.development is not None and held_out.cases is not None:
         remarks = isolation_achieved(sets.development, held_out.cases, plan)
@@ -178,6 +184,15 @@ def _freeze(
         body["same_cases_as"] = earlier
         body["changes"].append(f"declared to be {'the same' if earlier else 'new'} cases")
     return body
+
+
+def _digests(
+    name: str, rows: NormalisedRows, cohort: str, sets: Partition, plan: Plan, history: History
+) -> CaseDigests:
+    others = moved_from(name, rows, cohort, sets, plan, history)
+    if others and name != "development":
+        warn(f"{name} has ids that have left {listing(others)}, so they count as the same cases.")
+    return CaseDigests.of(rows, cohort=cohort, earlier=history.cases.values(), moved_from=others)
 
 
 def _record_freeze(study: Study, body: FreezeBody, held_out: HeldOut) -> None:

@@ -38,6 +38,48 @@ def cohort_of(
     return name
 
 
+def moved_from(
+    name: str, rows: NormalisedRows, cohort: str, sets: Partition, plan: Plan, history: History
+) -> tuple[str, ...]:
+    """Name the other cohorts that have lost ids which a set now has.
+
+    Where such a cohort still has some of these ids, the two are merely numbered alike. Where it
+    has no cases left, the content has the last word, if it can be compared.
+    """
+    if plan.data.shared_ids == "unrelated" or len(rows) == 0:
+        return ()
+    found = []
+    for other in sorted({cases.cohort for cases in history.cases.values()} - {cohort}):
+        earlier = [cases for cases in history.cases.values() if cases.cohort == other]
+        remaining = [
+            cases.rows.subjects
+            for each, cases in sets.tables.items()
+            if each != name and _cohort_now(each, sets, plan) == other
+        ]
+        subjects = names_in(earlier, rows).subjects
+        if any(isin(subjects, kept).any() for kept in remaining):
+            continue
+        sharing = [cases for cases in earlier if isin(subjects, cases.subjects).any()]
+        if sharing and (remaining or _may_be_same(sharing, rows)):
+            found.append(other)
+    return tuple(found)
+
+
+def _cohort_now(name: str, sets: Partition, plan: Plan) -> str:
+    if name == "development" or (name == "test" and plan.split.test_file is None):
+        return "development"
+    freeze = sets.held_out[name].freeze
+    return name if freeze is None else freeze.cases.cohort
+
+
+def _may_be_same(earlier: list[CaseDigests], rows: NormalisedRows) -> bool:
+    return any(
+        2 * _shared_ids(rows, cases) > min(len(rows), len(cases))
+        and not any(map(rows.has, cases.contents))
+        for cases in earlier
+    )
+
+
 def _shared_ids(rows: NormalisedRows, cases: CaseDigests) -> int:
     names = names_in([cases], rows)
     return int((isin(names.ids, cases.ids) | isin(names.subjects, cases.subjects)).sum())

@@ -23,6 +23,10 @@ _PROGRAM_FOLDERS = {"bin", "sbin", "Scripts"}
 _MARKS_OF_AN_ENVIRONMENT = ("pyvenv.cfg", "conda-meta")
 
 
+class UnpinnedFileError(InputError):
+    """A model names a file that no registration could pin. Release 0.1.0 let most such pass."""
+
+
 def named_paths(study: Study, name: str) -> list[Path]:
     """Return what a model's keys name in models/, and refuse what they name elsewhere."""
     model, inside = study.plan.models[name], []
@@ -34,10 +38,11 @@ def named_paths(study: Study, name: str) -> list[Path]:
             inside.append(path)
         elif _is_input(path, study):
             shown = path.relative_to(study.root) if study.root in path.parents else path
-            raise InputError(
+            raise UnpinnedFileError(
                 f"models.{name}.{key} names {shown.as_posix()}, where a change would go unnoticed. "
                 "Move it into models/, with any code that it imports, or link to it from there. "
-                f"If no prediction depends on it, list it under models.{name}.ignore_paths."
+                f"List it under models.{name}.ignore_paths instead if no prediction depends on it, "
+                "or to keep a look that is already made: a new path is a change of plan."
             )
     return inside
 

@@ -114,6 +114,17 @@ class StoredPredictions:
         return self.stored.study.predictions / model / f"{name}.parquet"
 
 
+class ReleasedPredictions(StoredPredictions):
+    """The same predictions as 0.1.0 made them, mistakes included."""
+
+    def __init__(self, right: StoredPredictions) -> None:
+        self.stored, self.notes = right.stored, right.notes
+
+    def values(self, model: str, name: str) -> Values:
+        wrong = self.as_released(model, name)
+        return super().values(model, name) if wrong is None else wrong.values
+
+
 def _values(frame: pd.DataFrame) -> Values:
     columns = frame["score"] if "score" in frame else frame.filter(like="value_")
     return columns.to_numpy(dtype=np.float64)

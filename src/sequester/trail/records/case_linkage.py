@@ -64,11 +64,14 @@ def _by_subject(records: Mapping[str, CaseDigests]) -> tuple[dict[str, People], 
 def _by_name(
     first: CaseDigests, second: CaseDigests, first_people: People, second_people: People
 ) -> Iterator[tuple[People, People]]:
-    """Link respelled subjects and, where another column now names the person, the rows' ids."""
-    if first.cohort != second.cohort:
+    """Link moved or respelled subjects and, where another column names the person, the ids."""
+    has_moved = first.cohort in second.moved_from or second.cohort in first.moved_from
+    if first.cohort != second.cohort and not has_moved:
         return
     spellings = list(itertools.product(first.names, second.names))
-    pairs = [(ours.subjects, theirs.subjects) for ours, theirs in spellings[1:]]
+    pairs = [
+        (ours.subjects, theirs.subjects) for ours, theirs in spellings[0 if has_moved else 1 :]
+    ]
     if first.named_by != second.named_by:
         pairs += [(ours.ids, theirs.ids) for ours, theirs in spellings]
     for ours, theirs in pairs:

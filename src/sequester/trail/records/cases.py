@@ -60,10 +60,17 @@ class CaseDigests:
     """A digest of all rows together, whatever their ids and order."""
     known_as: Names | None = None
     """The ids and subjects as earlier entries spell them, where that differs."""
+    moved_from: tuple[str, ...] = ()
+    """Other cohorts, from which rows came here with their ids."""
 
     @classmethod
     def of(
-        cls, rows: NormalisedRows, *, cohort: str, earlier: Iterable["CaseDigests"]
+        cls,
+        rows: NormalisedRows,
+        *,
+        cohort: str,
+        earlier: Iterable["CaseDigests"],
+        moved_from: tuple[str, ...] = (),
     ) -> "CaseDigests":
         """Digest rows over the columns that vary, and over those that earlier entries used.
 
@@ -84,11 +91,20 @@ class CaseDigests:
                 digests = rows.contents(columns)
                 if isin(digests, known.digests).any():
                     contents[columns] = Contents(digests, known.coincidence)
-        names = names_in((cases for cases in earlier if cases.cohort == cohort), rows)
+        names = names_in(
+            (cases for cases in earlier if cases.cohort in (cohort, *moved_from)), rows
+        )
         is_as_typed = (names.ids == rows.ids).all() and (names.subjects == rows.subjects).all()
         respelled = None if is_as_typed else names
         return cls(
-            cohort, rows.identity[-1], rows.ids, rows.subjects, contents, fingerprint, respelled
+            cohort,
+            rows.identity[-1],
+            rows.ids,
+            rows.subjects,
+            contents,
+            fingerprint,
+            respelled,
+            moved_from,
         )
 
     @property
@@ -123,6 +139,8 @@ class CaseDigests:
         }
         if (names := self.known_as) is not None:
             stored["known_as"] = {"ids": _pack(names.ids), "subjects": _pack(names.subjects)}
+        if self.moved_from:
+            stored["moved_from"] = list(self.moved_from)
         return stored
 
     @classmethod
@@ -146,6 +164,7 @@ class CaseDigests:
             contents,
             stored["fingerprint"],
             respelled,
+            tuple(stored.get("moved_from", ())),
         )
 
 

@@ -4,7 +4,7 @@ The copy has a ledger of its own from then on, since its later freezes are not o
 uses of our held-out cases enters our ledger as a disclosure that names it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from sequester.schema.entries import DisclosureBody
 from sequester.trail.ledger.entry import Entry, in_order
@@ -15,7 +15,9 @@ from sequester.trail.records.registration import Pins
 _DEEDS = {"attempt": "Looked at", "disclosure": "Disclosed", "development": "Used for development"}
 
 
-def record_uses(ledger: Ledger, history: History, *, intended: Sequence[Pins] | None = None) -> int:
+def record_uses(
+    ledger: Ledger, history: History, *, intended: Mapping[str, Pins] | None = None
+) -> int:
     """Record the uses that our ledger lacks, and say how many there were."""
     bodies = unrecorded_uses(ledger, history, intended=intended)
     for body in bodies:
@@ -24,19 +26,21 @@ def record_uses(ledger: Ledger, history: History, *, intended: Sequence[Pins] | 
 
 
 def unrecorded_uses(
-    ledger: Ledger, history: History, *, intended: Sequence[Pins] | None = None
+    ledger: Ledger, history: History, *, intended: Mapping[str, Pins] | None = None
 ) -> list[DisclosureBody]:
-    """Return the disclosures that are due before the `intended` looks, or else due anyway.
+    """Return the disclosures due before the `intended` looks, by freeze, or else due anyway.
 
     A look that pins the same as one of ours is that look, as it is between clones.
     """
     waiting = [look.registration.pins for look in history.looks if not look.is_spent]
+    ours = waiting if intended is None else list(intended.values())
     due: dict[tuple[str, str], DisclosureBody] = {}
     for folder, entries in ledger.neighbours(copies_only=True).items():
         both = History(in_order({each.id: each for each in [*history.entries, *entries]}.values()))
-        for use, record in _uses(both, history, waiting if intended is None else intended):
+        for use, record in _uses(both, history, ours):
             for body in _disclosures(folder, use, record, both, history):
-                if intended is not None or body["earlier"] or use.kind == "attempt":
+                is_due = body["earlier"] or use.kind == "attempt"
+                if is_due if intended is None else body["freeze"] in intended:
                     due.setdefault((use.id, body["freeze"]), body)
     return list(due.values())
 

@@ -1,6 +1,7 @@
 """What the ledger's entries add up to: the freezes, the looks and the use of each case."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal, overload
 
@@ -105,12 +106,15 @@ class History:
         return [look for look in self.looks if look.registration.set == name]
 
     def matching(self, name: str, pins: Pins) -> Look | None:
-        """Return the set's commitment that pins the same as `pins`, if there is one."""
-        looks = self.looks_of(name)
-        same = [look for look in looks if not changes(look.registration.pins, pins)]
-        if not (same or self.as_released):
-            same = [look for look in looks if not look.changes(pins)]
-        return next(iter(same), None)
+        """Return the set's commitment that pins the same as `pins`, a spent one if possible."""
+        # Predictions are slow to compare, so all else comes first.
+        looks = [
+            look for look in self.looks_of(name) if not look.changes(replace(pins, outputs=None))
+        ]
+        if self.as_released:
+            return next((look for look in looks if not changes(look.registration.pins, pins)), None)
+        looks.sort(key=lambda look: not look.is_spent)
+        return next((look for look in looks if not look.changes(pins)), None)
 
     def ancestors(self, entry: Entry) -> set[str]:
         """Return the ids of the entries that were known when `entry` was written."""
@@ -146,10 +150,11 @@ class History:
         return link_cases({**self.cases, **more}, same_rows=inferred, same_cases=declared)
 
     def _renumbered(self) -> Iterator[tuple[str, str]]:
-        """Find each refreeze that changed the ids and kept every outcome in its place."""
+        """Find each refreeze of a used set that changed the ids and kept the outcomes."""
+        used = {look.registration.freeze_id for look in self.looks if look.is_spent}
         for key, freeze in self.freezes.items():
             body = freeze.entry.body
-            for earlier in () if "same_cases_as" in body else body["replaces"]:
+            for earlier in () if "same_cases_as" in body else used.intersection(body["replaces"]):
                 before = self.freezes[earlier]
                 outcome = self._outcome_columns(earlier)
                 if (

@@ -11,7 +11,8 @@ HELD_OUT_KEYS = ("freeze", "predictions")
 
 def changes(pinned: Pins, present: Pins) -> dict[str, str]:
     """Word each difference, by key. Predictions go unsaid only where their own cause is listed."""
-    found = changed_keys(pinned.plan, present.plan)
+    implied = {key: codes for key, codes in pinned.unpinned_codes.items() if key in present.plan}
+    found = changed_keys(implied | pinned.plan, present.plan)
     is_as_released = pinned.is_released and pinned.code == present.code_as_released
     if not is_as_released and (files := changed_keys(pinned.code, present.code)):
         found["code"] = f"{listing(f'models/{name}' for name in files)} changed"
@@ -23,7 +24,8 @@ def changes(pinned: Pins, present: Pins) -> dict[str, str]:
         return found
     found |= _of_training(was, now, has_cause=has_cause)
     if is_corrected(was, now):
-        return found
+        assert now.as_released is not None
+        now = now.as_released
     models = [
         name
         for name in was.predictions
@@ -48,7 +50,7 @@ def is_corrected(was: Outputs, now: Outputs) -> bool:
     return (
         was.development is None
         and wrong is not None
-        and not _differing(was.predictions, wrong, list(was.predictions))
+        and not _differing(was.predictions, wrong.predictions, list(was.predictions))
     )
 
 

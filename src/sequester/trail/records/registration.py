@@ -1,9 +1,9 @@
 """A registration: a commitment, for one held-out set, to one plan and one model's predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-import yaml
+from ruamel.yaml import YAML
 
 from sequester.files import Json
 from sequester.schema.entries import RegistrationBody, StoredPins, StoredSketch
@@ -32,8 +32,8 @@ class Outputs:
     predictions: dict[str, Sketch]
     development: DevelopmentPins | None = None
     """None in a registration by 0.1.0."""
-    as_released: dict[str, Sketch] | None = None
-    """The wrong predictions that 0.1.0 made of the same inputs, if it did. Never stored."""
+    as_released: "Outputs | None" = None
+    """The wrong outputs that 0.1.0 made of the same inputs, if it did. Never stored."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,9 @@ class Pins:
     """None until the pipeline has made the predictions. A registration always has them."""
     code_as_released: dict[str, str] | None = None
     """The digests that 0.1.0 would have pinned of the same folder. Never stored."""
+
+    unpinned_codes: Json = field(default_factory=dict)
+    """The missing codes that the plan had, where 0.1.0 left them out of the pins. Never stored."""
 
     @property
     def is_released(self) -> bool:
@@ -119,10 +122,16 @@ class Registration:
     @cached_property
     def allows_identical_rows(self) -> bool:
         """Whether its plan said that identical rows in two sets are other people."""
-        plan = yaml.load(self.entry.body["params"], Loader=yaml.BaseLoader)
-        return bool(plan["data"].get("identical_rows") == "warn")
+        return self._data_section().get("identical_rows") == "warn"
+
+    def _data_section(self) -> Json:
+        return dict(YAML(typ="base").load(self.entry.body["params"])["data"])
 
     @cached_property
     def pins(self) -> Pins:
         """What the registration commits to."""
-        return Pins.from_json(self.entry.body["pins"])
+        pins = Pins.from_json(self.entry.body["pins"])
+        if not pins.is_released or "missing" not in self.entry.body["params"]:
+            return pins
+        codes = self._data_section().get("missing") or {}
+        return replace(pins, unpinned_codes={f"data.missing.{key}": codes[key] for key in codes})
