@@ -2,6 +2,7 @@
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 50_000
+MAX_SHEET_CELLS = 100_000_000
 MAX_CLASSES = 1_000
 MAX_SUBGROUP_LEVELS = 200
 MAX_RESAMPLES = 1_000_000
@@ -16,3 +17,8 @@ FEWEST_IN_LEVEL = 5
 """For a level of a feature, a confounder or a subgroup column."""
 FEWEST_VALUES = 10
 """For a mean, a quartile or a rate."""
+
+
+def most_unpacked(zipped_bytes: int) -> int:
+    """Return the size to which a zip file may unpack. No table or report packs 200 to 1."""
+    return min(max(200 * zipped_bytes, 100_000_000), MAX_ARCHIVE_BYTES)

@@ -205,13 +205,12 @@ def test_a_broken_row_is_refused_with_its_number(tmp_path, small_blocks, lead, r
     [
         ("", "is empty"),
         ("a,b\n\n", "has a header but no rows"),
-        ("Age,age \n1,2\n", "two columns named 'Age' and 'age'"),
         ("id,n\na,1\nb,2\nTotal,3\n", "row 4 begins with 'Total'"),
         (b"\xd0\xcf\x11\xe0rest", "old or password-protected Excel"),
         (b"PK\x03\x04broken", "cannot be read as an Excel workbook"),
         (b"PAR1\x15broken", "cannot be read as Parquet"),
         (b"a,b\n1,\0\n22,\0\n", "row 2 is not text in"),
-        ("a,b\n1,é\n".encode() + b"2,\xe9\n", "row 3 is not text in"),
+        (b"a,b\n1,x\n2,\x81\n", "row 3 is not text in.*data.read.encoding"),
     ],
 )
 def test_a_file_that_is_no_table_is_refused(tmp_path, content, message):
@@ -233,7 +232,7 @@ def test_a_missing_file_is_refused(tmp_path):
         ('a,b\n0.5,"1,2"\n', "column 'b' holds '1,2'", {"decimal": "."}, ["1,2"]),
         ("a,b\n1,01/02/2024\n", "row 2, column 'b'", {"dates": "day_first"}, ["2024-02-01"]),
         ("a,b\n1,01/02/2024\n", "row 2, column 'b'", {"dates": "month_first"}, ["2024-01-02"]),
-        ("a,b\n1,東京病院\n".encode("shift_jis"), "row 2", {"encoding": "shift_jis"}, ["東京病院"]),
+        ("a,b\n1,青森\n".encode("shift_jis"), "row 2", {"encoding": "shift_jis"}, ["青森"]),
     ],
 )
 def test_doubt_names_the_cell_and_the_setting_that_settles_it(

@@ -8,18 +8,20 @@ import numpy as np
 import pandas as pd
 
 from sequester.errors import InputError, counted, listing
+from sequester.limits import MAX_CLASSES
 from sequester.metrics.arrays import FloatArray, IntArray, Rows
 from sequester.outcomes.classes import LOGISTIC, class_probabilities_of
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns
 from sequester.outcomes.regression import pointing_to_regression
 from sequester.tables import Table, canonical, class_labels, column_key, probability_columns
 from sequester.tables.columns import prefixed_columns
-from sequester.tables.labels import classes_as_labelled
+from sequester.tables.labels import classes_as_labelled, classes_in_use
 from sequester.tasks import get_task
 from sequester.tasks.multiclass.task import ROW_SUM_TOLERANCE
 from sequester.tasks.multiclass.truth import Multiclass
 
 _FEWEST_OF_A_CLASS = 5
+_MOST_TRIED_ALONE = 10
 
 
 class MulticlassReader(OutcomeReader[Multiclass]):
@@ -48,10 +50,13 @@ class MulticlassReader(OutcomeReader[Multiclass]):
     def classes_predicted(
         self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
     ) -> list[str]:
-        offered = _probabilities(table, columns, None)[1]
-        return classes_as_labelled(
-            table, outcome.names[0], offered, setting=outcome.setting("column")
-        )
+        label, setting = outcome.names[0], outcome.setting("column")
+        typed = table.column(label, setting=setting)
+        found = prefixed_columns(_candidates(table, columns), columns.probabilities or "")
+        labelled = classes_in_use(typed, list(found))
+        extras = _extras(table, found, labelled)
+        offered = _probabilities(table, replace(columns, others=[*columns.others, *extras]), None)
+        return classes_as_labelled(table, label, offered[1], setting=setting)
 
     def check_first_table(
         self, table: Table, truth: Multiclass, outcome: OutcomeColumns, *, trains: bool
@@ -130,6 +135,26 @@ def _labels(table: Table, outcome: OutcomeColumns) -> tuple[IntArray, list[str]]
         missing=outcome.missing(column),
         classes=outcome.options.get("classes"),
     )
+
+
+def _extras(table: Table, found: dict[str, str], labelled: list[str]) -> list[str]:
+    """Find columns that have the prefix but are no class's probabilities, such as `.pred_class`.
+
+    A class may have no case, so a column is left out only if the rows then sum to 1.
+    """
+    unlabelled = [key for name, key in found.items() if name not in labelled]
+    if not unlabelled or len(found) > MAX_CLASSES + _MOST_TRIED_ALONE:
+        return []
+    values = {key: pd.to_numeric(table.cells[key], errors="coerce") for key in found.values()}
+    words = [key for key in unlabelled if not values[key].between(0, 1).any()]
+    whole = [key for key in unlabelled if (values[key].dropna() % 1 == 0).all()]
+    alone = ([*words, key] for key in unlabelled[:_MOST_TRIED_ALONE])
+    for extras in ([], words, [*words, *whole], *alone, unlabelled):
+        kept = pd.DataFrame({key: each for key, each in values.items() if key not in extras})
+        errors = (kept.sum(axis=1, skipna=False).dropna() - 1).abs().round(9)
+        if len(kept.columns) > 1 and errors.max() <= ROW_SUM_TOLERANCE:
+            return extras
+    return words
 
 
 def _candidates(table: Table, columns: PredictionColumns) -> Table:

@@ -25,6 +25,8 @@ _PLAIN = re.compile(
 )
 _YEAR_LAST = re.compile(rf"(\d\d?)([-/.])(\d\d?)\2(\d{{4}}|\d\d)({_TIME})", _FLAGS)
 _SHORT_NAMED = re.compile(rf"\d\d?[- ]{_MONTH}[- ]\d\d", _FLAGS)
+_SAS = re.compile(rf"(\d\d?{_MONTH}\d{{4}}):(\d\d?:\d\d(?::\d\d(?:\.\d+)?)?)", _FLAGS)
+_SERIAL = re.compile(r"\d{5}(?:\.\d+)?")
 _ORDERS = ("day_first", "month_first")
 _SHORTEST_DATE = 6
 _SAMPLE = 50
@@ -47,6 +49,34 @@ def resolve_dates(grid: Grid, positions: list[int], source: Source) -> None:
         day_first = "day_first" in orders
         written = [_iso(value, day_first=day_first, short_years=bool(chosen)) for value in values]
         grid.columns[position] = pa.array(written, TEXT).take(codes)
+
+
+def moment_of(cell: str) -> datetime:
+    """Read a cell that `resolve_dates` has seen, or raise `ValueError`.
+
+    SAS's spelling is read here and not rewritten there, since recorded freezes hold it as typed.
+
+    >>> moment_of("01JAN2023:10:30:00").isoformat()
+    '2023-01-01T10:30:00'
+    """
+    if found := _SAS.fullmatch(cell):
+        return parser.parse(f"{found[1]} {found[2]}")
+    return datetime.fromisoformat(cell).replace(tzinfo=None)
+
+
+def is_date(cell: str) -> bool:
+    """Tell whether a cell is spelled as a date."""
+    return bool(_PLAIN.fullmatch(cell) or _SAS.fullmatch(cell))
+
+
+def why_no_date(cell: str) -> str:
+    """Say how to fix a cell that `moment_of` refuses."""
+    if _SERIAL.fullmatch(cell):
+        return (
+            "It looks like a count of days, which Excel, SAS and R each start from another year. "
+            "Format the column as dates, and save the table again."
+        )
+    return "Write it like 2024-01-31; for years of two digits, set data.read.dates."
 
 
 def _has_dates(text: Text) -> bool:

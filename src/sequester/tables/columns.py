@@ -1,7 +1,7 @@
 """A column as ids, numbers, features or dates. Every refusal names the cell."""
 
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from sequester import limits
 from sequester.errors import InputError, counted, listing
+from sequester.tables.calendar import is_date, moment_of, why_no_date
 from sequester.tables.normalisation import canonical_text, plain_minus
 from sequester.tables.table import Table, column_key, quoted
 from sequester.tables.text import (
@@ -106,11 +107,11 @@ def dates(table: Table, name: str, *, setting: str) -> NDArray[np.datetime64]:
     for code, value in enumerate(values):
         try:
             if value:
-                moments[code] = datetime.fromisoformat(value).replace(tzinfo=None)
+                moments[code] = moment_of(value)
         except ValueError:
             raise InputError(
-                f"{first_cell(table, name, codes == code)}, but {setting} needs a date. Write it "
-                "like 2024-01-31; for years of two digits, set data.read.dates."
+                f"{first_cell(table, name, codes == code)}, but {setting} needs a date. "
+                + why_no_date(value)
             ) from None
     return moments[codes]
 
@@ -129,6 +130,8 @@ def probability_columns(
     has the prefix names a class.
     """
     found = prefixed_columns(table, prefix)
+    for key in found.values():
+        table.refuse_repeated(key, setting=setting)
     names = list(found) if classes is None else list(classes)
     if len(names) > limits.MAX_CLASSES:
         raise InputError(
@@ -246,6 +249,12 @@ def _mostly_numbers(text: Text, values: FloatArray, words: Mask) -> bool:
 
 
 def _not_a_number(table: Table, name: str, words: Mask, setting: str) -> InputError:
+    if is_date(table.column(name, setting=setting).iloc[int(words.argmax())]):
+        return InputError(
+            f"{first_cell(table, name, words)}, a date, but {setting} needs a number there. A "
+            "spreadsheet can show a date as a count of days, such as 45292, and a number as a "
+            "date. Give the column one format in every table, or leave it out."
+        )
     return InputError(
         f"{first_cell(table, name, words)}, but {setting} needs a finite number there. "
         f"Correct it, or list it under {missing_setting(setting)} if it stands for no value."

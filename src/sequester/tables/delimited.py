@@ -2,6 +2,7 @@
 
 import io
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -20,7 +21,9 @@ from sequester.tables.text import TEXT, Text, as_text
 
 _DELIMITERS = ("\t", ";", ",", "|")
 _NAMES = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "space": " "}
-_SEPARATOR_LINE = re.compile(r'"?sep=(.)"?\s*', re.IGNORECASE)
+_SEPARATOR_LINE = re.compile(r'"?sep=([\t !#-~])"?\s*', re.IGNORECASE)
+_QUOTED_WORDS = re.compile(r'"[^"]*"(?: "[^"]+")+\n')
+_QUOTED_NUMBER = re.compile('"[0-9]+"')
 _BLOCK_CHARACTERS = 1 << 24
 """Smaller blocks leave memory in pieces too small to give back."""
 _BLOCK_CHARACTERS_PER_COLUMN = 2_000
@@ -41,6 +44,9 @@ def read_delimited(source: Source) -> Grid:
             head[0] = []
         start = find_header(head, source) + 1
         headers = head[start - 1]
+        if _has_row_names(headers, head[start:]):
+            _check_row_names(head_rows[start:], quoting, source)
+            headers = ["", *headers]
         width = _width(headers, head[start:])
 
         stream.seek(0)
@@ -65,7 +71,16 @@ def _find_delimiter(lines: list[str], source: Source) -> str:
     lines = lines[(source.options.header_row or 1) - 1 :]
     fits = {delimiter: _fit(lines, delimiter) for delimiter in _DELIMITERS}
     best = max(fits, key=lambda delimiter: fits[delimiter])
+    if _is_spaced(lines, rival=fits[best][0]):
+        return " "
     return best if fits[best][0] else ","
+
+
+def _is_spaced(lines: list[str], *, rival: int) -> bool:
+    """Tell whether spaces separate the cells, as R's `write.table` has it by default."""
+    if lines and _QUOTED_WORDS.fullmatch(lines[0]):
+        return True
+    return rival == 0 and _fit(lines, " ")[0] >= max(len(lines) - 1, 2)
 
 
 def _fit(lines: list[str], delimiter: str) -> tuple[int, bool]:
@@ -115,6 +130,33 @@ def _ragged_cells(rows: list[str], quoting: Quoting) -> list[list[str]]:
     ]
     columns = [column.to_pylist() for column in _parse_rows(padded, widest, quoting.delimiter)]
     return [[column[at] for column in columns[:width]] for at, width in enumerate(widths)]
+
+
+def _has_row_names(headers: list[str], body: list[list[str]]) -> bool:
+    """Tell whether each row starts with a name of its own that has no header, as R writes it."""
+    rows = [row for row in body if filled(row)]
+    return (
+        all(len(row) == len(headers) + 1 and row[0].strip() for row in rows)
+        and any(row[-1].strip() for row in rows)
+        and len({row[0] for row in rows}) == len(rows)
+    )
+
+
+def _check_row_names(rows: list[str], quoting: Quoting, source: Source) -> None:
+    """Without R's quotes, the extra cell could also be the last, or half of a number."""
+    if all(_QUOTED_NUMBER.match(row) for row in rows if row.strip()) and quoting.delimiter != ",":
+        return
+    if quoting.delimiter == "," and not all(row.startswith('"') for row in rows if row.strip()):
+        raise InputError(
+            f"The rows of {source.name} have one cell more than its header. If they begin with "
+            "row names, as from R, put a comma before the header. Otherwise name the last column, "
+            "or put quotes around cells that hold a comma."
+        )
+    print(
+        f"The rows of {source.name} have one cell more than its header, so each first cell "
+        "was read as a row name, as R writes it. If that is wrong, complete the header.",
+        file=sys.stderr,
+    )
 
 
 def _width(headers: list[str], body: list[list[str]]) -> int:

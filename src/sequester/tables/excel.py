@@ -3,13 +3,16 @@
 import datetime
 import re
 import warnings
+import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice, zip_longest
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
+from sequester import limits
 from sequester.errors import InputError, listing, suggestion
 from sequester.tables.header import HEAD_ROWS, filled, find_header, rows_to_inspect
 from sequester.tables.source import Grid, Source
@@ -17,34 +20,97 @@ from sequester.tables.table import column_key
 from sequester.tables.text import as_text
 
 _ZERO_PADDED = re.compile("00+")
+_ZERO = re.compile("0+|00:00:00")
+_LAST_ROW = 1_048_576
+# A library that writes formulas asks for them to be calculated. A spreadsheet drops the request.
+_NEVER_CALCULATED = re.compile(rb'fullCalcOnLoad="(?:1|true)"|calcOnSave="(?:0|false)"')
+
+
+class _Cells:
+    """The cells of a sheet that hold something, so that a stray one far away costs nothing."""
+
+    def __init__(self) -> None:
+        self.rows: list[int] = []
+        self.columns: dict[int, dict[int, str]] = defaultdict(dict)
+        self.typed: set[int] = set()
+        self.valueless: set[tuple[int, int]] = set()
+
+    def add(self, number: int, cells: Any) -> None:
+        """Take in one row."""
+        is_filled = False
+        for cell in (cell for cell in cells if hasattr(cell, "row")):
+            position = cell.column - 1
+            if (text := _cell_text(cell)).strip():
+                self.columns[position][number], is_filled = text, True
+            if isinstance(cell.value, float):
+                self.typed.add(position)
+            elif cell.value is None and cell.data_type == "n":
+                self.valueless.add((number, position))
+        if is_filled:
+            self.rows.append(number)
+
+    def grid(self, header_row: int) -> Grid:
+        """Return the table whose header is in this row."""
+        rows = [number for number in self.rows if number > header_row]
+        empty = as_text([""] * len(rows))
+        columns = [self.columns.get(at, {}) for at in range(max(self.columns) + 1)]
+        return Grid(
+            headers=[column.get(header_row, "") for column in columns],
+            columns=[
+                as_text([column.get(number, "") for number in rows]) if column else empty
+                for column in columns
+            ],
+            rows=np.array(rows, dtype=np.int64),
+            typed=frozenset(self.typed),
+        )
 
 
 def read_excel(source: Source) -> Grid:
     """Read the sheet that holds the table. A formula gives the value that was last saved."""
-    rows: list[list[str]] = []
-    typed: set[int] = set()
-    valueless: set[tuple[int, int]] = set()
+    found, head, spanned = _Cells(), [], 0
     with _workbook(source, formulas=False) as workbook:
-        sheet = _choose_sheet(workbook, source)
+        sheet, inspected = _choose_sheet(workbook, source), rows_to_inspect(source)
         for number, cells in enumerate(_rows(sheet), start=1):
-            rows.append([_cell_text(cell) for cell in cells])
-            for position, cell in enumerate(cells):
-                if isinstance(cell.value, float):
-                    typed.add(position)
-                elif cell.value is None and cell.data_type == "n" and hasattr(cell, "row"):
-                    valueless.add((number, position))
-    if valueless:
-        _refuse_uncalculated(source, sheet.title, valueless)
-    head = rows[: rows_to_inspect(source)]
-    width = max(map(len, head), default=0)
-    start = find_header([row + [""] * (width - len(row)) for row in head], source) + 1
-    columns = list(zip_longest(*rows[start - 1 :], fillvalue=""))
-    return Grid(
-        headers=[column[0] for column in columns],
-        columns=[as_text(column[1:]) for column in columns],
-        rows=np.arange(start, len(rows), dtype=np.int64) + 1,
-        typed=frozenset(typed),
-    )
+            found.add(number, cells)
+            if number <= inspected:
+                head.append([_cell_text(cell) for cell in cells])
+            spanned += len(cells)
+            _check_extent(source, number, max(spanned, len(found.rows) * len(found.columns)))
+        has_placeholders = _has_placeholders(source)
+    if found.valueless or has_placeholders:
+        _refuse_uncalculated(source, sheet.title, found, has_placeholders=has_placeholders)
+    if source.options.header_row is None:
+        width = max(map(len, head), default=0)
+        head = [row + [""] * (width - len(row)) for row in head]
+    return found.grid(find_header(head, source) + 1)
+
+
+def _check_extent(source: Source, row: int, cells: int) -> None:
+    if row > _LAST_ROW or cells > limits.MAX_SHEET_CELLS:
+        raise InputError(
+            f"{source.name} spans more than {_LAST_ROW:,} rows or {limits.MAX_SHEET_CELLS:,} "
+            "cells, which are the limits for a sheet. Delete the rows and columns beyond the "
+            "table, or save it as CSV."
+        )
+
+
+def _check_package(source: Source) -> None:
+    with zipfile.ZipFile(source.path) as package:
+        names, unpacked = package.namelist(), sum(each.file_size for each in package.infolist())
+    if "[Content_Types].xml" not in names:
+        kind = "an OpenDocument file" if "content.xml" in names else "a zip file of other files"
+        raise InputError(f"{source.name} is {kind}. Save the table as CSV, Parquet or .xlsx.")
+    if unpacked > (most := limits.most_unpacked(source.path.stat().st_size)):
+        raise InputError(f"{source.name} unpacks to more than {most:,} bytes. Save it as CSV.")
+
+
+def _has_placeholders(source: Source) -> bool:
+    """Tell whether there are formulas that no spreadsheet has calculated."""
+    with zipfile.ZipFile(source.path) as package:
+        names = package.namelist()
+        books = (package.read(name) for name in names if name.endswith("workbook.xml"))
+        sheets = (package.read(name) for name in names if "worksheets/" in name)
+        return any(map(_NEVER_CALCULATED.search, books)) and any(b"f>" in xml for xml in sheets)
 
 
 @contextmanager
@@ -59,6 +125,7 @@ def _workbook(source: Source, *, formulas: bool) -> Iterator[Any]:
     with source.path.open("rb") as stream, warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles and the like
         try:
+            _check_package(source)
             yield openpyxl.load_workbook(stream, read_only=True, data_only=not formulas)
         except InputError:
             raise
@@ -115,13 +182,29 @@ def _cell_text(cell: Any) -> str:
     return str(value)
 
 
-def _refuse_uncalculated(source: Source, title: str, valueless: set[tuple[int, int]]) -> None:
-    """A program that writes formulas stores no values, and those cells must not pass as empty."""
+def _refuse_uncalculated(
+    source: Source, title: str, found: _Cells, *, has_placeholders: bool
+) -> None:
+    """A program that writes formulas stores no value for them, or else 0 for every one."""
+    first_formulas: dict[int, Any] = {}
+    calculated = set()
     with _workbook(source, formulas=True) as workbook:
         for number, cells in enumerate(_rows(workbook[title]), start=1):
             for position, cell in enumerate(cells):
-                if cell.data_type == "f" and (number, position) in valueless:
-                    raise InputError(
-                        f"{source.name}, row {number}, column {cell.column_letter} holds a formula "
-                        "with no saved value. Open the workbook in a spreadsheet and save it."
-                    )
+                if cell.data_type != "f":
+                    continue
+                if (number, position) in found.valueless:
+                    raise _uncalculated(source, cell, "with no saved value")
+                first_formulas.setdefault(position, cell)
+                if not _ZERO.fullmatch(found.columns.get(position, {}).get(number, "")):
+                    calculated.add(position)
+    for position, cell in first_formulas.items():
+        if has_placeholders and position not in calculated:
+            raise _uncalculated(source, cell, "that was never calculated, and so reads as 0")
+
+
+def _uncalculated(source: Source, cell: Any, state: str) -> InputError:
+    return InputError(
+        f"{source.name}, row {cell.row}, column {cell.column_letter} holds a formula {state}. "
+        "Open the workbook in a spreadsheet, recalculate it and save it."
+    )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from sequester import limits
@@ -16,6 +17,7 @@ from sequester.tables.text import as_text, distinct, tidy_cell
 NO_GROUP = "(missing)"
 
 _MAY_BE_A_CLASS = ("na", "null")
+_WHOLE_WITH_POINT = re.compile(r"(0|-?[1-9][0-9]*)\.0+")
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 
 
@@ -103,6 +105,13 @@ def classes_as_labelled(
     return [typed.get(key, header) for key, header in ordered]
 
 
+def classes_in_use(labels: "pd.Series[str]", classes: Sequence[str]) -> list[str]:
+    """Return those class names, taken from headers, that some label spells."""
+    used = {column_key(key) for key in _class_keys(labels.unique().tolist())}
+    pairs = zip(classes, _class_keys(classes), strict=True)
+    return [name for name, key in pairs if column_key(key) in used]
+
+
 def group_labels(
     table: Table, name: str, *, setting: str, missing: Sequence[object] = ()
 ) -> NDArray[np.object_]:
@@ -110,7 +119,7 @@ def group_labels(
     text = as_text(table.column(name, setting=setting))
     values, codes = distinct(text)
     absent = _listed(values, missing)
-    keys = ["" if gone else _word_key(value) for value, gone in zip(values, absent, strict=True)]
+    keys = ["" if gone else _group_key(value) for value, gone in zip(values, absent, strict=True)]
     _, names, codes = _merge(values, keys, codes)
     if len(names) > limits.MAX_SUBGROUP_LEVELS:
         raise InputError(
@@ -119,6 +128,12 @@ def group_labels(
             "Add a column that puts them in bands, and name that."
         )
     return np.array([*names, NO_GROUP], dtype=object)[codes]
+
+
+def _group_key(value: str) -> str:
+    """pandas writes 1 as 1.0 in a column with a gap. Codes such as 1.1 and 1.10 stay apart."""
+    key = _word_key(value)
+    return found[1] if (found := _WHOLE_WITH_POINT.fullmatch(key)) else key
 
 
 def _word_key(value: str) -> str:

@@ -14,7 +14,7 @@ from sequester.tables.delimited import read_delimited
 from sequester.tables.excel import read_excel
 from sequester.tables.parquet import read_parquet
 from sequester.tables.source import Grid, ReadOptions, Source
-from sequester.tables.table import UNNAMED_PREFIX, Table, column_key, quoted
+from sequester.tables.table import UNNAMED_PREFIX, Table, column_key
 from sequester.tables.text import as_mask, as_series, is_empty, tidy, tidy_cell
 
 _DETECT = ReadOptions()
@@ -24,6 +24,21 @@ _OTHER_FORMATS = {
     b"%PDF": "a PDF document",
     b"$FL2": "an SPSS file",
     b"<stata_dta>": "a Stata file",
+    **{
+        bytes([release, order, 1, 0]): "a Stata file"
+        for release in range(104, 116)
+        for order in (1, 2)
+    },
+    bytes(12) + b"\xc2\xea\x81\x60": "a SAS file",
+    b"HEADER RECORD*******": "a SAS transport file",
+    b"$FL3": "an SPSS file",
+    **dict.fromkeys([b"RDX2\n", b"RDX3\n", b"X\n\0\0\0"], "an R data file"),
+    **dict.fromkeys([b"BZh91AY&SY", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"7z\xbc\xaf"], "compressed"),
+    **dict.fromkeys([b"\x80\x04\x95", b"\x80\x05\x95"], "a Python pickle"),
+    b"\x89HDF": "an HDF5 file",
+    b"\x93NUMPY": "a NumPy file",
+    b"MATLAB 5.0 MAT-file": "a MATLAB file",
+    b"SQLite format 3\0": "an SQLite database",
     b"ARROW1": "a Feather file",
     b"version https://git-lfs": "a Git LFS pointer",
 }
@@ -47,9 +62,10 @@ def read_table(
     for position, column in enumerate(grid.columns):
         grid.columns[position] = tidy(column)
     _drop_empty(grid, source)
-    keys = _keys(grid, source)
     _refuse_repeated_header(grid, source)
     _refuse_totals(grid, source)
+    _tell_names_apart(grid)
+    keys = [column_key(header) for header in grid.headers]
 
     kept_as_typed = {column_key(name) for name in text_columns}
     free = [at for at, key in enumerate(keys) if key not in kept_as_typed and at not in grid.typed]
@@ -95,9 +111,11 @@ def _drop_empty(grid: Grid, source: Source) -> None:
             kept.append(position)
     if blank.all():
         raise InputError(f"{source.name} has a header but no rows below it.")
-    grid.headers = [tidy_cell(grid.headers[at]) or f"{UNNAMED_PREFIX}{at + 1}" for at in kept]
-    grid.columns = [grid.columns[at] for at in kept]
-    grid.typed = frozenset(new for new, old in enumerate(kept) if old in grid.typed)
+    grid.headers = [
+        tidy_cell(header) or f"{UNNAMED_PREFIX}{number}"
+        for number, header in enumerate(grid.headers, start=1)
+    ]
+    grid.keep(kept)
     if blank.any():
         grid.rows = grid.rows[~blank]
         for position, column in enumerate(grid.columns):
@@ -105,17 +123,17 @@ def _drop_empty(grid: Grid, source: Source) -> None:
     source.check_size(rows=len(grid.rows), columns=len(kept))
 
 
-def _keys(grid: Grid, source: Source) -> list[str]:
-    positions: dict[str, int] = {}
+def _tell_names_apart(grid: Grid) -> None:
+    """Keep one of two equal columns with one name, as a join leaves them. Number unequal ones."""
+    by_key: dict[str, list[int]] = {}
     for position, header in enumerate(grid.headers):
-        earlier = positions.setdefault(column_key(header), position)
-        if earlier != position:
-            raise InputError(
-                f"{source.name} has two columns named {quoted(grid.headers[earlier])} and "
-                f"{quoted(header)}; letter case and spacing do not tell names apart. Rename one, "
-                f"or set {source.setting('header_row')} if these are not the headers."
-            )
-    return list(positions)
+        earlier = by_key.setdefault(column_key(header), [])
+        if not (earlier and grid.columns[earlier[0]].equals(grid.columns[position])):
+            earlier.append(position)
+    for positions in (each for each in by_key.values() if len(each) > 1):
+        for number, position in enumerate(positions, start=1):
+            grid.headers[position] += f" ({number} of {len(positions)})"
+    grid.keep(sorted(position for positions in by_key.values() for position in positions))
 
 
 def _refuse_repeated_header(grid: Grid, source: Source) -> None:

@@ -67,3 +67,9 @@ class Grid:
     rows: NDArray[np.int64]
     typed: frozenset[int] = frozenset()
     delimiter: str | None = None
+
+    def keep(self, positions: list[int]) -> None:
+        """Drop every other column."""
+        self.headers = [self.headers[at] for at in positions]
+        self.columns = [self.columns[at] for at in positions]
+        self.typed = frozenset(new for new, old in enumerate(positions) if old in self.typed)

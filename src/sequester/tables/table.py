@@ -1,5 +1,7 @@
 """A table of text cells that remembers where each came from."""
 
+import difflib
+import re
 import unicodedata
 from dataclasses import dataclass, replace
 
@@ -12,6 +14,10 @@ from sequester.tables.text import tidy_cell
 
 UNNAMED_PREFIX = "unnamed_"
 """Starts the name of a column that has no header."""
+
+_REPEAT = re.compile(r"(.+)_\(\d+_of_\d+\)")
+_DIGITS = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
+_ROWS_COMPARED = 1_000
 
 
 def column_key(name: str) -> str:
@@ -53,12 +59,42 @@ class Table:
         """Return the column that `setting` names."""
         key = column_key(name)
         if key not in self.cells.columns:
-            known = (self.headers.get(other, other) for other in self.cells.columns)
+            self.refuse_repeated(name, setting=setting)
             raise InputError(
-                f"{self.source} has no column {name!r}, which {setting} names. "
-                + suggestion(name, known)
+                f"{self.source} has no column {name!r}, which {setting} names. {self._advice(name)}"
             )
         return self.cells[key]
+
+    def refuse_repeated(self, name: str, *, setting: str) -> None:
+        """Refuse a name that stands for one or all of several columns with the same header."""
+        key = column_key(name)
+        shared = found[1] if (found := _REPEAT.fullmatch(key)) else key
+        if any(other.startswith(f"{shared}_(2_of_") for other in self.cells.columns):
+            raise InputError(
+                f"{self.source} has more than one column named {shared!r}, and they differ, so "
+                f"{setting} cannot tell which is meant. Rename one; letter case and spacing do "
+                "not tell names apart."
+            )
+
+    def _advice(self, name: str) -> str:
+        """Offer the headers, unless they may be a case's cells, which could be held out."""
+        headers = {key: self.headers.get(key, key) for key in self.cells.columns}
+        is_divided = len(headers) > 1
+        if is_divided and not any(self._resembles_cells(*pair) for pair in headers.items()):
+            return suggestion(name, headers.values())
+        if nearest := difflib.get_close_matches(name, headers.values(), n=1, cutoff=0.8):
+            return f"Did you mean {nearest[0]!r}?"
+        if not is_divided:
+            return "It was read as a single column. Check its header and its delimiter."
+        return (
+            "The row that was taken for its header looks like a case, and is not shown. If the "
+            "table has no header, add a first row that names the columns."
+        )
+
+    def _resembles_cells(self, key: str, header: str) -> bool:
+        shape = _DIGITS.sub("0", header).removesuffix(" (0 of 0)")
+        below = self.cells[key].iloc[:_ROWS_COMPARED].unique()
+        return shape == "0" or any(_DIGITS.sub("0", cell) == shape for cell in below)
 
     def take(self, rows: ArrayLike) -> "Table":
         """Return the rows chosen by a mask or by position. They keep their numbers."""

@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import lzma
 import re
 import zipfile
 import zlib
@@ -11,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sequester.errors import InputError, RefusedError, listing
-from sequester.limits import MAX_ARCHIVE_BYTES
+from sequester.limits import MAX_ARCHIVE_BYTES, most_unpacked
 from sequester.trail.checks import Check
 
 MANIFEST = "SHA256SUMS"
@@ -23,10 +22,10 @@ _READABLE_FILE = 0o100644 << 16
 _DAMAGE = (
     zipfile.BadZipFile,
     zlib.error,
-    lzma.LZMAError,
     EOFError,
     OSError,
     RuntimeError,
+    OverflowError,
     ValueError,
 )
 
@@ -43,13 +42,18 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
     return buffer.getvalue()
 
 
-def read_zip(path: Path) -> bytes:
-    """Read a file that is at least meant to be an archive."""
+def read_zip(path: Path) -> Path:
+    """Check that a file is at least meant to be an archive. It is never held in memory whole."""
     try:
         with path.open("rb") as stream:
             if stream.read(2) != b"PK":
                 raise InputError(f"{path} is no zip file. Give one that `sequester export` made.")
-        return path.read_bytes()
+        if path.stat().st_size > MAX_ARCHIVE_BYTES:
+            raise InputError(
+                f"{path} is larger than {MAX_ARCHIVE_BYTES:,} bytes, the limit for an archive. "
+                "Give one that `sequester export` made."
+            )
+        return path
     except OSError as error:
         raise InputError(
             f"{path} cannot be read: {error.strerror}. Give a zip file that `sequester export` "
@@ -57,29 +61,41 @@ def read_zip(path: Path) -> bytes:
         ) from None
 
 
-def unzipped(content: bytes) -> dict[str, bytes]:
+def unzipped(path: Path) -> dict[str, bytes]:
     """Return an archive's files by name. Nothing is written, so no name can lead anywhere."""
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            members = [each for each in archive.infolist() if each.file_size or not each.is_dir()]
-            _refuse_oddities(members)
-            return {member.filename: archive.read(member) for member in members}
+        with zipfile.ZipFile(path) as archive:
+            members = [
+                each for each in archive.infolist() if each.file_size or each.filename[-1:] != "/"
+            ]
+            _refuse_oddities(members, most=most_unpacked(path.stat().st_size))
+            return {member.filename: _content(archive, member) for member in members}
     except _DAMAGE as error:
         raise RefusedError(f"The zip file is damaged ({error}). {GET_ANOTHER}") from None
+    except MemoryError:
+        raise RefusedError("The archive does not fit in memory. Use a larger machine.") from None
 
 
-def _refuse_oddities(members: list[zipfile.ZipInfo]) -> None:
-    if sum(member.file_size for member in members) > MAX_ARCHIVE_BYTES:
-        raise RefusedError(f"The archive unpacks to more than {MAX_ARCHIVE_BYTES:,} bytes.")
+def _content(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
+    """Unpack no more than the member's stated size, which is what the limit was held against."""
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        raise zipfile.BadZipFile(f"{member.filename!r} is not packed as an export packs it")
+    with archive.open(member) as stream:
+        return stream.read(member.file_size + 1)
+
+
+def _refuse_oddities(members: list[zipfile.ZipInfo], *, most: int) -> None:
+    if sum(member.file_size for member in members) > most:
+        raise RefusedError(f"The archive unpacks to more than {most:,} bytes. {GET_ANOTHER}")
     names = Counter(member.filename for member in members)
+    if MANIFEST not in names:
+        raise RefusedError(f"The archive has no {MANIFEST}, so `sequester export` did not make it.")
     if twice := [name for name, count in names.items() if count > 1]:
         raise RefusedError(f"The archive holds {listing(twice)} twice. {GET_ANOTHER}")
 
 
 def verify_manifest(files: Mapping[str, bytes]) -> Check:
     """Check that the manifest lists exactly these files."""
-    if MANIFEST not in files:
-        raise RefusedError(f"The archive has no {MANIFEST}, so `sequester export` did not make it.")
     lines = [
         _LINE.fullmatch(line) for line in files[MANIFEST].decode(errors="replace").splitlines()
     ]
@@ -100,6 +116,9 @@ def verify_manifest(files: Mapping[str, bytes]) -> Check:
     return Check("manifest", problems)
 
 
-def sha256(content: bytes) -> str:
+def sha256(content: bytes | Path) -> str:
     """Return a digest as `sha256sum` prints it."""
+    if isinstance(content, Path):
+        with content.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
     return hashlib.sha256(content).hexdigest()
