@@ -11,6 +11,8 @@ import pytest
 
 from sequester.errors import InputError
 from sequester.tables import dates, feature, group_labels, read_table
+from sequester.tables.columns import holds_dates
+from sequester.tables.labels import merges_numbers
 from support.studies import StudyFolder
 from support.tables import frozen, read_text, table_of
 
@@ -174,6 +176,14 @@ def test_a_whole_number_is_one_group_with_or_without_its_point():
     table = table_of({"ward": ["1", "1", "1.0", "01", "1.1", "1.10"]})
     groups = group_labels(table, "ward", setting="--subgroup")
     assert groups.tolist() == ["1", "1", "1", "01", "1.1", "1.10"]
+    assert merges_numbers(table, "ward")
+    assert not merges_numbers(table.take([2, 3, 4, 5]), "ward")
+
+
+def test_counts_of_days_are_dates_only_under_a_name_that_says_so():
+    days, sas = ["45292", "", "45300.5"], ["01JAN2023:00:00:00", "NA", "2023-01-02"]
+    table = table_of({"visit_date": days, "income": days, "seen": sas})
+    assert [holds_dates(table, name) for name in table.headers] == [True, False, True]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32-be"])

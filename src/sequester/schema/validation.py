@@ -6,7 +6,9 @@ from typing import Any, TypeVar, cast
 
 from pydantic import TypeAdapter, ValidationError
 
-from sequester.schema.results import ResultsFile
+from sequester.schema.details import CasesDetails, DoneBenchmark, ResultsDetails
+from sequester.schema.entries import DevelopmentBody, FreezeBody
+from sequester.schema.results import BenchmarkFile, CurvesFile, ResultsFile
 
 Shape = TypeVar("Shape")
 
@@ -17,14 +19,34 @@ class ShapeError(ValueError):
 
 def validated(value: object, shape: type[Shape]) -> Shape:
     """Return the very same value, unknown keys and all, once it is known to have the shape."""
+    _check(value, shape)
+    if shape in (ResultsFile, CurvesFile, BenchmarkFile):
+        _check_writable(value)
+    if shape is ResultsFile:
+        _check(value, ResultsDetails)
+    if shape in (DevelopmentBody, FreezeBody):
+        _check(value, CasesDetails)
+    if shape is BenchmarkFile and cast(BenchmarkFile, value)["state"] == "done":
+        _check(value, DoneBenchmark)
+    return cast(Shape, value)
+
+
+def _check_writable(value: object) -> None:
+    """Python's parser lets through what no stage can write: NaN, and half of a character."""
     try:
-        _adapter(shape).validate_python(value, strict=True)  # type: ignore[arg-type]
+        json.dumps(value, allow_nan=False, ensure_ascii=False).encode()
+    except ValueError:
+        raise ShapeError("its content: a number is not finite, or a text is not Unicode") from None
+
+
+def _check(value: object, shape: type) -> None:
+    try:
+        _adapter(shape).validate_python(value, strict=True)
     except ValidationError as error:
         # Of a union's branches, the one that got furthest is the one that was meant.
         mistake = max(error.errors(), key=lambda each: len(each["loc"]))
         keys = [str(key) for key in mistake["loc"] if not str(key).endswith("Set")]
         raise ShapeError(f"{'.'.join(keys) or 'its content'}: {mistake['msg'].lower()}") from None
-    return cast(Shape, value)
 
 
 def results_schema() -> dict[str, Any]:

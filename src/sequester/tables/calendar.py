@@ -69,9 +69,14 @@ def is_date(cell: str) -> bool:
     return bool(_PLAIN.fullmatch(cell) or _SAS.fullmatch(cell))
 
 
+def is_day_count(cell: str) -> bool:
+    """Tell whether a cell may be a date as a spreadsheet stores it, such as 45292."""
+    return bool(_SERIAL.fullmatch(cell))
+
+
 def why_no_date(cell: str) -> str:
     """Say how to fix a cell that `moment_of` refuses."""
-    if _SERIAL.fullmatch(cell):
+    if is_day_count(cell):
         return (
             "It looks like a count of days, which Excel, SAS and R each start from another year. "
             "Format the column as dates, and save the table again."

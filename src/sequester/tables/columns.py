@@ -1,5 +1,6 @@
 """A column as ids, numbers, features or dates. Every refusal names the cell."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import date
 from typing import Any
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from sequester import limits
 from sequester.errors import InputError, counted, listing
-from sequester.tables.calendar import is_date, moment_of, why_no_date
+from sequester.tables.calendar import is_date, is_day_count, moment_of, why_no_date
 from sequester.tables.normalisation import canonical_text, plain_minus
 from sequester.tables.table import Table, column_key, quoted
 from sequester.tables.text import (
@@ -32,6 +33,7 @@ FloatArray = NDArray[np.float64]
 _NUMBER = r"[-+\x{2212}]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 # A number with a unit or a sign of its own, such as "85%", "<5", "(2.5)" or "120 mg".
 _MEASUREMENT = r"[-+<>=~(\p{Sc}\x{2264}\x{2265} ]*[0-9.,]*[0-9]\.?(?:[-)%]| ?[^0-9 ]{2,8}| [^0-9])?"
+_DATE_WORD = re.compile(r"date(?![a-z])|datetime|datum|fecha|(?<![a-z])(?:dob|dt)(?![a-z])")
 _MOSTLY = 0.8
 _MANY_VALUES = 20
 
@@ -114,6 +116,16 @@ def dates(table: Table, name: str, *, setting: str) -> NDArray[np.datetime64]:
                 + why_no_date(value)
             ) from None
     return moments[codes]
+
+
+def holds_dates(table: Table, name: str) -> bool:
+    """Tell whether a column is dates, or is named like dates and holds Excel's counts of days."""
+    text = as_text(table.cells[column_key(name)])
+    values = text.filter(~is_empty(canonical_text(text))).unique().to_pylist()
+    is_named_so = _DATE_WORD.search(column_key(name)) is not None
+    return bool(values) and all(
+        is_date(value) or (is_named_so and is_day_count(value)) for value in values
+    )
 
 
 def probability_columns(

@@ -130,6 +130,12 @@ def group_labels(
     return np.array([*names, NO_GROUP], dtype=object)[codes]
 
 
+def merges_numbers(table: Table, name: str) -> bool:
+    """Tell whether a group is written both as 1 and as 1.0, which release 0.1.0 kept apart."""
+    values = table.cells[column_key(name)].unique()
+    return len(set(map(_group_key, values))) < len(set(map(_word_key, values)))
+
+
 def _group_key(value: str) -> str:
     """pandas writes 1 as 1.0 in a column with a gap. Codes such as 1.1 and 1.10 stay apart."""
     key = _word_key(value)
