@@ -21,6 +21,7 @@ def results_with(**parts):
         ({"description": {"n": 4, "features": [{"median": 3}]}}, "name: field required"),
         ({"diagnosis": {"brier": {"uncertainty": "x"}}}, "brier.uncertainty"),
         ({"threshold": float("nan")}, "not finite"),
+        ({"note": "\ud800"}, "not Unicode"),
     ],
 )
 def test_damage_deep_in_results_is_named(parts, message):

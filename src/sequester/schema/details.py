@@ -42,7 +42,7 @@ class Scores(Remarked):
     scores: list[Number]
 
 
-class Outperforming(Limits):
+class StoredOutperforming(Limits):
     """How often one procedure beat another."""
 
     wins: Count
@@ -62,24 +62,24 @@ class DifferenceTest(Limits, total=False):
     f_p: Number
 
 
-class Comparison(TypedDict):
+class StoredComparison(TypedDict):
     """Two procedures on the same runs."""
 
     model: str
     against: str
     summary: str
-    outperforming: Outperforming
+    outperforming: StoredOutperforming
     corrected_t: DifferenceTest
     five_by_two: NotRequired[DifferenceTest]
 
 
-class Spread(Limits):
+class StoredSpread(Limits):
     """The variation from one source."""
 
     sd: Number
 
 
-class SearchCurve(Remarked):
+class StoredSearchCurve(Remarked):
     """The score to expect from each number of trials."""
 
     budget: list[Count]
@@ -87,7 +87,7 @@ class SearchCurve(Remarked):
     test: list[Number]
 
 
-class PowerLaw(Remarked, total=False):
+class StoredPowerLaw(Remarked, total=False):
     """The fit to a learning curve."""
 
     a: Limits
@@ -103,14 +103,14 @@ class SizeNeeded(Limits):
     size: Number
 
 
-class LearningCurve(Remarked):
+class StoredLearningCurve(Remarked):
     """The score at each training size."""
 
     sizes: list[Count]
     mean: list[Number]
     low: list[Number]
     high: list[Number]
-    fit: PowerLaw
+    fit: StoredPowerLaw
     target: NotRequired[SizeNeeded]
 
 
@@ -178,11 +178,11 @@ class DoneBenchmark(TypedDict):
     n: Count
     runs: Count
     models: Annotated[dict[str, Scores], Field(min_length=1)]
-    comparisons: list[Comparison]
+    comparisons: list[StoredComparison]
     warnings: list[CodedWarning]
-    variance: NotRequired[dict[str, dict[str, Spread]]]
-    search: NotRequired[dict[str, SearchCurve]]
-    learning_curve: NotRequired[dict[str, LearningCurve]]
+    variance: NotRequired[dict[str, dict[str, StoredSpread]]]
+    search: NotRequired[dict[str, StoredSearchCurve]]
+    learning_curve: NotRequired[dict[str, StoredLearningCurve]]
     sweep: NotRequired[Sweep]
     sites: NotRequired[Sites]
 

@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from sequester.schema.details import CasesDetails, DoneBenchmark, ResultsDetails
 from sequester.schema.entries import DevelopmentBody, FreezeBody
-from sequester.schema.results import BenchmarkFile, CurvesFile, ResultsFile
+from sequester.schema.results import BenchmarkFile, ResultsFile
 
 Shape = TypeVar("Shape")
 
@@ -20,8 +20,7 @@ class ShapeError(ValueError):
 def validated(value: object, shape: type[Shape]) -> Shape:
     """Return the very same value, unknown keys and all, once it is known to have the shape."""
     _check(value, shape)
-    if shape in (ResultsFile, CurvesFile, BenchmarkFile):
-        _check_writable(value)
+    _check_writable(value)
     if shape is ResultsFile:
         _check(value, ResultsDetails)
     if shape in (DevelopmentBody, FreezeBody):
