@@ -53,6 +53,8 @@ def _expanded(root: Node) -> Iterator[Node]:
 def _check(node: Node) -> None:
     if node.tag == "tag:yaml.org,2002:timestamp":
         _fail(node, f'DVC cannot store an unquoted date; write "{node.value}"')
+    if isinstance(node, ScalarNode) and any("\ud800" <= each <= "\udfff" for each in node.value):
+        _fail(node, "an escape such as \\ud83d is half of a character; type the character itself")
     if isinstance(node, MappingNode):
         # The library's own check passes over a mapping that has a merge key.
         seen = set()
