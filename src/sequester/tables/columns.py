@@ -1,7 +1,8 @@
 """A column as ids, numbers, features or dates. Every refusal names the cell."""
 
+import re
 from collections.abc import Callable, Sequence
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from sequester import limits
 from sequester.errors import InputError, counted, listing
+from sequester.tables.calendar import is_date, is_day_count, moment_of, why_no_date
 from sequester.tables.normalisation import canonical_text, plain_minus
 from sequester.tables.table import Table, column_key, quoted
 from sequester.tables.text import (
@@ -31,6 +33,7 @@ FloatArray = NDArray[np.float64]
 _NUMBER = r"[-+\x{2212}]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 # A number with a unit or a sign of its own, such as "85%", "<5", "(2.5)" or "120 mg".
 _MEASUREMENT = r"[-+<>=~(\p{Sc}\x{2264}\x{2265} ]*[0-9.,]*[0-9]\.?(?:[-)%]| ?[^0-9 ]{2,8}| [^0-9])?"
+_DATE_WORD = re.compile(r"date(?![a-z])|datetime|datum|fecha|(?<![a-z])(?:dob|dt)(?![a-z])")
 _MOSTLY = 0.8
 _MANY_VALUES = 20
 
@@ -106,13 +109,23 @@ def dates(table: Table, name: str, *, setting: str) -> NDArray[np.datetime64]:
     for code, value in enumerate(values):
         try:
             if value:
-                moments[code] = datetime.fromisoformat(value).replace(tzinfo=None)
+                moments[code] = moment_of(value)
         except ValueError:
             raise InputError(
-                f"{first_cell(table, name, codes == code)}, but {setting} needs a date. Write it "
-                "like 2024-01-31; for years of two digits, set data.read.dates."
+                f"{first_cell(table, name, codes == code)}, but {setting} needs a date. "
+                + why_no_date(value)
             ) from None
     return moments[codes]
+
+
+def holds_dates(table: Table, name: str) -> bool:
+    """Tell whether a column is dates, or is named like dates and holds Excel's counts of days."""
+    text = as_text(table.cells[column_key(name)])
+    values = text.filter(~is_empty(canonical_text(text))).unique().to_pylist()
+    is_named_so = _DATE_WORD.search(column_key(name)) is not None
+    return bool(values) and all(
+        is_date(value) or (is_named_so and is_day_count(value)) for value in values
+    )
 
 
 def probability_columns(
@@ -129,6 +142,8 @@ def probability_columns(
     has the prefix names a class.
     """
     found = prefixed_columns(table, prefix)
+    for key in found.values():
+        table.refuse_repeated(key, setting=setting)
     names = list(found) if classes is None else list(classes)
     if len(names) > limits.MAX_CLASSES:
         raise InputError(
@@ -246,6 +261,12 @@ def _mostly_numbers(text: Text, values: FloatArray, words: Mask) -> bool:
 
 
 def _not_a_number(table: Table, name: str, words: Mask, setting: str) -> InputError:
+    if is_date(table.column(name, setting=setting).iloc[int(words.argmax())]):
+        return InputError(
+            f"{first_cell(table, name, words)}, a date, but {setting} needs a number there. A "
+            "spreadsheet can show a date as a count of days, such as 45292, and a number as a "
+            "date. Give the column one format in every table, or leave it out."
+        )
     return InputError(
         f"{first_cell(table, name, words)}, but {setting} needs a finite number there. "
         f"Correct it, or list it under {missing_setting(setting)} if it stands for no value."
