@@ -18,7 +18,7 @@ def ratio(numerator: ArrayLike, denominator: ArrayLike) -> FloatArray:
     >>> ratio([1, 0, 1], [2, 0, 0]).tolist()
     [0.5, nan, inf]
     """
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         return np.asarray(np.divide(numerator, denominator, dtype=np.float64))
 
 

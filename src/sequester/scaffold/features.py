@@ -7,6 +7,7 @@ import numpy as np
 from sequester.errors import InputError
 from sequester.scaffold.request import Request
 from sequester.tables import Table, column_key, feature
+from sequester.tables.columns import holds_dates
 from sequester.tables.table import UNNAMED_PREFIX
 
 _DATE = r"\d{4}-\d\d-\d\d(T.*)?"
@@ -73,6 +74,8 @@ def _reason_against(request: Request, tables: list[Table], key: str) -> str | No
     levels = values.nunique()
     if levels == 0 or (levels == 1 and len(values) == len(tables[0].cells)):
         return "the same in every row"
+    if holds_dates(tables[0], key):
+        return "dates"
     if values.dtype == np.float64:
         return None
     if values.str.fullmatch(_DATE, case=False).all():

@@ -21,6 +21,9 @@ def score_table(
 ) -> Assessment:
     """Read every column that the flags name, and assess the model. Held-out cases are refused."""
     table = read_table(path, options=read, text_columns=request.as_typed, hint="--{}")
+    # First, since the next check lists the headers, which in a table with none are a case.
+    first_key = request.reader.task.outcome_keys[0]
+    table.column(request.outcome_columns[0], setting=request.outcome.setting(first_key))
     request.check_values(table.headers)
     if request.id is not None:
         identifiers(table, request.id, setting="--id", unique=True)

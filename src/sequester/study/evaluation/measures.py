@@ -59,6 +59,9 @@ def full_results(cases: Units, plan: Plan, *, name: str, development: Units | No
     if plan.task.default_threshold is not None and cases.scored.model.threshold is None:
         message = "Some scores lie outside 0 to 1; set evaluation.threshold to judge decisions."
         add_warning(results, "no_threshold", message)
+    for column in cases.scored.merged_groups:
+        message = f"In {column}, a whole number with and without a final .0 is one group."
+        add_warning(results, "groups_merged", message)
     if cases.mixed_outcomes:
         fate = plan.task.mixed_outcomes
         message = (

@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sequester.errors import InputError, suggestion
 from sequester.files import Json
 from sequester.plan.flat import flat_keys
 from sequester.plan.plan import Plan
 from sequester.study.labels.holdout import draw_test_set, meets_rule, recorded_members
 from sequester.study.labels.raw import CaseTable, read_cases
-from sequester.study.sets.outcomes import missing_prediction_codes, outcome_in, reader_of
+from sequester.study.sets.outcomes import outcome_in, reader_of
 from sequester.study.study import Study
 from sequester.tables import column_key
 from sequester.trail.records.freeze import Freeze, changed_keys
@@ -88,13 +87,6 @@ def _check_tables(
     tables = [cases.table for cases in ([] if source is None else [source]) + others]
     defining = None if source is None else 1
     _, classes = reader_of(plan).read_all(tables, outcome_in(plan), defining=defining)
-    headers = {key: header for table in tables for key, header in table.headers.items()}
-    of_models = {column for name in plan.models for column in missing_prediction_codes(plan, name)}
-    for key in ("missing", "categorical"):
-        for column in getattr(plan.data, key):
-            if column_key(column) not in headers and column not in of_models:
-                advice = suggestion(column, headers.values())
-                raise InputError(f"data.{key} names {column!r}, which no table has. {advice}")
     return classes
 
 

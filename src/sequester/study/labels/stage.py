@@ -1,11 +1,13 @@
 """The `split` stage."""
 
-from sequester.errors import InputError, RefusedError, counted
+from sequester.errors import InputError, RefusedError, counted, suggestion
 from sequester.files import Json, json_text, remove_others, write_atomically
+from sequester.plan.plan import Plan
 from sequester.study.labels.freezing import record_new, refuse_changes, refuse_leakage
 from sequester.study.labels.lineage import frozen_among, unrecorded_development
 from sequester.study.labels.partition import Partition, partition
 from sequester.study.labels.raw import CaseTable
+from sequester.study.sets.outcomes import missing_prediction_codes
 from sequester.study.sets.sources import outcome_columns
 from sequester.study.sets.store import (
     Manifest,
@@ -25,6 +27,7 @@ def run_split(study: Study) -> None:
     with study.ledger.locked():
         history = study.history()
         sets = partition(study, history)
+        _refuse_unknown_columns(sets, study.plan)
         refuse_changes(sets.changes)
         if sets.development is not None and len(sets.development.rows) == 0:
             raise InputError("No development row is left beside the test set; add some.")
@@ -41,6 +44,17 @@ def run_split(study: Study) -> None:
         warn(note)
     _write_sets(study, sets, notes=notes, with_held_out_labels=True)
     print("Cases:", ", ".join(f"{name} {len(each.rows):,}" for name, each in sets.tables.items()))
+
+
+def _refuse_unknown_columns(sets: Partition, plan: Plan) -> None:
+    tables = [cases.table for cases in sets.tables.values()]
+    headers = {key: header for table in tables for key, header in table.headers.items()}
+    of_models = {column for name in plan.models for column in missing_prediction_codes(plan, name)}
+    for key, elsewhere in (("missing", of_models), ("categorical", set())):
+        for column in getattr(plan.data, key):
+            if column_key(column) not in headers and column not in elsewhere:
+                advice = suggestion(column, headers.values())
+                raise InputError(f"data.{key} names {column!r}, which no table has. {advice}")
 
 
 def _write_sets(

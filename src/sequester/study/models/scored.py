@@ -21,6 +21,7 @@ from sequester.study.sets.sources import (
 from sequester.study.sets.splits import Positions
 from sequester.study.sets.store import StoredSets
 from sequester.tables import column_key, feature, group_labels
+from sequester.tables.labels import merges_numbers
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class Scored:
     subgroups: dict[str, NDArray[Any]]
     features: pd.DataFrame
     confounder: tuple[str, NDArray[Any]] | None
+    merged_groups: tuple[str, ...] = ()
+    """The subgroup columns that spell one number in two ways."""
 
     def take(self, rows: Positions) -> "Scored":
         """Return the rows at these positions."""
@@ -43,6 +46,7 @@ class Scored:
             subgroups={column: levels[rows] for column, levels in self.subgroups.items()},
             features=self.features.iloc[rows].reset_index(drop=True),
             confounder=self.confounder and (self.confounder[0], self.confounder[1][rows]),
+            merged_groups=self.merged_groups,
         )
 
     def with_values(self, model: Values, against: Values | None) -> "Scored":
@@ -97,6 +101,7 @@ def score_set(
         subgroups=subgroups,
         features=_typed(stored, name, described),
         confounder=confounder,
+        merged_groups=tuple(column for column in subgroups if merges_numbers(table, column)),
     )
 
 

@@ -20,6 +20,7 @@ REASONS = {
     "scores_are_classes": "predictions of only 0 and 1 were judged as if they were risks",
     "probabilities_clipped": "rounding error past 0 or 1 left the metrics of probabilities out",
     "controls_at_horizon": "cases whose follow-up ended at the horizon did not count as controls",
+    "groups_merged": "a subgroup that was written both as 1 and as 1.0 counted as two",
     "times_tied": "times that differ only by rounding error were not tied",
 }
 """What that release did, as a clause in the past tense."""
