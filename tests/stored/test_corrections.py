@@ -108,3 +108,32 @@ def test_controls_censored_at_the_horizon_are_corrected(tmp_path):
     expected = roc_auc_score(table["y"], table["p"])
     assert result["metrics"]["auc"]["estimate"] == pytest.approx(expected)
     assert "did not count as controls" in corrections(study)
+
+
+def test_a_corrected_look_still_pins_its_fitted_threshold(tmp_path):
+    study = stored("fitted_threshold", tmp_path)
+    study.build()
+    assert study.look()["test"]["standing"] == "pre-specified"
+    scores = pd.read_csv(study / "models/scores.csv", dtype={"id": str})
+    scores.loc[scores["id"].isin(study.ids("development")) & (scores["p"] > 0), "p"] /= 2
+    scores.to_csv(study / "models/scores.csv", index=False)
+    study.build()
+    assert "threshold of m moved" in study.look()["test"]["reason"]
+
+
+def test_a_code_that_is_declared_only_after_the_look_takes_another_look(tmp_path):
+    study = stored("undeclared_code", tmp_path)
+    study.change_plan({"data.missing": {"p": [-999]}})
+    study.build()
+    assert "data.missing.p is now set" in study.status()["test"]["note"]
+    study.sequester("register", "test", "--reason", "The code was overlooked")
+    assert study.look()["test"]["standing"] == "post hoc"
+
+
+def test_weights_that_were_never_pinned_are_named_and_cost_no_look(tmp_path):
+    study = stored("outside_weights", tmp_path)
+    assert "weight.txt" in unchecked(verify(study))["registrations"]
+    assert "ignore_paths" in study.build(expect=2).text
+    study.change_plan({"models.m.ignore_paths": ["weight.txt"]})
+    study.build()
+    assert study.look()["test"]["standing"] == "pre-specified"
