@@ -103,3 +103,10 @@ def test_a_comparator_that_is_as_it_was_registered_is_no_finding(first_version):
     found = report(first_version, "--reason", "A second version")
     assert "logistic minus v1" in found["comparator"]
     assert "comparator_changed" not in found["findings"]
+
+
+def test_the_verdict_says_when_a_missed_primary_goal_was_replaced(supplied):
+    assert "then replaced" not in report(supplied)["summary"]
+    supplied.change_plan({"evaluation.goals": [{"set": "north", "metric": "auc", "above": 0.5}]})
+    summary = report(supplied, "--reason", "Another goal")["summary"]
+    assert "An earlier primary goal was missed, and then replaced." in summary

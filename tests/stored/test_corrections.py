@@ -137,3 +137,14 @@ def test_weights_that_were_never_pinned_are_named_and_cost_no_look(tmp_path):
     study.change_plan({"models.m.ignore_paths": ["weight.txt"]})
     study.build()
     assert study.look()["test"]["standing"] == "pre-specified"
+
+
+def test_a_withdrawal_after_a_correction_is_an_amendment(tmp_path):
+    study = stored("missing_code", tmp_path)
+    study.run()
+    table = study.table("north.csv")[2:]
+    study.write_table("north.csv", table)
+    table[["id", "p"]].to_csv(study / "models/scores.csv", index=False)
+    study.sequester("freeze", "north", "--reason", "Two withdrew")
+    study.build()
+    assert "amended" in study.sequester("register", "north", "--reason", "Two withdrew").text

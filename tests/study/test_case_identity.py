@@ -100,11 +100,10 @@ def test_the_pipeline_stops_too_when_the_cohort_is_also_renamed(tmp_path):
     assert "`sequester freeze other" in study.build(expect=1).text
 
 
-def test_a_cohort_of_another_size_needs_no_declaration(tmp_path):
-    study = after_a_look(tmp_path, simulated(80, seed=2))
-    supply(study, simulated(120, seed=3, first_id=500), seed=2)
-    study.sequester("freeze", "north", *REASON)
-    assert second_look(study) == (1, "pre-specified")
+def test_cases_that_their_content_shows_to_be_new_need_no_declaration(looked):
+    looked.write_table("north.csv", simulated(120, seed=3, first_id=3001))
+    looked.sequester("freeze", "north", *REASON)
+    assert second_look(looked) == (1, "pre-specified")
 
 
 def assert_not_fresh(study, name, count):
@@ -186,3 +185,13 @@ def test_a_cohort_that_is_only_numbered_like_another_is_fresh(looked):
     looked.write_table("b.csv", simulated(90, seed=7).drop(columns="noise"))
     looked.change_plan({"data.external.b": "b.csv"})
     assert second_look(looked, "b") == (1, "pre-specified")
+
+
+def test_a_much_smaller_export_with_new_ids_and_scores_is_asked_about_too(tmp_path):
+    table = simulated(80, seed=2)
+    study = after_a_look(tmp_path, table)
+    supply(study, table[:30].assign(id="IMG_" + table["id"][:30].astype(str)), seed=2)
+    assert "--same-cases" in study.sequester("freeze", "north", *REASON, expect=1).text
+    study.sequester("freeze", "north", *REASON, "--new-cases")
+    late = study.sequester("freeze", "north", *REASON, "--same-cases", expect=2)
+    assert "sequester disclose north --earlier" in late.text

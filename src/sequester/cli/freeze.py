@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from sequester.cli.studies import REASON, SetNames, open_study
+from sequester.errors import InputError
 
 
 def command(
@@ -37,5 +38,10 @@ def command(
     names = named_sets(study.plan, sets, also=["test", *dropped_sets(study, study.history())])
     if refreeze(study, names, reason=reason, redraw=redraw, same_cases=same_cases):
         print("Run `dvc repro`. A set that was frozen again needs `sequester register` again.")
+    elif same_cases:
+        raise InputError(
+            f"{', '.join(names)} is frozen already, so --same-cases comes too late. Record the "
+            f'earlier use with `sequester disclose {" ".join(names)} --earlier --reason "..."`.'
+        )
     else:
         print(f"Nothing to record: no change from the freeze of {', '.join(names)}.")

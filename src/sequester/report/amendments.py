@@ -61,3 +61,14 @@ def earlier_questions(view: View) -> dict[str, str | None]:
 
 def _words(question: str | None) -> list[str]:
     return (question or "").split()
+
+
+def replaced_a_missed_goal(view: View) -> bool:
+    """Tell whether an earlier look missed a primary goal that is the primary one no longer."""
+    primary = view.primary_goal["criteria"] if view.primary_goal else []
+    asked = [[each[key] for key in _ASKED] for each in primary]
+    return any(
+        was["goal"] == 1 and was["met"] is False and [was[key] for key in _ASKED] not in asked
+        for look in view.summary["looks"]
+        for was in (look["results"] or {}).get("goals") or ()
+    )

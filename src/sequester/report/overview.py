@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 
 from sequester.errors import counted, listing
 from sequester.files import Json
-from sequester.report.amendments import amended_sets, became_met, changed_cases, earlier_questions
+from sequester.report.amendments import (
+    amended_sets,
+    became_met,
+    changed_cases,
+    earlier_questions,
+    replaced_a_missed_goal,
+)
 from sequester.report.blocks import Forest, Mark
 from sequester.report.forests import difference_forest, forest_of, set_marks
 from sequester.report.goals import margin_of, tag_of
@@ -95,6 +101,8 @@ def _changes_since_the_look(view: View) -> Iterator[str]:
         ]
         effect = f", which turned a miss of {joined(turned)} into a pass" if turned else ""
         yield f"After the look, {joined(clauses)}{effect}."
+    if replaced_a_missed_goal(view):
+        yield "An earlier primary goal was missed, and then replaced."
     if earlier_questions(view):
         yield "The question has changed since registration."
 

@@ -58,7 +58,7 @@ def _looks(view: View, looks: list[Json]) -> ReportTable:
             [
                 Cell(look["set"], look["registration"][:SHORT_ID], style),
                 moment(look["registered"]),
-                moment(look["looked"]) if look["looked"] else "not yet",
+                moment(look["looked"]) if look["looked"] else "no",
                 Cell(look["standing"], tag=_fate(view, look)),
                 _recorded(view, look),
             ]

@@ -44,7 +44,8 @@ def amended_cases(history: History, look: Look) -> Json | None:
 def changed_comparator(history: History, look: Look) -> Json | None:
     """Say how the comparator differs from what was last registered under its name on these cases.
 
-    The last look is asked first, so that registering twice cannot hide a change.
+    The last look is asked first, so that registering twice cannot hide a change. Before any look,
+    a change of mind is no change.
     """
     name = look.registration.pins.plan.get("evaluation.against")
     first = [look, *amended_looks(history, look)][-1]
@@ -55,7 +56,7 @@ def changed_comparator(history: History, look: Look) -> Json | None:
         and history.shared(first.registration.freeze_id, other.registration.freeze_id).any()
     ]
     spent = [other for other in earlier if other.is_spent]
-    for other in (*spent[-1:], *earlier[-1:]):
+    for other in (*spent[-1:], *earlier[-1:]) if spent else ():
         if what := _difference(history, other, first, str(name)):
             return {
                 "what": what,

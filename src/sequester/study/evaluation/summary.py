@@ -136,7 +136,10 @@ def _look(
     shown = open_sets(sets).get(look.registration.set)
     in_force = None if shown is None else shown.get("registration")
     recorded = look.recorded("bootstrap_ci") or look.recorded("evaluate")
-    first = recorded[0].body["results"] if recorded else None
+    is_superseded = in_force is None or history.look_of.get(in_force) is not look
+    # While a correction is shown, the look's own numbers stand beside it. Later they would mislead.
+    corrected_results = [each for each in recorded if is_superseded and "corrected" in each.body]
+    first = (corrected_results or recorded)[0].body["results"] if recorded else None
     pins = entry.body["pins"]
     return {
         "set": look.registration.set,
@@ -146,7 +149,7 @@ def _look(
         "commit": entry.commit,
         "looked": look.attempts[0].time if look.is_spent else None,
         "standing": standing,
-        "superseded": in_force is None or history.look_of.get(in_force) is not look,
+        "superseded": is_superseded,
         "amends": [original.registration.id for original in amended_looks(history, look)],
         "amendment": amended_cases(history, look),
         "question": registered_question(look),

@@ -5,7 +5,7 @@ import pandas as pd
 
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.models.in_data import has_predictions
-from sequester.study.models.store import model_digests
+from sequester.study.models.store import ReleasedPredictions, model_digests
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
@@ -52,7 +52,10 @@ def _is_same_model(
     if not ids.is_unique:
         return False
     positions = ids.get_indexer(pd.Index(original.ids))
-    values = current.predictions.values(model, freeze.set)[positions]
+    predictions = current.predictions
+    if look.registration.pins.is_released:
+        predictions = ReleasedPredictions(predictions)
+    values = predictions.values(model, freeze.set)[positions]
     is_kept = positions >= 0
     plan, table = current.study.plan, current.predictions.stored.features(freeze.set)
     if plan.models[model].kind == "table" and has_predictions(plan, model, table):

@@ -34,13 +34,13 @@ def unrecorded_uses(
     """
     waiting = [look.registration.pins for look in history.looks if not look.is_spent]
     ours = waiting if intended is None else list(intended.values())
+    freezes = list(reversed(history.freezes) if intended is None else intended)
     due: dict[tuple[str, str], DisclosureBody] = {}
     for folder, entries in ledger.neighbours(copies_only=True).items():
         both = History(in_order({each.id: each for each in [*history.entries, *entries]}.values()))
         for use, record in _uses(both, history, ours):
-            for body in _disclosures(folder, use, record, both, history):
-                is_due = body["earlier"] or use.kind == "attempt"
-                if is_due if intended is None else body["freeze"] in intended:
+            for body in _disclosures(folder, use, record, both, history, freezes):
+                if intended is not None or body["earlier"] or use.kind == "attempt":
                     due.setdefault((use.id, body["freeze"]), body)
     return list(due.values())
 
@@ -59,22 +59,23 @@ def _uses(both: History, ours: History, intended: Sequence[Pins]) -> Iterator[tu
 
 
 def _disclosures(
-    folder: str, use: Entry, record: str, both: History, ours: History
+    folder: str, use: Entry, record: str, both: History, ours: History, freezes: list[str]
 ) -> Iterator[DisclosureBody]:
-    recorded = {
+    recorded = [
         entry.body["freeze"]
         for entry in ours.of_kind("disclosure")
         if "copy" in entry.body and entry.body["copy"]["entry"] == use.id
-    }
-    for key, freeze in ours.freezes.items():
-        if key in recorded or not both.shared(key, record).any():
+    ]
+    for key in freezes:
+        if not (both.shared(key, record) & (ours.uses(key, recorded) == 0)).any():
             continue
+        recorded.append(key)
         began = [
             look.attempts[0].time
             for look in ours.looks
             if look.is_spent and ours.shared(key, look.registration.freeze_id).any()
         ]
         reason = f"{_DEEDS[use.kind]} in {folder}, a copy of this study"
-        body = freeze.disclosure(reason, earlier=use.time < min(began, default=""))
+        body = ours.freezes[key].disclosure(reason, earlier=use.time < min(began, default=""))
         body["copy"] = {"study": folder, "entry": use.id, "is_look": use.kind == "attempt"}
         yield body

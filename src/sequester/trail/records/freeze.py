@@ -64,11 +64,14 @@ class Freeze:
         """
         gone = int((~isin(self.cases.ids, rows.ids)).sum())
         new = int((~isin(rows.ids, self.cases.ids)).sum())
-        if gone == new > 0 and isin(self.cases.ids, names_in([self.cases], rows).ids).all():
-            return [f"{counted(new, 'id')} spelled another way, as with 1.0 for 1 or p1 for P1"]
         if gone or new:
-            counts = {"missing": gone, "added": new}
-            return [f"{counted(count, 'case')} {how}" for how, count in counts.items() if count]
+            respelled = int((names_in([self.cases], rows).ids != rows.ids).sum())
+            counts = {
+                "missing": gone - respelled,
+                "added": new - respelled,
+                "with an id spelled another way, such as 1.0 for 1": respelled,
+            }
+            return [f"{counted(count, 'case')} {how}" for how, count in counts.items() if count > 0]
         present = rows.column_digests
         dropped = [name for name in self.entry.body["columns"] if name not in present]
         edited = [name for name, was in self.columns.items() if present.get(name, was) != was]

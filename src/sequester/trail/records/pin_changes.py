@@ -23,8 +23,7 @@ def changes(pinned: Pins, present: Pins) -> dict[str, str]:
     if was is None or now is None:
         return found
     found |= _of_training(was, now, has_cause=has_cause)
-    if is_corrected(was, now):
-        assert now.as_released is not None
+    if now.as_released and (is_corrected(was, now) or (pinned.is_released and "freeze" in found)):
         now = now.as_released
     models = [
         name
