@@ -72,7 +72,7 @@ def test_it_continues_with_its_own_stage_scripts(study):
 
 @pytest.mark.parametrize("command", ["status", "log", "verify"])
 def test_an_entry_of_a_newer_format_is_refused_clearly(study, command):
-    entry = study.entries()[-1] | {"format": 2}
+    entry = study.entries()[-1] | {"format": 3}
     content = json.dumps(entry, sort_keys=True, separators=(",", ":")).encode()
     (study / f"ledger/entries/{hashlib.sha256(content).hexdigest()}.json").write_bytes(content)
     refusal = study.sequester(command, expect=1).text

@@ -191,7 +191,7 @@ def test_an_open_ledger_sees_new_entries_and_later_edits(study):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (entry_text(format=2), "Install a newer Sequester"),
+        (entry_text(format=3), "Install a newer Sequester"),
         (entry_text(parents=["a" * 64]), "aaaaaaaaaaaa is missing"),
         (entry_text(body=[]), "lacks the fields"),
         (entry_text(body={"auc": float("nan")}), "is not JSON"),

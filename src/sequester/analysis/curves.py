@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.data import validate_inputs
 from sequester.analysis.inputs import Prediction, Truth
+from sequester.limits import FEWEST_VALUES
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
 from sequester.schema.results import Curve
 
@@ -25,6 +27,21 @@ def curves(
         return {}
     found = truth.task.curves(truth, cases, level, cluster)
     return {name: curve for name, curve in found.items() if curve}
+
+
+def pooled_in_groups(truth: Truth, model: Prediction) -> Prediction:
+    """Give each case the mean prediction of ten or more that rank next to each other.
+
+    The steps of an exact ROC curve are the outcomes in the order of the scores. Curves of these
+    predictions are the same whichever case of a group had which outcome.
+    """
+    rows = np.flatnonzero(model.scored & truth.labelled)
+    ranking = truth.task.ranking(model.values[rows])
+    pooled = np.full(model.values.shape, np.nan)
+    for group in risk_groups(ranking, most=len(rows), smallest=FEWEST_VALUES):
+        values = model.values[rows[group]]
+        pooled[rows[group]] = values.mean(axis=0).clip(values.min(axis=0), values.max(axis=0))
+    return replace(model, values=pooled)
 
 
 def points(columns: Mapping[str, ArrayLike]) -> Curve:

@@ -128,6 +128,10 @@ class Task(ABC, Generic[TruthT, CasesT]):
         """Return the curves by name, each a short list of points."""
         return {}
 
+    def ranking(self, values: FloatArray) -> FloatArray:
+        """Return one number per case, by which like predictions lie next to each other."""
+        return values if values.ndim == 1 else values[:, 0]
+
     def paired_tests(
         self, first: CasesT, second: CasesT, cluster: IntArray | None
     ) -> dict[str, PairedTest]:

@@ -85,7 +85,7 @@ class _Records:
         about: AboutOpenSet = {
             "state": "open",
             "standing": self._standings[look],
-            "registration": shown["registration"] if is_its_own else registrations[0],
+            "registration": shown["registration"] if is_its_own else look.registration.id,
             "record": record.id,
         }
         first = look.recorded(stage)[0]

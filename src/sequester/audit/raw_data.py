@@ -24,7 +24,7 @@ def verify_data(study: Snapshot) -> Check:
     freezes = sets.freezes
     study.matched_freezes = {freeze.entry.id for freeze in freezes.values() if freeze}
     try:
-        refuse_changes(sets.changes)
+        refuse_changes(sets.changes, study.plan)
     except RefusedError as error:
         return Check("data", [" ".join(str(error).splitlines())])
     if unfrozen := [name for name, freeze in freezes.items() if freeze is None]:
@@ -35,7 +35,10 @@ def verify_data(study: Snapshot) -> Check:
         or _other_flow(study, sets.flow)
     )
     sizes = [f"{name} ({freeze.n:,})" for name, freeze in freezes.items() if freeze and freeze.n]
-    notes = [f"These sets' cases are as frozen: {listing(sizes, most=20)}."] if sizes else []
+    what = (
+        "The study's part of these sets is" if study.plan.data.withhold else "These sets' cases are"
+    )
+    notes = [f"{what} as frozen: {listing(sizes, most=20)}."] if sizes else []
     return Check("data", problems, notes)
 
 

@@ -119,9 +119,11 @@ def _awaits_pull(path: Path, root: Path) -> bool:
 def _withheld_looks(current: CurrentState, study: Snapshot) -> list[str]:
     sealed = study.plan.held_out.keys() - study.shown_open().keys()
     decisions = {name: decide(current, study.history(), name) for name in sorted(sealed)}
+    advice = "A developer must run" if study.plan.data.withhold else "Run"
     return [
         f"The report shows {name} as sealed, but the ledger holds its look under the present plan. "
-        f"Run `dvc repro`, or `dvc repro -f -s evaluate@{study.plan.held_out[name]}`."
+        f"{advice} `dvc repro`, or `dvc repro -f -s evaluate@{study.plan.held_out[name]}`."
         for name, decision in decisions.items()
-        if isinstance(decision, Open) and decision.look.results
+        if isinstance(decision, Open)
+        and (decision.look.is_complete if study.plan.data.withhold else decision.look.results)
     ]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from sequester.audit.corrections import verify_corrections
-from sequester.audit.sequence import verify_looks, verify_order
+from sequester.audit.looks import verify_looks
 from sequester.audit.snapshot import Snapshot
 from sequester.errors import SequesterError
 from sequester.files import Json
@@ -14,6 +14,7 @@ from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import Entry, in_order, missing_parents
 from sequester.trail.ledger.integrity import readable_entries
 from sequester.trail.records.history import History
+from sequester.trail.records.order import verify_order
 
 
 class Audit:

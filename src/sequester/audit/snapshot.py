@@ -25,6 +25,7 @@ from sequester.schema.results import (
 )
 from sequester.schema.validation import validated
 from sequester.study.gate.current_state import CurrentState
+from sequester.study.labels.released import refuse_other_custody
 from sequester.study.models.named_paths import UnpinnedFileError
 from sequester.study.result_files import FORMAT, cohort_files, estimate_files, result_files
 from sequester.study.study import Study
@@ -49,6 +50,7 @@ class Snapshot(Study):
     def __init__(self, root: Path, history: History, *, checked_out: Collection[str]) -> None:
         super().__init__(root)
         self._history, self._checked_out = history, checked_out
+        refuse_other_custody(self.plan, history)
         self._contents: dict[str, bytes] = {}
         self.matched_freezes: set[str] = set()
         """The freezes that the raw data was found to match."""

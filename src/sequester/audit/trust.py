@@ -7,6 +7,7 @@ from pathlib import Path
 from sequester.errors import InputError
 from sequester.trail.attest.signatures import ALLOWED_SIGNERS, verify_signatures
 from sequester.trail.attest.timestamps import AUTHORITIES, verify_timestamps
+from sequester.trail.attest.vault_signatures import public_keys
 from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import Entry
 
@@ -20,19 +21,24 @@ class Trust:
     """The verifier's own keys and certificates, which replace those of a study or an archive."""
 
     own: dict[str, bytes]
+    vault_keys: list[str] | None = None
 
     @classmethod
-    def read(cls, allowed_signers: Path | None = None, authorities: Path | None = None) -> "Trust":
+    def read(
+        cls,
+        allowed_signers: Path | None = None,
+        authorities: Path | None = None,
+        vault_key: Path | None = None,
+    ) -> "Trust":
         """Read the files that the verifier names."""
-        own = {}
-        for name, path in zip(TRUST_FILES, (allowed_signers, authorities), strict=True):
-            if path is None:
-                continue
-            try:
-                own[name] = path.read_bytes()
-            except OSError as error:
-                raise InputError(f"{_OPTIONS[name]} {path}: {error.strerror}.") from None
-        return cls(own)
+        paths = zip(TRUST_FILES, (allowed_signers, authorities), strict=True)
+        own = {name: _content(path, _OPTIONS[name]) for name, path in paths if path is not None}
+        if vault_key is None:
+            return cls(own)
+        keys = public_keys(_content(vault_key, "--vault-key").decode(errors="replace"))
+        if not keys:
+            raise InputError(f"--vault-key {vault_key} holds no key. Give the vault's vault.pub.")
+        return cls(own, keys)
 
     def checks(
         self, entries: Sequence[Entry], shipped: dict[str, bytes], *, is_archive: bool
@@ -51,6 +57,13 @@ class Trust:
             else check
             for (kind, name), check in found.items()
         ]
+
+
+def _content(path: Path, flag: str) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"{flag} {path}: {error.strerror}.") from None
 
 
 def trust_files(study: Path) -> dict[str, bytes]:

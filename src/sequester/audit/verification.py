@@ -1,10 +1,12 @@
 """Verifying a study in its repository."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from sequester.audit.benchmark import verify_benchmark
 from sequester.audit.corrections import verify_folder_copies
+from sequester.audit.custody import verify_custody
 from sequester.audit.differences import mismatches
 from sequester.audit.held_out import verify_held_out
 from sequester.audit.raw_data import verify_data
@@ -15,6 +17,9 @@ from sequester.audit.running import Audit
 from sequester.audit.snapshot import parsed
 from sequester.audit.trust import Trust, trust_files
 from sequester.audit.validation import verify_validation
+from sequester.custody.checking import verify_vault
+from sequester.custody.ledger import refuse_links
+from sequester.custody.vault import Vault
 from sequester.errors import RefusedError
 from sequester.study.software import pins
 from sequester.trail.checks import Check
@@ -28,9 +33,14 @@ from sequester.trail.records.state import STATE_PATH, state_of
 _NO_PREDICTIONS = "No current predictions are here: run `dvc pull` or `dvc repro`."
 
 
-def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
+def verify_study(
+    root: Path, trust: Trust, *, recompute: bool = False, vault: Vault | None = None
+) -> Audit:
     """Make every check. Nothing is written, but for the replays that `recompute` records."""
     audit = Audit()
+    if vault is not None:
+        refuse_links(root, vault)
+        trust = replace(trust, vault_keys=trust.vault_keys or [vault.key])
     try:
         found = find_ledger_copies(locate(root))
     except RefusedError as error:
@@ -43,6 +53,8 @@ def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
         audit.run("state", lambda: _verify_state(root, history))
         with audit.failing_as("copies"):
             audit.checks += verify_folder_copies(Ledger(found.location), history)
+        with audit.failing_as("custody"):
+            audit.checks += verify_custody(history, trust.vault_keys, has_vault=vault is not None)
     study = audit.read_study(root, history, checked_out=found.files.keys())
     if study is None:
         return audit
@@ -52,13 +64,22 @@ def verify_study(root: Path, trust: Trust, *, recompute: bool = False) -> Audit:
     audit.run(
         "validation", lambda: verify_validation(study, recompute=recompute, advice=_NO_PREDICTIONS)
     )
-    audit.run("benchmark", lambda: verify_benchmark(study, recompute=recompute))
+    # The benchmark fits models, and a custodian must run none of the study's code.
+    audit.run("benchmark", lambda: verify_benchmark(study, recompute=recompute and vault is None))
     pinned = pins(study).get("sequester")
     audit.run_on("report", partial(verify_report, pinned=pinned, with_figures=recompute))
     audit.tell_corrections()
-    if recompute and audit.passed:
+    may_replay = recompute and audit.passed
+    if vault is not None:
+        shown = study.shown_open().values() if may_replay else ()
+        replay = [results["registration"] for results in shown]
+        audit.run("vault", lambda: verify_vault(root, vault, replay=replay))
+    elif may_replay and study.plan.data.withhold:
+        skipped = "No held-out set was replayed. The custodian can, with --vault DIR."
+        audit.checks.append(Check("recompute", unchecked=[skipped]))
+    elif may_replay:
         audit.run("recompute", lambda: verify_replays(study))
-    elif recompute:
+    if recompute and not may_replay:
         skipped = "No held-out set was replayed. Fix the failures, and verify again."
         audit.checks.append(Check("recompute", unchecked=[skipped]))
     return audit

@@ -1,10 +1,11 @@
 """`sequester freeze`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from sequester.cli.studies import REASON, SetNames, open_study
+from sequester.cli.studies import REASON, SetNames, open_study, vault_flag
 from sequester.errors import InputError
 
 
@@ -24,6 +25,13 @@ def command(
             show_default=False,
         ),
     ] = None,
+    vault: Annotated[
+        Path | None, vault_flag("As the custodian, freeze the tables that this folder holds.")
+    ] = None,
+    dry_run: Annotated[
+        bool,
+        typer.Option("--dry-run", help="With --vault: say what the study would get, and stop."),
+    ] = False,
 ) -> None:
     """Accept a change to a frozen set or to the split, or give a set up.
 
@@ -31,6 +39,14 @@ def command(
     that has left the plan gives it up, so that its cases may be used for development. That is
     recorded as a disclosure too.
     """
+    if vault is not None:
+        if redraw:
+            raise InputError("--redraw cannot serve a vault: developers have seen every other row.")
+        _in_vault(vault, sets, reason=reason, same_cases=same_cases, dry_run=dry_run)
+        return
+    if dry_run:
+        raise InputError("--dry-run needs --vault.")
+
     from sequester.study.gate.registering import named_sets
     from sequester.study.labels.freezing import dropped_sets, refreeze
 
@@ -45,3 +61,24 @@ def command(
         )
     else:
         print(f"Nothing to record: no change from the freeze of {', '.join(names)}.")
+
+
+def _in_vault(
+    vault: Path, sets: list[str], *, reason: str, same_cases: bool | None, dry_run: bool
+) -> None:
+    from sequester.custody.freezing import freeze_in_vault
+    from sequester.custody.vault import Vault
+    from sequester.trail.ledger.location import find_study
+
+    frozen, _ = freeze_in_vault(
+        find_study(Path.cwd()),
+        Vault(vault),
+        sets,
+        reason=reason,
+        same_cases=same_cases,
+        dry_run=dry_run,
+    )
+    if not frozen:
+        print(f"No change of cases or values from the freeze of {', '.join(sets)}.")
+    if not dry_run:
+        print("Commit, and run `git push` and `dvc push`. A set that changed must be registered.")

@@ -1,7 +1,8 @@
 """`sequester init`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -9,6 +10,10 @@ from sequester.cli import table_options
 from sequester.cli.table_options import column
 from sequester.errors import InputError
 from sequester.terminal import printable, warn
+
+if TYPE_CHECKING:
+    from sequester.scaffold.destination import Destination
+    from sequester.scaffold.draft import Draft
 
 
 def _table(text: str, metavar: str = "FILE") -> Any:
@@ -87,6 +92,12 @@ def command(
     threshold: Annotated[
         float | None, _model("A score at or above it is positive.", "NUMBER")
     ] = None,
+    vault: Annotated[
+        Path | None, _table("A new folder, outside the study, to hold the held-out data.", "DIR")
+    ] = None,
+    withhold: Annotated[
+        str | None, _table("What the vault keeps: labels, by default, or all.", "labels|all")
+    ] = None,
     missing: table_options.Missing = None,
     encoding: table_options.Encoding = None,
     delimiter: table_options.Delimiter = None,
@@ -111,6 +122,7 @@ def command(
 
     if censor_at_horizon is None and horizon is not None:
         censor_at_horizon = True
+    withhold = _withheld(vault, withhold)
     request = Request(
         data=data,
         external=external or [],
@@ -143,12 +155,42 @@ def command(
         raise InputError(f"--example brings its own data and plan; omit {request.given()[0]}.")
     destination = Destination.at(folder)
     if example:
-        draft = example_draft(software=destination.software)
+        draft = example_draft(software=destination.software, withhold=withhold)
     else:
+        request = replace(request, withhold=withhold)
         draft = draft_from(request, title=destination.folder.name, software=destination.software)
-    for note in create_study(destination, draft):
+    if vault is not None:
+        _with_vault(folder, destination, draft, vault)
+        return
+    _tell(folder, draft, create_study(destination, draft))
+    print_next_steps(folder, Study(destination.folder).plan)
+
+
+def _withheld(vault: Path | None, withhold: str | None) -> str | None:
+    if withhold not in (None, "labels", "all"):
+        raise InputError(f"--withhold is {withhold!r}; give labels or all.")
+    if vault is None and withhold is not None:
+        raise InputError("--withhold needs --vault DIR, the folder that is to hold the data.")
+    return None if vault is None else withhold or "labels"
+
+
+def _with_vault(folder: Path, destination: "Destination", draft: "Draft", vault: Path) -> None:
+    from sequester.scaffold.next_steps import print_custody_steps
+    from sequester.scaffold.vault import create_with_vault, freeze_new_vault
+    from sequester.study.study import Study
+
+    _tell(folder, draft, create_with_vault(destination, draft, vault))
+    if freeze_new_vault(destination.folder, vault):
+        warn(
+            "nothing has left this machine. To keep that from developers, remove the study and "
+            "the vault, drop the column or give the cases random names, and make both again."
+        )
+    print_custody_steps(folder, vault.expanduser(), Study(destination.folder).plan)
+
+
+def _tell(folder: Path, draft: "Draft", notes: list[str]) -> None:
+    for note in notes:
         warn(printable(note))
     print(f"Made a study in {printable(str(folder))}")
     for line in draft.summary:
         print(f"  {printable(line)}")
-    print_next_steps(folder, Study(destination.folder).plan)

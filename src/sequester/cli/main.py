@@ -1,7 +1,6 @@
 """The entry point: gathers the subcommands and turns errors into exit codes."""
 
 import importlib
-import importlib.util
 import sys
 from typing import Annotated, Any
 
@@ -14,7 +13,7 @@ from sequester.files import print_as_utf8
 
 PANELS = {
     "Set up": ["init", "upgrade", "sample-size"],
-    "Evaluate": ["status", "register", "freeze", "disclose", "score", "diff"],
+    "Evaluate": ["status", "register", "look", "freeze", "disclose", "score", "diff"],
     "Audit": ["log", "verify", "sync", "sign", "timestamp", "export", "pdf"],
 }
 INTERRUPTED = 130
@@ -39,8 +38,6 @@ app = typer.Typer(
 )
 for panel, names in PANELS.items():
     for name in names:
-        if not importlib.util.find_spec(f"sequester.cli.{name.replace('-', '_')}"):
-            continue
         module = importlib.import_module(f"sequester.cli.{name.replace('-', '_')}")
         app.command(name, cls=_Command, rich_help_panel=panel)(module.command)
 

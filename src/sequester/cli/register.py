@@ -8,8 +8,9 @@ from sequester.cli.studies import REASON, SetNames, open_study
 def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> None:
     """Commit to the present plan and predictions for held-out sets.
 
-    This is your word that nobody has seen the result. The next `dvc repro` is the look.
-    Registering a set again, or cases that were used before, needs a reason.
+    This is your word that nobody has seen the result. The next `dvc repro` is the look,
+    unless a custodian makes it. Registering a set again, or cases that were used before, needs a
+    reason.
     """
     from sequester.study.gate.registering import named_sets, register
 
@@ -25,4 +26,10 @@ def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> Non
             "The plan has no goal, so the result will pass or fail nothing. Until the look, you "
             "can set evaluation.goals and register again with --reason, at the same standing."
         )
+    if study.plan.is_update:
+        level = f"{100 * study.plan.intervals.level:g}%"
+        print(f"It is judged on evaluation.updates.goals, with {level} intervals.")
+    if study.plan.data.withhold:
+        print("Run `dvc repro`, commit, `git push` and `dvc push`. The custodian makes the look.")
+        return
     print("Commit the plan with ledger/, and push if you can. Then run `dvc repro` for the look.")

@@ -1,7 +1,7 @@
 """What the commands that work on a study share."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -35,3 +35,8 @@ REASON = typer.Option(
     callback=_in_words,
     help="Why. It goes into the ledger and the report.",
 )
+
+
+def vault_flag(text: str) -> Any:
+    """Declare `--vault`, with what it does in one command."""
+    return typer.Option("--vault", metavar="DIR", help=text)

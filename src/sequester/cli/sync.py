@@ -1,12 +1,18 @@
 """`sequester sync`."""
 
 from pathlib import Path
+from typing import Annotated
 
+from sequester.cli.studies import vault_flag
 from sequester.errors import RefusedError, counted
 from sequester.terminal import printable
 
 
-def command() -> None:
+def command(
+    vault: Annotated[
+        Path | None, vault_flag("As the custodian, also restore what only the vault has.")
+    ] = None,
+) -> None:
     """Restore ledger entries that are only missing, and rebuild ledger/state.json.
 
     It uses what this repository holds, so run `git fetch` first. It changes no entry.
@@ -16,7 +22,13 @@ def command() -> None:
     from sequester.trail.ledger.entry import entry_count
     from sequester.trail.ledger.location import find_study
 
-    synced = sync(find_study(Path.cwd()))
+    root = find_study(Path.cwd())
+    if vault is not None:
+        from sequester.custody.ledger import restore_from_vault
+        from sequester.custody.vault import Vault
+
+        restore_from_vault(root, Vault(vault))
+    synced = sync(root)
     restored = synced.restored
     if restored.files:
         print(f"Restored {entry_count(len(restored.files))} to ledger/entries.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from sequester.cli.output import JsonFlag, print_json
+from sequester.cli.studies import vault_flag
 from sequester.errors import InputError
 from sequester.terminal import printable
 
@@ -38,19 +39,30 @@ def command(
             metavar="FILE", help="Trust these timestamp roots (PEM), and not the study's."
         ),
     ] = None,
+    vault: Annotated[
+        Path | None, vault_flag("As the custodian, check the ledger and the freezes against it.")
+    ] = None,
+    vault_key: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The custodian's vault.pub, which must have signed."),
+    ] = None,
     json: JsonFlag = False,
 ) -> None:
     """Check the ledger, the data and every reported number, and say what could not be checked."""
     from sequester.audit.archive.checking import verify_archive
     from sequester.audit.trust import Trust
     from sequester.audit.verification import verify_study
+    from sequester.custody.vault import Vault
     from sequester.trail.ledger.location import find_study
 
     if archive is not None and recompute:
         raise InputError("--recompute needs the study's data, which no archive has. Leave it out.")
-    trust = Trust.read(allowed_signers, authorities)
+    if archive is not None and vault is not None:
+        raise InputError("--vault checks a study. For an archive, give --vault-key DIR/vault.pub.")
+    trust = Trust.read(allowed_signers, authorities, vault_key)
     if archive is None:
-        audit = verify_study(find_study(Path.cwd()), trust, recompute=recompute)
+        opened = None if vault is None else Vault(vault)
+        audit = verify_study(find_study(Path.cwd()), trust, recompute=recompute, vault=opened)
     else:
         audit = verify_archive(archive, trust)
     if json:

@@ -20,6 +20,7 @@ from sequester.plan.base import (
     Text,
     scalar_or_mapping,
 )
+from sequester.schema.entries import Withhold
 from sequester.tasks import DEFAULT_TASK, TaskName, get_task
 
 RESERVED_NAMES = ("train", "validation", "test", "external", "development")
@@ -57,6 +58,8 @@ class DataPlan(Section):
     """Whether an id that occurs in two files is one person."""
     identical_rows: Literal["refuse", "warn"] = "refuse"
     """What to do when two sets share more identical rows than chance explains."""
+    withhold: Withhold | None = None
+    """What a vault keeps from the study: the held-out labels, or all held-out data."""
     read: ReadPlan = ReadPlan()
     """Reading settings for every table."""
     read_by_file: dict[str, ReadPlan] = {}

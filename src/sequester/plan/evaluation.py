@@ -77,6 +77,28 @@ Goal = Annotated[
 ]
 
 
+def _numbered_criteria(goals: list[Goal]) -> list[tuple[int, Criterion]]:
+    return [
+        (position, criterion)
+        for position, goal in enumerate(goals, start=1)
+        for criterion in (goal.all if isinstance(goal, JointGoal) else [goal])
+    ]
+
+
+class UpdatesPlan(Section):
+    """A change plan: how many later versions may reuse the held-out cases, and on what goals."""
+
+    count: Annotated[Count, Field(ge=1, le=100)]
+    """How many updates are planned. The error rate is divided over them."""
+    goals: Annotated[list[Goal], Field(min_length=1)]
+    """What each update must show. A difference is from the last version that met its goals."""
+
+    @property
+    def criteria(self) -> list[tuple[int, Criterion]]:
+        """Every criterion, with its goal's position from 1."""
+        return _numbered_criteria(self.goals)
+
+
 class TargetMoments(Section):
     """One feature's distribution in the target population."""
 
@@ -123,6 +145,8 @@ class EvaluationPlan(Section):
     """Also give performance reweighted to these moments, by column."""
     confounder: Text | None = None
     """Also give performance within the levels of this column."""
+    updates: UpdatesPlan | None = None
+    """Later versions of the model that are planned before the first look."""
     max_looks: Annotated[Count, Field(ge=1)] = 3
     """How many looks each held-out case may have."""
 
@@ -134,11 +158,7 @@ class EvaluationPlan(Section):
     @property
     def criteria(self) -> list[tuple[int, Criterion]]:
         """Every criterion, with its goal's position from 1."""
-        return [
-            (position, criterion)
-            for position, goal in enumerate(self.goals, start=1)
-            for criterion in (goal.all if isinstance(goal, JointGoal) else [goal])
-        ]
+        return _numbered_criteria(self.goals)
 
     @property
     def columns(self) -> dict[str, str]:

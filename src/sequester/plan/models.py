@@ -1,8 +1,9 @@
 """The plan's `models` section."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
 from sequester.plan.base import ModelFile, Name, PlanError, Section, Text, scalar_or_mapping
 from sequester.plan.search import SearchPlan
@@ -10,8 +11,16 @@ from sequester.plan.search import SearchPlan
 _OUTPUT_KEYS = ("score", "probability", "probabilities")
 
 
+def _registration_id(value: Any) -> str:
+    if type(value) in (str, int) and re.fullmatch("[0-9a-f]{8,64}", str(value)):
+        return str(value)
+    raise PlanError(
+        f"is {value!r}; give at least 8 characters of the id that `sequester log` shows, in quotes."
+    )
+
+
 class ModelPlan(Section):
-    """One model: an estimator, a pair of commands, or a table of predictions."""
+    """One model: an estimator, a pair of commands, or predictions that exist already."""
 
     estimator: str | None = None
     """The import path of a scikit-learn-compatible class, or of a factory in models/."""
@@ -42,6 +51,8 @@ class ModelPlan(Section):
     """A table in models/, joined by id; or one table per set."""
     in_data: bool = False
     """The predictions are columns of each set's own table, and are frozen with it."""
+    registration: Annotated[str, BeforeValidator(_registration_id)] | None = None
+    """The id of an earlier registration, whose very predictions and threshold these are."""
     saw_development: bool | None = None
     """Whether a model that was made elsewhere was trained or tuned on the development rows."""
     score: Text = "score"
@@ -53,8 +64,13 @@ class ModelPlan(Section):
 
     @model_validator(mode="after")
     def _check_keys_of_kind(self) -> Self:
-        if len(self.given("estimator", "predict", "predictions", "in_data")) != 1:
-            raise PlanError("needs exactly one of estimator, predictions, in_data and predict.")
+        if len(self.given("estimator", "predict", "predictions", "in_data", "registration")) != 1:
+            raise PlanError(
+                "needs exactly one of estimator, predictions, in_data, predict and registration."
+            )
+        if self.registration is not None:
+            keys = ("features", "saw_development", *_OUTPUT_KEYS)
+            self.refuse_keys(*keys, because="for a model that is given by its registration")
         unused = {
             "estimator": ("fit", *_OUTPUT_KEYS),
             "command": ("params", "search", "preprocess"),

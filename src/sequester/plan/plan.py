@@ -11,6 +11,7 @@ from sequester.plan.benchmark import BenchmarkPlan
 from sequester.plan.data import DataPlan, OutcomePlan, SplitPlan
 from sequester.plan.evaluation import Criterion, EvaluationPlan, IntervalsPlan, ThresholdRule
 from sequester.plan.models import ModelPlan
+from sequester.schema.levels import update_level
 from sequester.tasks import get_task
 
 ROLES = ("validation", "test", "external")
@@ -60,6 +61,33 @@ class Plan(Section):
         test = {"test": "test"} if self.split.test != 0 else {}
         return test | dict.fromkeys(self.data.external, "external")
 
+    @property
+    def sets_with_features(self) -> list[str]:
+        """The held-out sets whose features the study holds."""
+        return [] if self.data.withhold == "all" else list(self.held_out)
+
+    @property
+    def is_update(self) -> bool:
+        """Whether there is a change plan, and the comparator is a version that was registered."""
+        return self.evaluation.updates is not None and self._has_registered_comparator
+
+    @property
+    def _has_registered_comparator(self) -> bool:
+        against = self.evaluation.against
+        return against is not None and self.models[against].registration is not None
+
+    def in_force(self) -> Self:
+        """Return the plan that is carried out: an update has the change plan's goals and level."""
+        updates = self.evaluation.updates
+        if updates is None or not self.is_update:
+            return self
+        level = update_level(self.intervals.level, updates.count)
+        changed = {
+            "evaluation": self.evaluation.model_copy(update={"goals": updates.goals}),
+            "intervals": self.intervals.model_copy(update={"level": level}),
+        }
+        return self.model_copy(update=changed)
+
     def sets_of(self, role: str) -> list[str]:
         """Return the held-out sets that have a role."""
         return [name for name, its_role in self.held_out.items() if its_role == role]
@@ -70,9 +98,15 @@ class Plan(Section):
         self._check_models()
         self._check_evaluation()
         self._check_use_of_seen_rows()
+        self._check_registered_models()
+        self._check_updates()
         self.benchmark.check_against(self.models, self.outcome)
         for position, criterion in self.evaluation.criteria:
-            self._check_criterion(criterion, key=f"evaluation.goals.{position}")
+            key = f"evaluation.goals.{position}"
+            self._check_criterion(criterion, key=key)
+            if criterion.difference and self.evaluation.against is None:
+                message = "needs a comparator; set evaluation.against."
+                raise PlanError(message, key=f"{key}.difference")
         return self
 
     def _check_development_data(self) -> None:
@@ -96,6 +130,12 @@ class Plan(Section):
                 if set_name not in known:
                     key = f"models.{name}.predictions.{set_name}"
                     raise PlanError(f"is no set. {suggestion(set_name, known)}", key=key)
+            if model.tables and self.data.withhold == "all":
+                message = (
+                    "cannot serve when data.withhold is all, since only the vault has the cases. "
+                    "Give a `predict` command, or ask the custodian for a column with `in_data`."
+                )
+                raise PlanError(message, key=f"models.{name}.predictions")
         for key, name in zip(("model", "against"), self.evaluation.models, strict=False):
             if name not in self.models:
                 message = f"is {name!r}, which is not under models. {suggestion(name, self.models)}"
@@ -118,6 +158,34 @@ class Plan(Section):
                 if criterion.set == "validation" and (is_model or criterion.difference):
                     message = f"is validation, but {cause}. Name a held-out set."
                     raise PlanError(message, key=f"evaluation.goals.{position}.set")
+
+    def _check_registered_models(self) -> None:
+        """Such a model has its own threshold, and predictions for held-out cases alone."""
+        evaluation, because = self.evaluation, "a model that is given by its registration"
+        if self._has_registered_comparator and evaluation.against_threshold is not None:
+            message = f"has no effect on {because}; remove it."
+            raise PlanError(message, key="evaluation.against_threshold")
+        for position, criterion in () if self.is_update else evaluation.criteria:
+            judged = evaluation.models if criterion.difference else [evaluation.model]
+            if criterion.set == "validation" and any(self.models[n].registration for n in judged):
+                message = f"is validation, where {because} has no predictions. Name a held-out set."
+                raise PlanError(message, key=f"evaluation.goals.{position}.set")
+
+    def _check_updates(self) -> None:
+        updates, limit = self.evaluation.updates, self.evaluation.max_looks
+        if updates is None:
+            return
+        if updates.count >= limit:
+            message = (
+                f"is {updates.count}, which with the first version takes {updates.count + 1} "
+                f"looks, and evaluation.max_looks is {limit}. Change one of them."
+            )
+            raise PlanError(message, key="evaluation.updates.count")
+        for position, criterion in updates.criteria:
+            key = f"evaluation.updates.goals.{position}"
+            self._check_criterion(criterion, key=key)
+            if criterion.set == "validation":
+                raise PlanError("is validation; name a held-out set.", key=f"{key}.set")
 
     def _check_evaluation(self) -> None:
         evaluation, task = self.evaluation, self.task
@@ -170,5 +238,3 @@ class Plan(Section):
                     f"is {bound:g}, but the value lies from {low:g} to {high:g}; use that scale."
                 )
                 raise PlanError(message, key=f"{key}.{side}")
-        if criterion.difference and self.evaluation.against is None:
-            raise PlanError("needs a comparator; set evaluation.against.", key=f"{key}.difference")

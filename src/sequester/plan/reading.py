@@ -1,17 +1,20 @@
 """From `params.yaml` to a checked plan, or to one message that says what to fix."""
 
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from sequester.errors import InputError
+from sequester.errors import InputError, listing
 from sequester.limits import MAX_PLAN_BYTES
-from sequester.plan.base import PlanError
+from sequester.plan.base import PlanError, Section
 from sequester.plan.plan import Plan
 from sequester.plan.yaml12 import load_yaml
 
 _MOST_MISTAKES_SHOWN = 5
+
+Checked = TypeVar("Checked", bound=Section)
 
 
 def read_plan_text(path: Path) -> str:
@@ -29,17 +32,28 @@ def read_plan_text(path: Path) -> str:
 
 
 def parse_plan(text: str, *, source: str = "params.yaml") -> Plan:
+    """Check a plan's text, and return the plan that is carried out."""
+    return plan_as_written(text, source=source).in_force()
+
+
+def plan_as_written(text: str, *, source: str = "params.yaml") -> Plan:
     """Check a plan's text."""
+    return checked_yaml(text, Plan, source=source)
+
+
+def checked_yaml(text: str, shape: type[Checked], *, source: str) -> Checked:
+    """Check the text of a plan, or of another file of settings."""
     document = load_yaml(text, source=source)
     if not isinstance(document, dict):
-        raise InputError(f"{source} must be a mapping with keys such as data, outcome and models.")
+        keys = listing(shape.model_fields, most=6)
+        raise InputError(f"{source} must be a mapping, with the keys {keys}.")
     if isinstance(document.get("format"), int) and document["format"] > 1:
         raise InputError(
             f"{source} has format {document['format']}, and this version reads format 1; "
             "upgrade Sequester."
         )
     try:
-        return Plan.model_validate(document)
+        return shape.model_validate(document)
     except ValidationError as error:
         mistakes = [_explain(detail) for detail in error.errors()[:_MOST_MISTAKES_SHOWN]]
         separator = " " if len(mistakes) == 1 else "\n  "

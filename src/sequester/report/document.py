@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from sequester.files import Json
-from sequester.report import overview
-from sequester.report.blocks import Forest, ReportSection, ReportTable
+from sequester.report import custody, overview
+from sequester.report.blocks import Block, Bullets, Forest, ReportSection, ReportTable
 from sequester.report.findings.catalogue import Severity
 from sequester.report.findings.review import Topic, review
 from sequester.report.goals import GoalText, goal_texts
@@ -26,7 +26,7 @@ from sequester.report.view import View
 _SECTIONS = (
     ("cases", "Cases", cases.blocks),
     ("performance", "Performance", performance.blocks),
-    ("curves", "Curves", lambda view: view.layout.figures(view)),
+    ("curves", "Curves", lambda view: _curves(view)),
     ("comparator", "Comparator", comparisons.comparator),
     ("subgroups", "Subgroups", comparisons.subgroups),
     ("pooling", "Pooling", comparisons.pooling),
@@ -50,6 +50,7 @@ class Document:
     caution: str
     standing: str
     looks: str
+    custody: str
     ways_on: list[str]
     goals: list[GoalText]
     forest: Forest
@@ -72,6 +73,7 @@ def document_of(summary: Json) -> Document:
         caution=overview.call_for_caution([topic.in_a_phrase for topic in serious]),
         standing=overview.standing(view),
         looks=overview.looks(view) if view.held_out or summary["looks"] else "",
+        custody=custody.in_a_line(view),
         ways_on=overview.ways_on(view),
         goals=goal_texts(view),
         forest=overview.main_forest(view),
@@ -80,6 +82,13 @@ def document_of(summary: Json) -> Document:
         results_in_brief=list(performance.in_brief(view)),
         trail_in_brief=list(trail.in_brief(view)),
     )
+
+
+def _curves(view: View) -> Iterator[Block]:
+    figures = list(view.layout.figures(view))
+    if figures and (note := custody.coarse_curves(view)):
+        yield Bullets([note], quiet=True)
+    yield from figures
 
 
 def _sections(view: View) -> Iterator[ReportSection]:

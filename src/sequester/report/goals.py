@@ -133,7 +133,8 @@ def _result(view: View, criterion: Json) -> str:
     if each is None:
         return "The set has no results."
     if criterion["met"] is None:
-        return "The set is sealed."
+        waits = view.is_waiting(each.name)
+        return "The set waits for the custodian." if waits else "The set is sealed."
     sentences = [judgement(criterion)]
     if criterion["metric"] == "net_benefit" and not criterion["difference"]:
         sentences.append(beside_net_benefit(each))

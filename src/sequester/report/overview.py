@@ -22,6 +22,7 @@ from sequester.report.view import View
 _STANDINGS = {
     "pre-specified": "registered before any recorded look at these cases",
     "amended": "the same plan, on corrected or withdrawn cases",
+    "planned reuse": "a later version on the same cases, under a change plan fixed beforehand",
     "post hoc": "cases had been seen or used before, so the result confirms nothing",
 }
 
@@ -67,6 +68,11 @@ def _answer(view: View) -> Verdict:
         return Verdict(headline, detail, "neutral")
     if not view.looked:
         seen = "These are validation results only." if view.open else ""
+        if waiting := [each.name for each in view.held_out if view.is_waiting(each.name)]:
+            headline = (
+                f"No held-out result: waiting for the custodian's look at {listing(waiting)}."
+            )
+            return Verdict(headline, seen, "neutral")
         return Verdict("No held-out result: every held-out set is sealed.", seen, "neutral")
     primary = view.primary_goal
     if primary is None:
@@ -141,6 +147,7 @@ def looks(view: View) -> str:
     """Count the looks, those at sets that have left the plan included."""
     spent = [look for look in view.summary["looks"] if look["looked"]]
     limit = view.evaluation["max_looks"]
+    limit = min(limit, view.custody["max_looks"]) if view.custody else limit
     if not spent:
         return f"None yet. Each held-out case may have {limit}."
     sets = counted(len({look["set"] for look in spent}), "held-out set")
@@ -149,7 +156,8 @@ def looks(view: View) -> str:
         text += f", {superseded} superseded"
     most = max((freeze["looks"] for freeze in view.summary["freezes"].values()), default=0)
     if most > limit:
-        return f"{text}. Some cases have had {most}, though the plan allows {limit}."
+        allows = "the limit is" if view.custody else "the plan allows"
+        return f"{text}. Some cases have had {most}, though {allows} {limit}."
     return f"{text}. No case has had more than {most} of the {limit} allowed."
 
 
@@ -166,7 +174,8 @@ def ways_on(view: View) -> list[str]:
     if len(cohorts) > 1 and set(cohorts) <= set(names):
         names = [*(name for name in names if name not in cohorts), "external"]
     command = f"`sequester register {' '.join(names)}`"
-    return [f"When the plan is final, run {command}, commit, and run `dvc repro`.", *lines]
+    then = "ask the custodian for the look" if view.custody else "run `dvc repro`"
+    return [f"When the plan is final, run {command}, commit, and {then}.", *lines]
 
 
 def main_forest(view: View) -> Forest:

@@ -124,6 +124,7 @@ class View:
         self.lead = self.task.headline[0]
         """The metric that summaries lead with, where no goal names another."""
         self.criteria: list[Json] = [each for goal in summary["goals"] for each in goal["criteria"]]
+        self.custody: Json | None = summary.get("custody")
         self.level = f"{100 * self.plan['intervals']['level']:g}%"
 
     @cached_property
@@ -148,6 +149,10 @@ class View:
         """The plan of the model under evaluation."""
         model: Json = self.plan["models"][self.evaluation["model"]]
         return model
+
+    def is_waiting(self, name: str) -> bool:
+        """Tell whether a set is registered, and the custodian has yet to look."""
+        return self.custody is not None and name in self.custody["waiting"]
 
     @property
     def primary_goal(self) -> Json | None:

@@ -33,12 +33,17 @@ class Revision(Study):
         checked_out: set[str],
     ) -> None:
         super().__init__(root)
-        self.scratch, self.origin, self.commit = scratch, origin, commit
+        self.scratch, self._origin, self.commit = scratch, origin, commit
         self._history, self.checked_out = history, checked_out
 
     @property
     def ledger(self) -> NoReturn:
         raise AssertionError("A revision under review records nothing.")
+
+    @property
+    def origin(self) -> Path:
+        """The study's folder in the work tree."""
+        return self._origin
 
     def history(self) -> History:
         """Return the real repository's history."""

@@ -86,7 +86,9 @@ def _has_current_sets(study: Revision) -> bool:
 
 def _stored(study: Revision) -> StoredPredictions | None:
     predictions, model = StoredPredictions.current(study), study.plan.evaluation.model
-    if predictions is None or not all(predictions.has(model, name) for name in study.plan.held_out):
+    if predictions is None or not all(
+        predictions.has(model, name) for name in study.plan.sets_with_features
+    ):
         return None
     return predictions
 

@@ -12,7 +12,7 @@ from sequester.plan.plan import Plan
 from sequester.plan.reading import parse_plan
 from sequester.scaffold.features import Features, choose_features
 from sequester.scaffold.outcome import outcome_section
-from sequester.scaffold.plan_text import SCHEMA_LINE, plan_text
+from sequester.scaffold.plan_text import SCHEMA_LINE, entry, plan_text
 from sequester.scaffold.predictions import supplied_model
 from sequester.scaffold.request import Request
 from sequester.scaffold.sources import InputTable, raw_files, read_sources
@@ -25,6 +25,7 @@ from sequester.study.sets.sources import normalised_rows
 from sequester.tables import Table, column_key
 
 _MOST_FEATURES_LISTED = 60
+_WITHHOLD = "what the custodian's vault keeps"
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,8 @@ class Draft:
     notes: list[str] = field(default_factory=list)
     originals: list[Path] = field(default_factory=list)
     """The user's files and folders that the data comes from."""
+    tables: dict[str, Table] = field(default_factory=dict)
+    """The tables that were read already, by their names in data/raw."""
 
 
 @dataclass(frozen=True)
@@ -49,10 +52,12 @@ class _Model:
     left_out: dict[str, str] = field(default_factory=dict)
 
 
-def example_draft(*, software: str) -> Draft:
+def example_draft(*, software: str, withhold: str | None = None) -> Draft:
     """Return the heart study, with nothing frozen or registered."""
     files = template_files("params.yaml", "data/raw", "data/README.md")
     plan = files["params.yaml"].decode().replace("software: src/sequester", f"software: {software}")
+    if withhold is not None:
+        plan = plan.replace("\n  id: ", f"\n{entry('withhold', withhold, _WITHHOLD)}\n  id: ")
     files["params.yaml"] = f"{SCHEMA_LINE}\n{plan}".encode()
     return Draft({**files}, ["The heart example: four hospitals' data, credited in data/README.md"])
 
@@ -68,6 +73,8 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     if not request.has_predictions_apart:
         request.check_values(headers)
     outcome, classes = outcome_section(request, tables)
+    if request.withhold and classes and "classes" in READERS[outcome["task"]].task.options:
+        outcome["classes"] = classes  # the study may never see a table that has them all
     reader, raw = READERS[outcome["task"]], raw_files(request, sources)
     test = {"file": sources["test"].name} if "test" in sources else request.test_rule()
     needs_threshold = False
@@ -104,7 +111,8 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     files |= {f"models/{name}": content for name, content in model.files.items()}
     files["params.yaml"] = text.encode()
     summary_lines = _summary(plan, sources, classes, model)
-    return Draft(files, summary_lines, notes, _originals(request, raw))
+    read = {source.name: source.table for source in sources.values()}
+    return Draft(files, summary_lines, notes, _originals(request, raw), read)
 
 
 def _missing_section(request: Request, headers: dict[str, str]) -> dict[str, list[str]]:
@@ -123,9 +131,12 @@ def _data_section(request: Request, sources: dict[str, InputTable], model: _Mode
         "subject": request.subject,
         "categorical": request.categorical,
         "files": request.files,
+        "withhold": request.withhold,
         "read": {},
         "read_by_file": {},
     }
+    if request.withhold:
+        return section  # every table is written again, as plain CSV
     settings = {key: value for key, value in asdict(request.read).items() if value is not None}
     if settings and any(isinstance(content, bytes) for content in model.files.values()):
         # The tables written here are plain CSV, however the user's own were saved.
@@ -177,8 +188,11 @@ def _check_test_rule(plan: Plan, development: Table, request: Request) -> list[s
         )
     known = [*request.identity_columns, *request.outcome_columns, *request.files]
     parts = (ComparedTable.of(development.take(rows)) for rows in (~chosen, chosen))
+    way_on = "set data.subject to it before the first `dvc repro`"
+    if request.withhold:
+        way_on = "remove the study and the vault, and make them again with --subject"
     return [
-        f"{crossing} If it names people, set data.subject to it before the first `dvc repro`."
+        f"{crossing} If it names people, {way_on}."
         for crossing in crossing_ids(*parts, names=("development", "test"), known=known)
     ]
 
@@ -195,7 +209,8 @@ def _summary(
     plan: Plan, sources: dict[str, InputTable], classes: list[str] | None, model: _Model
 ) -> list[str]:
     lines = [
-        f"{name}: {counted(len(source.table.cells), 'row')} in data/raw/{source.name}"
+        f"{name}: {counted(len(source.table.cells), 'row')} "
+        + (f"in {source.path.name}" if plan.data.withhold else f"in data/raw/{source.name}")
         for name, source in sources.items()
     ]
     if rule := plan.split.rule:

@@ -1,5 +1,6 @@
 """What to tell the user once a study is made."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -29,6 +30,34 @@ def print_next_steps(folder: Path, plan: Plan) -> None:
             ("sequester export study.zip", "one archive for an auditor"),
         ]
     print("\nCheck params.yaml, since the first run freezes the held-out sets. Then:")
+    _print_steps(steps)
+    print("The report will be reports/report.html.")
+
+
+def print_custody_steps(folder: Path, vault: Path, plan: Plan) -> None:
+    """Print what the custodian and then the developers do with a new study."""
+    roles = " ".join(dict.fromkeys(plan.held_out.values()))
+    look = f"sequester look {roles} --vault {shlex.quote(os.path.relpath(vault, folder))}"
+    print(f"\nThe vault is {printable(str(vault))}. Back it up, and let no developer read it.")
+    _print_steps(
+        [
+            (f"cd {shlex.quote(str(folder))}", ""),
+            ("git add -A && git commit -m Freeze", ""),
+            ("git push --all && dvc push", "once both have a remote"),
+        ]
+    )
+    print("Developers then clone it:")
+    _print_steps(
+        [
+            ("dvc pull && dvc repro", "as often as they like"),
+            (f"sequester register {roles}", "then commit, `git push` and `dvc push`"),
+        ]
+    )
+    print("You make the look, and never run `dvc repro`, which runs their code:")
+    run_model = " --run-model" if plan.data.withhold == "all" else ""
+    _print_steps([("git pull && dvc pull", ""), (look + run_model, "")])
+
+
+def _print_steps(steps: list[tuple[str, str]]) -> None:
     for step, comment in steps:
         print(f"  {printable(step):<36}  {f'# {comment}' if comment else ''}".rstrip())
-    print("The report will be reports/report.html.")

@@ -68,9 +68,12 @@ def supplied_model(
 def _file_for_models(
     request: Request, path: Path, table: Table, columns: list[str]
 ) -> dict[str, Path | bytes]:
-    """Leave out the outcome: the stage that reads models/ must never be handed a held-out label."""
+    """Leave out the outcome: the stage that reads models/ must never be handed a held-out label.
+
+    With a vault, no column is trusted to be harmless but the predictions.
+    """
     outcome = set(map(column_key, request.outcome_columns)) - set(map(column_key, columns))
-    if not any(map(table.has, outcome)):
+    if not (request.withhold or any(map(table.has, outcome))):
         return {path.name: path}
     return {f"{path.stem}_predictions.csv": _as_csv(table, [request.id or "", *columns])}
 

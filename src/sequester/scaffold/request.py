@@ -30,6 +30,7 @@ class Request(OutcomeFlags):
     files: list[str] = field(default_factory=list)
     subgroup: list[str] = field(default_factory=list)
     predictions: Path | None = None
+    withhold: str | None = None
     read: ReadOptions = field(default_factory=ReadOptions)
 
     def given(self, *names: str) -> list[str]:
@@ -111,6 +112,11 @@ class Request(OutcomeFlags):
             )
         self._check_outcome()
         self._check_model()
+        if self.withhold == "all" and self.has_predictions_apart:
+            raise InputError(
+                "--withhold all keeps every held-out row from the study, which --predictions would "
+                "be copied to. Put the predictions in a column of the table, or withhold labels."
+            )
 
     def _check_sets(self) -> None:
         if not self.tables():

@@ -21,11 +21,11 @@ _LOCAL = "# Only this machine has that path. For CI and colleagues, put a git UR
 _UNKNOWN = "# Its source is unknown. Add a line such as: sequester @ git+https://HOST/PATH@COMMIT"
 
 
-def requirements_text(plan: Plan) -> str:
+def requirements_text(plan: Plan, *, heading: str = _HEADING) -> str:
     """Pin Sequester, what it depends on, and the extras that the plan needs."""
     required = [line for line in metadata.requires("sequester") or () if ";" not in line]
     names = [re.split(r"[^\w.-]", line)[0] for line in required] + _extras(plan)
-    lines = [_HEADING, f"# sequester {__version__}", _NOT_ON_PYPI, *own_lines(own_source()), ""]
+    lines = [heading, f"# sequester {__version__}", _NOT_ON_PYPI, *own_lines(own_source()), ""]
     return "\n".join([*lines, *map(_pinned, sorted(names)), ""])
 
 

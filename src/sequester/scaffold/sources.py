@@ -35,8 +35,10 @@ def read_sources(request: Request) -> dict[str, InputTable]:
             identifiers(table, request.subject, setting="--subject", unique=False)
         for column in request.subgroup:
             group_labels(table, column, setting="--subgroup", missing=request.missing_codes(column))
-        is_taken = path.name.casefold() in [source.name.casefold() for source in sources.values()]
-        name = f"{set_name}_{path.name}" if is_taken else path.name
+        name, taken = path.name, [source.name.casefold() for source in sources.values()]
+        if request.withhold:
+            name, taken = f"{path.stem}.csv", taken + ([] if set_name == "test" else ["test.csv"])
+        name = f"{set_name}_{name}" if name.casefold() in taken else name
         sources[set_name] = InputTable(path, name, table)
     return sources
 

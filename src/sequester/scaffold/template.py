@@ -42,17 +42,21 @@ def workflow_file(prefix: str, *, software: str) -> tuple[str, bytes]:
 
     `prefix` is the study's path in the repository, such as "" or "studies/heart/".
     """
+    text = filled_in("workflow.yml", prefix).replace("-r requirements.txt", f"-r {software}")
+    name = "-".join(["sequester", *re.findall(r"\w+", prefix)])
+    return f"{'../' * prefix.count('/')}.github/workflows/{name}.yml", text.encode()
+
+
+def filled_in(workflow: str, prefix: str) -> str:
+    """Put the study's path and this Python's version into a workflow."""
     study = prefix.removesuffix("/") or "."
-    text = (_PACKAGE / "workflow.yml").read_text(encoding="utf-8")
-    text = text.replace("-r requirements.txt", f"-r {software}")
+    text = (_PACKAGE / workflow).read_text(encoding="utf-8")
     # The pinned versions are those that install under this Python.
     python = f"{sys.version_info.major}.{sys.version_info.minor}"
     text = re.sub(r'(?<=python-version: ")[\d.]+', python, text)
-    text = re.sub(
+    return re.sub(
         r"(?<=: ).*__STUDY__.*", lambda value: inline(value[0].replace("__STUDY__", study)), text
     )
-    name = "-".join(["sequester", *re.findall(r"\w+", prefix)])
-    return f"{'../' * prefix.count('/')}.github/workflows/{name}.yml", text.encode()
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,10 @@ from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
-from sequester.schema.results import StageResults
+from sequester.schema.results import StageResults, Standing
 
 Agreement = Literal["identical", "within tolerance", "diverged"]
+Withhold = Literal["labels", "all"]
 
 
 class StoredContents(TypedDict):
@@ -44,6 +45,17 @@ class DevelopmentBody(TypedDict):
     cases: StoredCases
 
 
+class FreezeCustody(TypedDict):
+    """Who holds a set, and what of it the study is not given."""
+
+    key: str
+    custodian: str
+    withhold: Withhold
+    outcome: list[str]
+    table: str
+    max_looks: int
+
+
 class FreezeBody(TypedDict):
     """The membership and content of a held-out set."""
 
@@ -57,6 +69,7 @@ class FreezeBody(TypedDict):
     changes: list[str]
     reason: str | None
     same_cases_as: NotRequired[list[str]]
+    custody: NotRequired[FreezeCustody]
 
 
 class AddedColumnsBody(TypedDict):
@@ -93,6 +106,7 @@ class StoredPins(TypedDict):
     thresholds: dict[str, float]
     predictions: dict[str, StoredSketch]
     development: NotRequired[StoredDevelopment]
+    fitted: NotRequired[dict[str, str | None]]
 
 
 class RegistrationBody(TypedDict):
@@ -110,6 +124,18 @@ class RegistrationBody(TypedDict):
     software: dict[str, str]
 
 
+class AttemptCustody(TypedDict):
+    """What a vault says of a look that it makes."""
+
+    custodian: str
+    number: int
+    max_looks: int
+    standing: Standing
+    lowered_since: str | None
+    model_run: Literal["wrapped", "unwrapped"] | None
+    leakage_warnings: int
+
+
 class AttemptBody(TypedDict):
     """Written before a set's labels are opened."""
 
@@ -118,6 +144,7 @@ class AttemptBody(TypedDict):
     stage: str
     predictions: dict[str, str]
     software: dict[str, str]
+    custody: NotRequired[AttemptCustody]
 
 
 class ResultBody(TypedDict):

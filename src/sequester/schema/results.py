@@ -8,7 +8,7 @@ from typing import Any, Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
-Standing = Literal["pre-specified", "amended", "post hoc"]
+Standing = Literal["pre-specified", "amended", "planned reuse", "post hoc"]
 Curve = list[dict[str, Any]]
 """The points of one line or histogram."""
 

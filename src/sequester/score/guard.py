@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from sequester.custody.vault import is_vault
 from sequester.errors import InputError, RefusedError, counted
 from sequester.study.labels.questions import case_matches
 from sequester.study.sets.sources import identity_columns
@@ -23,6 +24,10 @@ def refuse_held_out(
     table: Table, path: Path, *, outcome: Sequence[str], id: str | None, subject: str | None = None
 ) -> None:
     """Refuse a table with held-out cases of a study around it or around the working folder."""
+    if any(map(is_vault, path.resolve().parents)):
+        raise RefusedError(
+            f"{table.source} is in a vault, and `score` records nothing. Use `sequester look`."
+        )
     starts = (Path.cwd().resolve(), path.resolve().parent)
     for root in sorted(
         {each for start in starts for each in (start, *start.parents) if _is_study(each)}
@@ -33,6 +38,8 @@ def refuse_held_out(
                 f"Run `sequester register {name}` and `dvc repro`; if the results were seen "
                 "already, record that with `sequester disclose`."
             )
+            if study.plan.data.withhold:
+                way_on = way_on.replace("`dvc repro`", "ask the custodian for the look")
             if name not in study.plan.held_out:
                 way_on = (
                     "The plan no longer names that set: put it back, or give it up with "
@@ -71,7 +78,7 @@ def _held_out_cases(
         yield from _by_id_alone(table, named, freezes)
         return
     yield from ((name, count) for name, count in matches.items() if name != "development")
-    dropped = [freeze for freeze in freezes if freeze.set not in study.plan.held_out]
+    dropped = [each for each in freezes if each.custody or each.set not in study.plan.held_out]
     # An id that is also a development case's is cleared, if the outcomes show that it is one.
     cleared = [history.cases[entry.id] for entry in history.of_kind("development")]
     cleared = cleared if "development" in matches else []

@@ -10,6 +10,7 @@ from sequester.trail.ledger.ledger import Ledger
 if TYPE_CHECKING:
     from sequester.trail.records.freeze import Freeze
     from sequester.trail.records.history import History
+    from sequester.trail.records.rows import Keying
 
 
 class Study:
@@ -26,11 +27,18 @@ class Study:
         self.predictions = self.root / "data" / "predictions"
         self.user_models = self.root / "models"
         self.reports = self.root / "reports"
+        self.keying: Keying | None = None
+        """Set only in a vault, which alone can check a withheld column against its freeze."""
 
     @cached_property
     def ledger(self) -> Ledger:
         """The real repository's ledger, even when this folder is an experiment's copy."""
         return Ledger.open(self.root)
+
+    @property
+    def origin(self) -> Path:
+        """The study's folder in the real repository."""
+        return self.ledger.study
 
     def history(self) -> "History":
         """Read the ledger as it is now."""

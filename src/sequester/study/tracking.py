@@ -32,6 +32,18 @@ def dvc_add(folder: Path, paths: list[Path]) -> None:
         raise RefusedError(f"DVC cannot track {paths[0].name}: {error}") from error
 
 
+def is_as_tracked(folder: Path, path: Path) -> bool:
+    """Tell whether a path holds what its `.dvc` file names."""
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    try:
+        with Repo(str(folder)) as project:
+            return not project.status(targets=[f"{path}.dvc"])
+    except DvcException as error:
+        raise RefusedError(f"DVC cannot check {path.name}: {error}") from error
+
+
 def track_model_files(study: Study) -> None:
     """Give DVC each file that a model uses and that neither git nor DVC would keep."""
     for path in _loose_files(study):

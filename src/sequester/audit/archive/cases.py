@@ -19,6 +19,8 @@ from sequester.trail.records.history import History
 
 def disclose_cases(audited: Snapshot, *, archive_name: str) -> dict[str, bytes]:
     """Return a table for each set that the report shows, and put the disclosures in the report."""
+    if audited.plan.data.withhold:
+        raise RefusedError("--cases needs the held-out labels, which are in a vault. Leave it out.")
     if not audited.shown_open():
         raise RefusedError("No held-out set is open, so --cases has none to add. Leave it out.")
     if audited.current is None:

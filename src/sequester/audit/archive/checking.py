@@ -23,6 +23,7 @@ from sequester.audit.archive.zipping import (
     verify_manifest,
 )
 from sequester.audit.benchmark import verify_benchmark
+from sequester.audit.custody import verify_custody
 from sequester.audit.held_out import verify_held_out
 from sequester.audit.registrations import verify_registered_plans
 from sequester.audit.rendering import verify_report
@@ -82,6 +83,9 @@ def _verify_contents(
     history = audit.read_history(entries)
     shipped = {name: files[name] for name in TRUST_FILES if name in files}
     audit.checks += trust.checks(audit.entries, shipped, is_archive=True)
+    if history is not None:
+        with audit.failing_as("custody"):
+            audit.checks += verify_custody(history, trust.vault_keys, has_vault=False)
     (folder / PLAN).write_bytes(files[PLAN])
     study = audit.read_study(folder, history, checked_out=entries.keys())
     if study is None:

@@ -4,8 +4,11 @@ from importlib import resources
 
 from sequester.audit.archive.spreadsheets import csv_file
 from sequester.files import Json, json_text
+from sequester.terminal import printable
+from sequester.trail.attest.vault_signatures import fingerprint
 from sequester.trail.digests import digest_of
 from sequester.trail.ledger.entry import short
+from sequester.trail.records.custody import custodians, vault_looks
 from sequester.trail.records.history import History
 from sequester.trail.records.log import events
 
@@ -30,7 +33,30 @@ def worded_files(history: History) -> dict[str, bytes]:
         "README.txt": resources.files(__package__).joinpath("README.txt").read_bytes(),
         "ledger.csv": _table(history),
         "software.json": _software(history),
-    }
+    } | _custody(history)
+
+
+def _custody(history: History) -> dict[str, bytes]:
+    if history.custody is None:
+        return {}
+    key = history.custody["key"]
+    withheld = "all held-out data" if history.custody["withhold"] == "all" else "held-out labels"
+    lines = [
+        f"Withheld from the developers: {withheld}",
+        *(f"Held by: {custodian}" for custodian in custodians(history)),
+        f"The vault's key: {key}",
+        f"Its fingerprint: {fingerprint(key)}",
+        *(
+            f"Look {said['number']} of {said['max_looks']} at {look.registration.set}: by "
+            f"{look.attempts[0].actor} at {look.attempts[0].time}, under "
+            f"registration {short(look.registration.id)}"
+            for look, said in vault_looks(history)
+        ),
+        "",
+        "Anyone can write this file. Get vault.pub from the custodian, and check each signature:",
+        "    sequester verify ARCHIVE.zip --vault-key vault.pub",
+    ]
+    return {"custody.txt": "".join(f"{printable(line)}\n" for line in lines).encode()}
 
 
 def _table(history: History) -> bytes:

@@ -57,6 +57,14 @@ KINDS = {
         "The question has changed",
         "The goals answer the question as it was registered. Restore it, or report both.",
     ),
+    "planned_reuse": Kind(
+        "The cases had served earlier versions",
+        "Report every version's result, and confirm the model on new cases when you can.",
+    ),
+    "model_unwrapped": Kind(
+        "The model ran with the custodian's rights",
+        "Have its code and files reviewed, and set a wrapper in the vault's policy.",
+    ),
     "comparator_changed": Kind(
         "The comparator has changed",
         "The difference is not from the model that was registered before. To compare with that "

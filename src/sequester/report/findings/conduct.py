@@ -6,9 +6,11 @@ from typing import Any
 from sequester.errors import counted, listing
 from sequester.files import Json
 from sequester.report.amendments import became_met, changed_cases, earlier_questions
+from sequester.report.custody import why_lowered
 from sequester.report.findings.catalogue import Finding, Severity, serious_if
 from sequester.report.goals import outcome_of
 from sequester.report.numbers import Scale, joined
+from sequester.report.versions import WEAKER, as_an_update, own_version, versions_at
 from sequester.report.view import SetView, View
 
 USES = {
@@ -18,18 +20,21 @@ USES = {
 }
 
 
-def earlier_uses(each: SetView) -> str:
+def earlier_uses(view: View, each: SetView) -> str:
     """Say why a set is post hoc. A look on another branch leaves no count, so any may be why."""
     reuse: Mapping[str, Any] = each.results.get("reuse", {})
+    if why := why_lowered(view, each.results.get("registration", "")):
+        return f"the vault found that {why}"
+    unplanned = (own_version(view, each) or {}).get("unplanned")
     if uses := [words for use, words in USES.items() if reuse.get(use)]:
-        return f"cases in it {joined(uses)}"
+        return f"cases in it {joined(uses)}" + (f", and {unplanned}" if unplanned else "")
     return "cases in it had been seen, or used in development, elsewhere or under another plan"
 
 
 def post_hoc(view: View, each: SetView) -> Iterator[Finding]:
     """A result whose plan was fixed after its cases had been seen or used."""
     if each.results.get("standing") == "post hoc":
-        text = f"The result in {each.name} is post hoc: {earlier_uses(each)}."
+        text = f"The result in {each.name} is post hoc: {earlier_uses(view, each)}."
         yield Finding("post_hoc", Severity.SERIOUS, each.name, text)
 
 
@@ -47,6 +52,24 @@ def amended(view: View, each: SetView) -> Iterator[Finding]:
         effect = ", which turned a miss into a pass" if has_turned else ""
         text = f"After a look, {changed_cases(view, each)}{effect}.{_both(view, each, 0)}"
         yield Finding("amended", serious_if(has_turned), each.name, text)
+
+
+def planned_reuse(view: View, each: SetView) -> Iterator[Finding]:
+    """A later version on used cases, under a change plan that the first look pinned."""
+    if each.results.get("standing") == "planned reuse":
+        text = f"{as_an_update(view, each)} {WEAKER}"
+        yield Finding("planned_reuse", Severity.CAUTION, each.name, text)
+
+
+def unwrapped(view: View, each: SetView) -> Iterator[Finding]:
+    """A model that could have read the vault, in this look or in an earlier one."""
+    looks = view.custody["looks"] if view.custody and each.is_held_out else ()
+    if any(look["model_run"] == "unwrapped" for look in looks):
+        text = (
+            f"The vault that holds {each.name} ran the developers' code with no wrapper, so that "
+            "code could have read the labels."
+        )
+        yield Finding("model_unwrapped", Severity.CAUTION, each.name, text)
 
 
 def question_changed(view: View) -> Iterator[Finding]:
@@ -100,10 +123,10 @@ def _both(view: View, each: SetView, which: int) -> str:
 
 
 def reused(view: View, each: SetView) -> Iterator[Finding]:
-    """Cases that were not new when the look began. An amendment reuses them by definition."""
+    """Cases that were not new when the look began. An amendment or an update is meant to."""
     reuse: Mapping[str, Any] = each.results.get("reuse", {})
     counts = {use: reuse[use] for use in USES if reuse.get(use)}
-    if each.results.get("standing") == "amended":
+    if each.results.get("standing") in ("amended", "planned reuse"):
         counts.pop("looked_at", None)
     if not counts:
         return
@@ -129,9 +152,13 @@ def disclosed(view: View) -> Iterator[Finding]:
 
 
 def superseded(view: View) -> Iterator[Finding]:
-    """Looks that this report's results do not come from, other than the originals of amendments."""
+    """Looks that this report's results do not come from, but for originals and earlier versions."""
     looks = view.summary["looks"]
     beside = {key for look in looks if not look["superseded"] for key in look["amends"]}
+    for each in view.looked:
+        if each.results["standing"] == "planned reuse":
+            versions = versions_at(view, each.name)
+            beside |= {one["registration"] for one in versions if one["standing"] != "post hoc"}
     earlier: dict[str, list[Json]] = {}
     for look in looks:
         if look["looked"] and look["superseded"] and look["registration"] not in beside:
@@ -154,5 +181,5 @@ def data_notes(view: View) -> Iterator[Finding]:
         yield Finding("data_note", Severity.CAUTION, None, note)
 
 
-RULES = (post_hoc, amended, diverged, standing_corrected, reused)
+RULES = (post_hoc, amended, planned_reuse, unwrapped, diverged, standing_corrected, reused)
 STUDY_RULES = (pooled_post_hoc, question_changed, disclosed, superseded, data_notes)

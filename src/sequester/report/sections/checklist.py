@@ -58,8 +58,7 @@ def _of_conduct(view: View) -> Iterator[Item]:
     yield "Deviations justified; failed and unreported runs kept", "AI25, CADe", trail
     yield "A fixed limit on the uses of each case, and a log of them", "CADe", _limit(view)
     yield "Reused and never-used cases reported apart", "CADe", _reuse(view)
-    access = f"This report shows no held-out row. {_AUTHORS} control access to the raw data."
-    yield "Developers see only summary results", "CADe", Answer(remark=access)
+    yield "Developers see only summary results", "CADe", _access(view)
     item = "Test data independent of training data, by patient and ideally by site"
     yield item, "AI25", _independence(view)
     yield "Goals judged on a confidence limit, with multiplicity controlled", "AI25", _goals(view)
@@ -100,6 +99,15 @@ def _names(sets: list[SetView]) -> str:
     return listing((each.label().text for each in sets), most=6)
 
 
+def _access(view: View) -> Answer:
+    if view.custody is None:
+        return Answer(
+            remark=f"This report shows no held-out row. {_AUTHORS} control access to the raw data."
+        )
+    features = "" if view.custody["withhold"] == "all" else "They had the held-out features. "
+    return Answer("trail", f"{features}The custodian must control access to the vault.")
+
+
 def _fixed_beforehand(view: View) -> Answer:
     post_hoc = [each for each in view.open if each.results.get("standing") == "post hoc"]
     remarks = [f"Post hoc: {_names(post_hoc)}."] if post_hoc else []
@@ -135,6 +143,8 @@ def _limit(view: View) -> Answer:
         return Answer(remark="Nothing is registered yet.")
     limit = view.evaluation["max_looks"]
     limits = {limit, *(look.get("max_looks", limit) for look in view.summary["looks"])}
+    if view.custody:
+        limits = {view.custody["max_looks"], *(look["max_looks"] for look in view.custody["looks"])}
     if len(limits) > 1:
         return Answer(
             "trail", f"The limit was not fixed: it has been {joined(map(str, sorted(limits)))}."

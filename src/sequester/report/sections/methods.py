@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 from sequester.errors import counted
 from sequester.files import Json
+from sequester.report import custody
 from sequester.report.amendments import amended_sets, changed_cases, earlier_questions
 from sequester.report.blocks import Block, Paragraph
 from sequester.report.findings.conduct import earlier_uses
 from sequester.report.goals import claim
 from sequester.report.numbers import joined, percent
 from sequester.report.overview import outcome
+from sequester.report.versions import as_an_update
 from sequester.report.view import SetView, View, is_trained_here
 
 _METHODS = {
@@ -45,6 +47,8 @@ def blocks(view: View) -> Iterator[Block]:
         _analyses,
         _goals,
         _standing,
+        _change_plan,
+        custody.methods,
         _conduct,
     )
     yield Paragraph(" ".join(sentence for part in parts for sentence in part(view)), quotation=True)
@@ -107,6 +111,8 @@ def _models(view: View) -> Iterator[str]:
 
 
 def _recipe(model: Json) -> str:
+    if registration := model.get("registration"):
+        return f"was the version of registration {registration[:8]}, with its very predictions"
     if model["predictions"] or model.get("in_data"):
         return "was made elsewhere, and its predictions were supplied"
     if not model["estimator"]:
@@ -177,7 +183,9 @@ def _threshold(view: View) -> Iterator[str]:
         return
     value, rule = sets[-1].results["threshold"], view.evaluation["threshold"]
     how = "the default" if rule is None else "set in the plan"
-    if isinstance(rule, dict):
+    if view.model.get("registration"):
+        how = "that of the model's registration"
+    elif isinstance(rule, dict):
         key, goal = next((key, goal) for key, goal in rule.items() if goal is not None)
         aim = (
             f"maximise {view.noun(goal)}"
@@ -189,6 +197,8 @@ def _threshold(view: View) -> Iterator[str]:
     compared = [each.results["against"] for each in sets if "against" in each.results]
     if (theirs := compared[-1].get("threshold") if compared else None) not in (None, value):
         source = "set in the plan" if view.evaluation["against_threshold"] is not None else how
+        if view.plan["models"][view.evaluation["against"]].get("registration"):
+            source = "as it had been registered"
         yield f"The comparator's threshold was {theirs:.6g}, {source}."
 
 
@@ -292,21 +302,32 @@ def _goals(view: View) -> Iterator[str]:
 
 def _standing(view: View) -> Iterator[str]:
     if names := [each.name for each in view.looked if each.results["standing"] == "pre-specified"]:
+        pinned = "model" if view.plan["data"].get("withhold") == "all" else "predictions"
         yield (
-            f"For {joined(names)}, plan and predictions were registered before any recorded look "
+            f"For {joined(names)}, plan and {pinned} were registered before any recorded look "
             "at those cases."
         )
     for each in amended_sets(view):
         yield f"After a look, {changed_cases(view, each)}, and the same plan was run again."
     for each in view.looked:
         if each.results["standing"] == "post hoc":
-            yield f"For {each.name}, the analysis is post hoc: {earlier_uses(each)}."
+            yield f"For {each.name}, the analysis is post hoc: {earlier_uses(view, each)}."
         if "diverged_from" in each.results:
             yield f"The numbers for {each.name} are those of a replay that differs from its look."
     if view.pooled_after_a_look:
         yield "The pooled analysis is post hoc: the list of cohorts changed after a look."
     if names := [each.name for each in view.held_out if not each.is_open]:
         yield f"No result under this plan is reported for {joined(names)}."
+
+
+def _change_plan(view: View) -> Iterator[str]:
+    updates = view.evaluation.get("updates")
+    reused = [each for each in view.looked if each.results["standing"] == "planned reuse"]
+    yield from (as_an_update(view, each) for each in reused)
+    if reused and updates and updates["count"] > 1:
+        yield f"The error rate was divided over the {updates['count']} planned updates."
+    if updates and not view.plan["models"].get(view.evaluation["against"], {}).get("registration"):
+        yield f"The plan provides for {counted(updates['count'], 'later update')} of the model."
 
 
 def _conduct(view: View) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sequester.files import Json
+from sequester.report import custody, versions
 from sequester.report.blocks import Block, Bullets, Cell, Heading, Paragraph, ReportTable, Row
 from sequester.report.goals import claim, outcome_of
 from sequester.report.numbers import Scale, moment
@@ -20,6 +21,10 @@ LIMITS = (
     "model made elsewhere never saw them.",
     "It does not establish compliance with any regulation or reporting guideline.",
 )
+_OF_CUSTODY = (
+    "The vault's signatures show which looks it made. They cannot show that no developer had the "
+    "data before the vault did, or by another way, nor that the custodian kept it to themselves."
+)
 
 
 def blocks(view: View) -> Iterator[Block]:
@@ -32,7 +37,7 @@ def blocks(view: View) -> Iterator[Block]:
         yield _history(events)
     yield from _digests(view)
     yield Heading("What the trail cannot prove")
-    yield Bullets(LIMITS)
+    yield Bullets([_OF_CUSTODY, *LIMITS[1:]] if view.custody else LIMITS)
     yield from _signatures(events)
 
 
@@ -40,6 +45,8 @@ def in_brief(view: View) -> Iterator[ReportTable]:
     """List the looks, and whatever needed a reason."""
     if looks := view.summary["looks"]:
         yield _looks(view, looks)
+    yield from versions.tables(view)
+    yield from custody.tables(view)
     rows = [
         [_when(event), event["set"] or "", event["text"], event["reason"]]
         for event in view.summary["events"]
@@ -148,10 +155,10 @@ def _digests_of(freeze: Json | None, look: Json | None) -> Iterator[tuple[str, s
         digests |= {f"Model {name}": digest for name, digest in look["models"].items()}
         digests |= {f"Predictions of {name}": each for name, each in pins["predictions"].items()}
         digests |= {f"File models/{name}": digest for name, digest in pins["code"].items()}
-        versions = ", ".join(
+        software = ", ".join(
             f"{name} {version}" for name, version in sorted(look["software"].items())
         )
-        yield "Software at registration", versions
+        yield "Software at registration", software
     yield from ((what, str(digest)[:SHORT_DIGEST]) for what, digest in digests.items() if digest)
 
 

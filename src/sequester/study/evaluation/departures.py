@@ -8,6 +8,7 @@ from sequester.plan.yaml12 import load_yaml
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
+from sequester.trail.records.sketch import WITHHELD
 from sequester.trail.records.standing import amended_looks
 
 
@@ -21,7 +22,7 @@ def registered_question(look: Look) -> str | None:
 def amended_cases(history: History, look: Look) -> Json | None:
     """Count the cases that were withdrawn or changed since the first look that this one amends.
 
-    `changed` is None where the freezes' digests cannot tell.
+    `changed` is None where the freezes' digests cannot tell. A vault's leave out the outcome.
     """
     originals = amended_looks(history, look)
     if not originals:
@@ -37,7 +38,7 @@ def amended_cases(history: History, look: Look) -> Json | None:
         if columns in before.cases.contents
     ]
     withdrawn, changed = before.n - after.n, int(np.any(differs, axis=0).sum())
-    can_tell = bool(differs) and bool(withdrawn or changed)
+    can_tell = bool(differs) and bool(withdrawn or changed) and after.custody is None
     return {"of": before.n, "withdrawn": withdrawn, "changed": changed if can_tell else None}
 
 
@@ -71,6 +72,8 @@ def _difference(history: History, before: Look, after: Look, name: str) -> str |
     was, now = (each.registration.pins.outputs for each in (before, after))
     assert was is not None and now is not None
     old, new = _freeze(history, before), _freeze(history, after)
+    if was.predictions[name] == WITHHELD:
+        return None if _is_same_fit(before, after, name) else "fitted model"
     same_ids = np.array_equal(old.cases.ids, new.cases.ids)
     if same_ids and was.predictions[name].agrees_with(now.predictions[name]):
         return None
@@ -78,6 +81,17 @@ def _difference(history: History, before: Look, after: Look, name: str) -> str |
     if old.digest() != new.digest() and None not in digests:
         return "fitted model" if len(digests) > 1 else None
     return "predictions" if same_ids else None
+
+
+def _is_same_fit(before: Look, after: Look, name: str) -> bool:
+    was, now = (each.registration for each in (before, after))
+    fits = [
+        each.outputs.development and each.outputs.development.predictions.get(name)
+        for each in (was, now)
+    ]
+    if fits[0] and fits[1]:
+        return fits[0].agrees_with(fits[1])
+    return was.entry.body["models"][name] == now.entry.body["models"][name]
 
 
 def _recorded_metrics(look: Look, name: str) -> Json:

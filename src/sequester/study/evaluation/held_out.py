@@ -22,6 +22,7 @@ from sequester.study.evaluation.goals import judge_set
 from sequester.study.evaluation.measures import add_warning, by_earlier_use, estimates, full_results
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.look import Opened, look_at
+from sequester.study.gate.signed import signed_result
 from sequester.study.models.combining import units
 from sequester.study.study import Study
 from sequester.trail.records.history import History
@@ -33,13 +34,16 @@ from sequester.trail.records.standing import weakest
 def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, SetResults]:
     """Return a stage's results for each set of a role, or why the set is sealed."""
     current = CurrentState(study)
-    sets = {
-        name: look_at(current, name, stage=stage, compute=partial(_compute, current, name, stage))
-        for name in study.plan.sets_of(role)
-    }
+    results_of = signed_result if study.plan.data.withhold else evaluated
+    sets = {name: results_of(current, name, stage=stage) for name in study.plan.sets_of(role)}
     if sets and role == "external" and stage == "bootstrap_ci":
         sets["external"] = _pooled(study, sets)
     return sets
+
+
+def evaluated(current: CurrentState, name: str, *, stage: str) -> SetResults:
+    """Evaluate a set whose labels are at hand, if a registration opens it."""
+    return look_at(current, name, stage=stage, compute=partial(_compute, current, name, stage))
 
 
 def replayed(current: CurrentState, name: str, *, stage: str) -> SetResults:
@@ -52,7 +56,7 @@ def _compute(current: CurrentState, name: str, stage: str, opened: Opened) -> St
     plan = current.study.plan
     cases = units(opened.truth, opened.scored, plan.evaluation.combine)
     if stage == "evaluate":
-        return estimates(cases, plan, name=name)
+        return estimates(cases, plan, name=name, hide_cases=plan.data.withhold == "labels")
     development = None
     if current.development.models:
         development = current.development.resubstitution(list(opened.scored.features.columns))

@@ -43,13 +43,16 @@ def assessed(cases: Units, settings: Settings, *, name: str, in_full: bool = Fal
     return cast(StageResults, results)
 
 
-def estimates(cases: Units, plan: Plan, *, name: str) -> StageResults:
-    """Return point estimates and curves, for the `evaluate` stage."""
-    from sequester.analysis.curves import curves
+def estimates(cases: Units, plan: Plan, *, name: str, hide_cases: bool = False) -> StageResults:
+    """Return point estimates and curves, for the `evaluate` stage.
+
+    `hide_cases` is for readers who know each case's prediction, and must not learn its outcome.
+    """
+    from sequester.analysis.curves import curves, pooled_in_groups
 
     results = assessed(cases, replace(settings_of(plan), method="none"), name=name)
-    scored = cases.scored
-    drawn = curves(cases.truth, scored.model, level=plan.intervals.level, subject=scored.subject)
+    model = pooled_in_groups(cases.truth, cases.scored.model) if hide_cases else cases.scored.model
+    drawn = curves(cases.truth, model, level=plan.intervals.level, subject=cases.scored.subject)
     return results | {"curves": drawn}
 
 

@@ -15,6 +15,7 @@ from sequester.schema.results import (
     Standing,
     open_sets,
 )
+from sequester.study.evaluation.custody import custody_facts
 from sequester.study.evaluation.departures import (
     amended_cases,
     changed_comparator,
@@ -29,7 +30,13 @@ from sequester.trail.records.history import History
 from sequester.trail.records.log import events
 from sequester.trail.records.looks import Look
 from sequester.trail.records.replay import diverging
-from sequester.trail.records.standing import amended_looks, corrections, standings
+from sequester.trail.records.standing import (
+    amended_looks,
+    corrections,
+    standings,
+    unplanned_updates,
+)
+from sequester.trail.records.updates import COUNT, comparator_of, has_met_goals, is_update
 
 _RECORDED = ("n", "metrics", "difference", "goals")
 
@@ -70,6 +77,8 @@ def summarise(study: Study, history: History) -> Json:
             for look in history.looks
         ],
         "pooled": _pooled_records(history),
+        "custody": custody_facts(history, sets),
+        "versions": _versions(history),
         "events": [asdict(event) for event in events(history) if not event.is_routine],
     }
 
@@ -108,6 +117,23 @@ def _pooled_records(history: History) -> list[Json]:
             "results": {key: entry.body["results"].get(key) for key in _RECORDED},
         }
         for entry in history.of_kind("pooled")
+    ]
+
+
+def _versions(history: History) -> list[Json]:
+    """List the looks under a change plan, each with the registration that it was compared with."""
+    spent, unplanned = [look for look in history.looks if look.is_spent], unplanned_updates(history)
+    return [
+        {
+            "registration": look.registration.id,
+            "model": look.registration.model,
+            "against": comparator_of(look.registration) if is_update(look) else None,
+            "count": look.registration.pins.plan[COUNT],
+            "met": has_met_goals(history, look, spent),
+            "unplanned": unplanned.get(look),
+        }
+        for look in spent
+        if COUNT in look.registration.pins.plan
     ]
 
 

@@ -43,6 +43,8 @@ def _is_same_model(
 
     Without this, a trivial correction would let a model be retrained until it is lucky.
     """
+    if freeze.set not in current.study.plan.sets_with_features:
+        return True  # by its other pins; the vault compares the predictions
     digest = model_digests(current.study).get(model)
     if digest is not None and digest == look.registration.entry.body["models"][model]:
         return True

@@ -8,7 +8,7 @@ from sequester.study.models.development import DevelopmentData
 from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.models.samples import feature_names
 from sequester.study.models.scored import Scored, described_columns, score_set
-from sequester.study.models.store import ReleasedPredictions, StoredPredictions
+from sequester.study.models.store import ReleasedPredictions, StoredPredictions, model_digests
 from sequester.study.sets.sources import identity_columns, outcome_columns
 from sequester.study.sets.store import current_manifest
 from sequester.study.study import Study
@@ -17,7 +17,7 @@ from sequester.trail.digests import digest_of
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.registration import DevelopmentPins, Outputs, Pins
-from sequester.trail.records.sketch import Sketch
+from sequester.trail.records.sketch import WITHHELD, Sketch
 
 
 class CurrentState:
@@ -100,10 +100,21 @@ class CurrentState:
             model: Sketch.of(predictions.values(model, "development"))
             for model in self.development.models
         }
+        sketches, fitted = dict.fromkeys(models, WITHHELD), None
+        if name in plan.sets_with_features:
+            sketches = {model: Sketch.of(predictions.values(model, name)) for model in models}
+        else:
+            digests_of_fits = model_digests(self.study)
+            fitted = {
+                model: digests_of_fits.get(model)
+                for model in models
+                if plan.models[model].is_trained
+            }
         return Outputs(
             training=digest_of(columns) if columns else None,
             thresholds=self.development.thresholds,
-            predictions={model: Sketch.of(predictions.values(model, name)) for model in models},
+            predictions=sketches,
+            fitted=fitted,
             development=DevelopmentPins(columns, on_development),
             as_released=self._as_released(predictions, name),
         )

@@ -7,6 +7,7 @@ from sequester.study.gate.current_state import CurrentState
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
+from sequester.trail.records.pin_changes import FIT
 from sequester.trail.records.registration import Pins
 
 
@@ -57,7 +58,7 @@ def limit_reached(name: str, used: int) -> str:
 
 def _since(name: str, latest: Look, changes: dict[str, str]) -> str:
     way_back = "Undo that"
-    if changes.keys() <= {"predictions", "development", "threshold"}:
+    if changes.keys() <= {"predictions", "development", "threshold", FIT}:
         way_back = "Restore the registered predictions (`dvc pull` fetches them)"
     return (
         f"Since registration {latest.registration.id[:8]}, {'; '.join(changes.values())}. "

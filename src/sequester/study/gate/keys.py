@@ -14,7 +14,7 @@ _NO_BEARING = ("format", "software", "study", "benchmark", "compute", "evaluatio
 _PINNED_BY_CONTENT = (
     "split.test",
     *(f"data.{key}" for key in ("development", "external", "id", "files", "read", "read_by_file")),
-    *("data.shared_ids", "data.identical_rows"),
+    *("data.shared_ids", "data.identical_rows", "data.withhold"),
 )
 """These choose and read the cases, which the freeze and the training data's digest pin."""
 _RESPELLED_BELOW = ("evaluation.goals", "data.subject", "data.categorical", "data.missing")
@@ -71,6 +71,8 @@ def _goal_keys(plan: Plan, name: str) -> Json:
     """Pin a set's goals, and those before them: an earlier miss makes a later goal descriptive."""
     names = {name} if name == "test" else {name, "external"}
     criteria = plan.evaluation.criteria
+    if plan.evaluation.updates is not None:
+        names |= {each.set for _, each in criteria}  # a version must meet them all to be the base
     last = max((position for position, each in criteria if each.set in names), default=0)
     goals = [f"evaluation.goals.{position}" for position in range(1, last + 1)]
     pinned = under(flat_keys(plan), *goals)

@@ -13,6 +13,7 @@ from sequester.schema.entries import AttemptBody, ResultBody
 from sequester.schema.results import AboutOpenSet, OpenSet, SetResults, StageResults, as_open
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, Sealed, decide
+from sequester.study.labels.released import refuse_other_custody
 from sequester.study.labels.store import LabelStore
 from sequester.study.models.scored import Scored
 from sequester.study.sets.sources import normalised_rows
@@ -26,7 +27,7 @@ from sequester.trail.records.folder_copies import record_uses
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.pin_changes import is_corrected
 from sequester.trail.records.replay import agreement
-from sequester.trail.records.rows import Mask
+from sequester.trail.records.rows import Keying, Mask
 from sequester.trail.records.standing import standings
 
 
@@ -55,6 +56,7 @@ def look_at(
     study = current.study
     with study.ledger.locked():
         history = study.history()
+        refuse_other_custody(study.plan, history)
         decision = decide(current, history, name)
         if (
             isinstance(decision, Open)
@@ -107,10 +109,11 @@ def _checked_store(current: CurrentState, freeze: Freeze) -> LabelStore:
     stored, name = current.predictions.stored, freeze.set
     labels, features = LabelStore(stored), stored.features(name)
     in_use = [key for key in current.used_columns(freeze) if key in features.cells]
-    for digests in (
+    for plain in (
         labels.commitment(name),
         normalised_rows(features, stored.plan, in_use).column_digests,
     ):
+        digests = (current.study.keying or Keying()).of_columns(plain)
         if edited := [key for key, now in digests.items() if freeze.columns[key] != now]:
             raise RefusedError(
                 f"The stored copy of {name} differs from its freeze in {listing(edited)}. "

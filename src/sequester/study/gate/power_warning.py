@@ -29,13 +29,18 @@ def warn_of_low_power(study: Study, freezes: Mapping[str, Freeze]) -> None:
     unmet = _unmet_in_development(study) if criteria else {}
     for position, criterion in criteria:
         for doubt in _doubts(study.plan, criterion, unmet, validation):
-            warn(f"goal {position} {doubt} The look is not spent until `dvc repro`.")
-    _warn_of_outliers(developed)
+            warn(f"goal {position} {doubt} {_not_spent(study.plan)}.")
+    _warn_of_outliers(study, developed)
     if validation is not None:
         _warn_of_primary_goal(study, freezes, validation)
 
 
-def _warn_of_outliers(developed: Mapping[str, SetResults]) -> None:
+def _not_spent(plan: Plan) -> str:
+    until = "the custodian makes it" if plan.data.withhold else "`dvc repro`"
+    return f"The look is not spent until {until}"
+
+
+def _warn_of_outliers(study: Study, developed: Mapping[str, SetResults]) -> None:
     """Held-out data are likely to have the same slips, which would spoil the look."""
     found = {
         warning["code"]: warning["message"]
@@ -44,7 +49,7 @@ def _warn_of_outliers(developed: Mapping[str, SetResults]) -> None:
         for warning in results.get("warnings", ())
     }
     if message := found.get("outcome_codes") or found.get("heavy_errors"):
-        warn(f"in the development data: {message} The look is not spent until `dvc repro`.")
+        warn(f"in the development data: {message} {_not_spent(study.plan)}.")
 
 
 def _unmet_in_development(study: Study) -> Mapping[str, str]:
@@ -95,7 +100,7 @@ def _warn_of_primary_goal(study: Study, freezes: Mapping[str, Freeze], validatio
             warn(
                 f"the primary goal ({criterion.metric} in {criterion.set}) has a chance of about "
                 f"{chance:.0%} of being met, given the validation results and "
-                f"{counted(n, 'case')}. The look is not spent until `dvc repro`{advice}."
+                f"{counted(n, 'case')}. {_not_spent(study.plan)}{advice}."
             )
 
 

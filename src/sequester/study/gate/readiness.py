@@ -10,14 +10,17 @@ from sequester.analysis.data import Data, validate_inputs
 from sequester.analysis.inputs import Prediction, Settings, are_probabilities
 from sequester.analysis.metric import Metric
 from sequester.analysis.warnings import prediction_warnings
-from sequester.errors import InputError, counted
+from sequester.errors import InputError, RefusedError, counted, listing
 from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.proportions import wilson
 from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
+from sequester.study.gate.current_state import CurrentState
 from sequester.study.models.combining import units
 from sequester.study.models.scored import Scored
 from sequester.terminal import warn
+from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.registration import Outputs
 
 _SUPPLIES = {
     "horizon": "outcome.horizon",
@@ -62,6 +65,17 @@ def check_readiness(plan: Plan, name: str, scored: Scored) -> None:
             doubts += [f"goal {goal}, {doubt}" for doubt in found]
     for doubt in doubts:
         warn(doubt)
+
+
+def check_withheld(current: CurrentState, freeze: Freeze, outputs: Outputs) -> None:
+    """Check what can be without a set's features. The vault does the rest, before the look."""
+    if lacking := [key for key in current.used_columns(freeze) if key not in freeze.columns]:
+        raise InputError(
+            f"The plan uses {listing(lacking)}, which the vault's table of {freeze.set} lacks. "
+            f"It has: {listing(freeze.columns, most=30)}."
+        )
+    if None in (outputs.fitted or {}).values():
+        raise RefusedError("data/models lacks the fitted model; run `dvc pull` or `dvc repro`.")
 
 
 def _with_blank_outcomes(plan: Plan, scored: Scored) -> Data:

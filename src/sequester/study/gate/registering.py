@@ -5,23 +5,28 @@ from contextlib import suppress
 
 from sequester.errors import AbsentFileError, InputError, RefusedError, counted, suggestion
 from sequester.files import Json
+from sequester.plan.flat import flat_keys, under
 from sequester.plan.plan import Plan
+from sequester.plan.reading import plan_as_written
 from sequester.schema.entries import RegistrationBody
 from sequester.study.gate.amendment import amended_look
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, decide, limit_reached
 from sequester.study.gate.power_warning import warn_of_low_power
-from sequester.study.gate.readiness import check_readiness
+from sequester.study.gate.readiness import check_readiness, check_withheld
 from sequester.study.labels.freezing import refuse_changes
 from sequester.study.labels.questions import raw_digests
+from sequester.study.models.registered import keep_predictions
 from sequester.study.models.store import model_digests
 from sequester.study.software import versions
 from sequester.study.study import Study
 from sequester.terminal import warn
+from sequester.trail.records.custody import vault_limit
 from sequester.trail.records.folder_copies import record_uses
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
-from sequester.trail.records.standing import standings
+from sequester.trail.records.registration import Registration
+from sequester.trail.records.standing import standings, unplanned_updates
 
 
 def named_sets(plan: Plan, names: Iterable[str], *, also: Iterable[str] = ()) -> list[str]:
@@ -56,10 +61,15 @@ def register(study: Study, names: list[str], *, reason: str | None) -> dict[str,
             if isinstance(each, Open)
         }
         for body in bodies:
-            ids[body["set"]] = study.ledger.append("registration", body).id
+            entry = study.ledger.append("registration", body, format=_format(study.plan))
+            ids[body["set"]] = entry.id
+            keep_predictions(study, Registration(entry))
         history = study.refresh_state()
     warn_of_low_power(study, {body["set"]: history.freezes[body["freeze"]] for body in bodies})
-    standing = standings(history)
+    standing, unplanned = standings(history), unplanned_updates(history)
+    for name in names:
+        if why := unplanned.get(history.look_of[ids[name]]):
+            warn(f"this is no planned update of {name}, since {why}.")
     return {
         name: {
             "registration": ids[name],
@@ -70,12 +80,17 @@ def register(study: Study, names: list[str], *, reason: str | None) -> dict[str,
     }
 
 
+def _format(plan: Plan) -> int:
+    """Release 0.1.0 would call a planned update post hoc, and look at a vault's set itself."""
+    return 2 if plan.data.withhold or plan.evaluation.updates else 1
+
+
 def _require_fresh_predictions(current: CurrentState, history: History) -> None:
     """Check the raw data too where it is at hand, since DVC may not have run since it changed."""
     predictions = current.predictions
     with suppress(AbsentFileError):
         raw = raw_digests(current.study, history)
-        refuse_changes(raw.changes)
+        refuse_changes(raw.changes, current.study.plan)
         if predictions is not None and not raw.is_stored_as(predictions.stored.manifest):
             predictions = None
     if predictions is None:
@@ -92,7 +107,12 @@ def _registration(
     if freeze is None or pins is None or pins.outputs is None:
         raise RefusedError("The ledger lacks this set's freeze; run `dvc repro -f split` first.")
     # Gathering the inputs finds a wrong column now, before it could waste the look.
-    check_readiness(study.plan, freeze.set, current.scored(freeze, pins.outputs.thresholds))
+    if freeze.set in study.plan.sets_with_features:
+        check_readiness(study.plan, freeze.set, current.scored(freeze, pins.outputs.thresholds))
+    else:
+        check_withheld(current, freeze, pins.outputs)
+    if study.plan.is_update:
+        _refuse_edited_goals(study, history, freeze.set)
     _check_earlier_use(study, history, freeze, reason)
     earlier = history.looks_of(freeze.set)
     changes = list(earlier[-1].changes(pins).values()) if earlier else []
@@ -112,10 +132,29 @@ def _registration(
     }
 
 
+def _refuse_edited_goals(study: Study, history: History, name: str) -> None:
+    """An update is judged on the change plan's goals, so an edit of the others would be lost."""
+    written = under(flat_keys(plan_as_written(study.plan_text)), "evaluation.goals")
+    plans = [
+        flat_keys(study.plan),
+        *(look.registration.pins.plan for look in history.looks_of(name)),
+    ]
+    if written and all(written != under(plan, "evaluation.goals") for plan in plans):
+        raise InputError(
+            "An update is judged on evaluation.updates.goals, so the change to evaluation.goals "
+            "would have no effect. Undo it; or remove evaluation.updates, for a post hoc look."
+        )
+
+
 def _check_earlier_use(study: Study, history: History, freeze: Freeze, reason: str | None) -> None:
     name, used = freeze.set, history.most_looks(freeze.entry.id)
     if used >= study.plan.evaluation.max_looks:
         raise RefusedError(limit_reached(name, used))
+    if (limit := vault_limit(history)) is not None and used >= limit:
+        warn(
+            f"cases of {name} have had {counted(used, 'look')}, which is all that the vault last "
+            "allowed. Only the custodian can raise that."
+        )
     uses = history.earlier_use(freeze.entry.id)
     uses["developed_on"] = history.developed_on(
         freeze.entry.id,

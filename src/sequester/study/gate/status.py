@@ -3,6 +3,7 @@
 from sequester.files import Json
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Sealed, decide
+from sequester.study.gate.signed import waiting_reason
 from sequester.study.study import Study
 from sequester.trail.records.standing import standings
 
@@ -25,7 +26,9 @@ def status(study: Study) -> dict[str, Json]:
             sets[name] |= {"standing": None, "registration": None, "note": decision.reason}
             continue
         note = None
-        if decision.pins.outputs is None:
+        if study.plan.data.withhold and not decision.look.is_complete:
+            sets[name]["state"], note = "waiting", waiting_reason(name)
+        elif decision.pins.outputs is None:
             note = "The plan matches; `dvc repro` makes the predictions and checks them."
         elif not decision.look.is_spent:
             note = "Registered. The next `dvc repro` is the look."

@@ -30,17 +30,22 @@ from sequester.trail.records.history import History
 from sequester.trail.records.rows import NormalisedRows
 
 
-def refuse_changes(changed: dict[str, list[str]]) -> None:
+def refuse_changes(changed: dict[str, list[str]], plan: Plan) -> None:
     """Stop if any frozen set differs from its freeze."""
-    if not changed:
-        return
+    if changed:
+        raise RefusedError(changes_in_words(changed, plan))
+
+
+def changes_in_words(changed: dict[str, list[str]], plan: Plan) -> str:
+    """Say how frozen sets have changed, and the way on."""
     lines = [
         f"The frozen set {name} has changed: {'; '.join(changes)}."
         for name, changes in changed.items()
     ]
-    commands = " and ".join(f'`sequester freeze {name} --reason "..."`' for name in changed)
-    advice = f"Undo the change, or record it with {commands}. Earlier results are kept."
-    raise RefusedError("\n".join([*lines, advice]))
+    who, flag = ("have the custodian ", " --vault DIR") if plan.data.withhold else ("", "")
+    commands = " and ".join(f'`sequester freeze {name}{flag} --reason "..."`' for name in changed)
+    advice = f"Undo the change, or {who}record it with {commands}. Earlier results are kept."
+    return "\n".join([*lines, advice])
 
 
 def refuse_leakage(sets: Partition, plan: Plan) -> list[str]:
@@ -78,6 +83,7 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
     development = unrecorded_development(history, sets)
     if development is not None:
         _refuse_dropped_sets(study, history, development)
+        _refuse_ids_in_vault(study, history, development, sets)
     bodies = {
         name: _freeze(study, history, sets, name, reason=None, same_cases=None)
         for name, held_out in sets.held_out.items()
@@ -86,20 +92,39 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
     for name, held_out in sets.held_out.items():
         if held_out.freeze is None:
             _record_freeze(study, bodies[name], held_out)
-        elif held_out.cases is not None:
-            present = held_out.cases.rows.column_digests
-            added = {key: present[key] for key in present if key not in held_out.freeze.columns}
-            if added:
-                body: AddedColumnsBody = {
-                    "set": name,
-                    "extends": held_out.freeze.entry.id,
-                    "columns": added,
-                }
-                study.ledger.append("freeze", body)
-                print(f"{name}: added {counted(len(added), 'new column')} to the freeze.")
+        else:
+            record_added_columns(study, name, held_out)
     if development is not None:
         cases = _digests("development", development, "development", sets, study.plan, history)
         study.ledger.append("development", DevelopmentBody(n=len(cases), cases=cases.to_json()))
+
+
+def record_added_columns(study: Study, name: str, held_out: HeldOut) -> None:
+    """Add to a set's freeze the columns that it lacks."""
+    if held_out.cases is None or held_out.freeze is None:
+        return
+    present = held_out.cases.rows.column_digests
+    if added := {key: present[key] for key in present if key not in held_out.freeze.columns}:
+        body: AddedColumnsBody = {
+            "set": name,
+            "extends": held_out.freeze.entry.id,
+            "columns": added,
+        }
+        study.ledger.append("freeze", body)
+        print(f"{name}: added {counted(len(added), 'new column')} to the freeze.")
+
+
+def _refuse_ids_in_vault(
+    study: Study, history: History, development: NormalisedRows, sets: Partition
+) -> None:
+    """Of a set that a vault keeps whole, the ids are all that can be checked before the look."""
+    whole = [freeze for name, freeze in sets.in_vault.items() if name not in sets.tables]
+    if (freeze := frozen_among(development, whole, study.plan, history)) is not None:
+        raise RefusedError(
+            f"Leakage: the development data has ids or subjects of the held-out set {freeze.set}. "
+            "Remove those rows. If you have seen their outcomes, record that with "
+            f'`sequester disclose {freeze.set} --reason "..."`.'
+        )
 
 
 def dropped_sets(study: Study, history: History) -> dict[str, Freeze]:
@@ -126,30 +151,53 @@ def refreeze(
 
     `same_cases` says whether cases with new ids are those of a set that was used before.
     """
+    if study.plan.data.withhold:
+        raise RefusedError(
+            "This study's held-out sets are in a vault, so only the custodian can freeze them, "
+            "with --vault DIR."
+        )
     if redraw and (names != ["test"] or study.plan.split.test_file or study.plan.split.test == 0):
         raise InputError("--redraw applies only to a test set drawn from the development table.")
     with study.ledger.locked():
         history = study.history()
         sets = partition(study, history, redraw=redraw)
-        for name, freeze in dropped_sets(study, history).items():
-            if name in names and name not in sets.held_out:
-                sets.held_out[name] = HeldOut(None, freeze.rule, freeze, ["it left the plan"])
-        due = [
-            name
-            for name, held_out in sets.held_out.items()
-            if name in names and (held_out.changes or held_out.freeze is None)
-        ]
-        bodies = [
-            _freeze(study, history, sets, name, reason=reason, same_cases=same_cases)
-            for name in due
-        ]
-        if due:
-            refuse_leakage(sets, study.plan)
-            discard_manifest(study)
-        for body in bodies:
-            _record_freeze(study, body, sets.held_out[body["set"]])
-        study.refresh_state()
-    return due
+        bodies = freezes_due(study, history, sets, names, reason=reason, same_cases=same_cases)
+        record_freezes(study, sets, bodies)
+    return [body["set"] for body in bodies]
+
+
+def freezes_due(
+    study: Study,
+    history: History,
+    sets: Partition,
+    names: list[str],
+    *,
+    reason: str | None,
+    same_cases: bool | None,
+) -> list[FreezeBody]:
+    """Draft a freeze of each named set that is new, has changed or has left the plan."""
+    for name, freeze in dropped_sets(study, history).items():
+        if name in names and name not in sets.held_out:
+            sets.held_out[name] = HeldOut(
+                None, freeze.rule, freeze, ["it left the plan"], freeze.custody
+            )
+    bodies = [
+        _freeze(study, history, sets, name, reason=reason, same_cases=same_cases)
+        for name, held_out in sets.held_out.items()
+        if name in names and (held_out.changes or held_out.freeze is None)
+    ]
+    if bodies:
+        refuse_leakage(sets, study.plan)
+    return bodies
+
+
+def record_freezes(study: Study, sets: Partition, bodies: list[FreezeBody]) -> None:
+    """Record drafted freezes, and mark the stored sets as out of date."""
+    if bodies:
+        discard_manifest(study)
+    for body in bodies:
+        _record_freeze(study, body, sets.held_out[body["set"]])
+    study.refresh_state()
 
 
 def _freeze(
@@ -179,6 +227,8 @@ def _freeze(
         "changes": held_out.changes + remarks,
         "reason": reason,
     }
+    if held_out.custody is not None:
+        body["custody"] = held_out.custody
     earlier = same_cases_as(name, rows, cases, plan, history, declared=same_cases)
     if earlier is not None:
         body["same_cases_as"] = earlier

@@ -48,12 +48,14 @@ def moved_from(
     """
     if plan.data.shared_ids == "unrelated" or len(rows) == 0:
         return ()
+    present = {each: freeze.cases.subjects for each, freeze in sets.in_vault.items()}
+    present |= {each: cases.rows.subjects for each, cases in sets.tables.items()}
     found = []
     for other in sorted({cases.cohort for cases in history.cases.values()} - {cohort}):
         earlier = [cases for cases in history.cases.values() if cases.cohort == other]
         remaining = [
-            cases.rows.subjects
-            for each, cases in sets.tables.items()
+            subjects
+            for each, subjects in present.items()
             if each != name and _cohort_now(each, sets, plan) == other
         ]
         subjects = names_in(earlier, rows).subjects

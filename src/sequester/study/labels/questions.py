@@ -46,11 +46,8 @@ def raw_digests(study: Study, history: History, *, count_unrecorded: bool = Fals
     sets = partition(study, history)
     unrecorded = unrecorded_development(history, sets) if count_unrecorded else None
     return RawDigests(
-        columns={name: cases.rows.column_digests for name, cases in sets.tables.items()},
-        flow={
-            "sets": {name: cases.size for name, cases in sets.tables.items()},
-            "withheld": sets.withheld,
-        },
+        columns=sets.columns,
+        flow={"sets": sets.sizes, "withheld": sets.withheld},
         freezes={name: each.freeze for name, each in sets.held_out.items()},
         changes=sets.changes,
         unrecorded=0 if unrecorded is None else len(unrecorded),
@@ -66,7 +63,10 @@ def case_matches(
     """
     theirs, columns = canonical(outcome), [plain_ids(column) for column in ids]
     matches: dict[str, int] = {}
-    for name, cases in partition(study, history).tables.items():
+    sets = partition(study, history)
+    for name, cases in sets.tables.items():
+        if name in sets.in_vault:
+            continue
         cells = cases.rows.cells
         for ours, column in itertools.product(identity_columns(study.plan), columns):
             labels = cells[outcome_columns(study.plan)[-1]].set_axis(plain_ids(cells[ours]))

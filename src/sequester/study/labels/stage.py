@@ -1,12 +1,11 @@
 """The `split` stage."""
 
 from sequester.errors import InputError, RefusedError, counted, suggestion
-from sequester.files import Json, json_text, remove_others, write_atomically
+from sequester.files import json_text, remove_others, write_atomically
 from sequester.plan.plan import Plan
 from sequester.study.labels.freezing import record_new, refuse_changes, refuse_leakage
 from sequester.study.labels.lineage import frozen_among, unrecorded_development
 from sequester.study.labels.partition import Partition, partition
-from sequester.study.labels.raw import CaseTable
 from sequester.study.sets.outcomes import missing_prediction_codes
 from sequester.study.sets.sources import outcome_columns
 from sequester.study.sets.store import (
@@ -28,27 +27,28 @@ def run_split(study: Study) -> None:
         history = study.history()
         sets = partition(study, history)
         _refuse_unknown_columns(sets, study.plan)
-        refuse_changes(sets.changes)
+        refuse_changes(sets.changes, study.plan)
         if sets.development is not None and len(sets.development.rows) == 0:
             raise InputError("No development row is left beside the test set; add some.")
         notes = refuse_leakage(sets, study.plan)
         record_new(study, history, sets)
         study.refresh_state()
     if sets.withheld:
+        way_on = ' To hold them out, run `sequester freeze test --redraw --reason "..."`.'
         notes.append(
             f"{counted(sets.withheld, 'row')} added since the freeze belong with the test set by "
-            "subject, site or date, and are used nowhere. To hold them out, run "
-            '`sequester freeze test --redraw --reason "..."`.'
+            f"subject, site or date, and are used nowhere.{'' if sets.in_vault else way_on}"
         )
     for note in notes:
         warn(note)
-    _write_sets(study, sets, notes=notes, with_held_out_labels=True)
-    print("Cases:", ", ".join(f"{name} {len(each.rows):,}" for name, each in sets.tables.items()))
+    write_sets(study, sets, notes=notes, with_held_out_labels=not sets.in_vault)
+    print("Cases:", ", ".join(f"{name} {size['n']:,}" for name, size in sets.sizes.items()))
 
 
 def _refuse_unknown_columns(sets: Partition, plan: Plan) -> None:
     tables = [cases.table for cases in sets.tables.values()]
     headers = {key: header for table in tables for key, header in table.headers.items()}
+    headers = {key: key for freeze in sets.in_vault.values() for key in freeze.columns} | headers
     of_models = {column for name in plan.models for column in missing_prediction_codes(plan, name)}
     for key, elsewhere in (("missing", of_models), ("categorical", set())):
         for column in getattr(plan.data, key):
@@ -57,7 +57,7 @@ def _refuse_unknown_columns(sets: Partition, plan: Plan) -> None:
                 raise InputError(f"data.{key} names {column!r}, which no table has. {advice}")
 
 
-def _write_sets(
+def write_sets(
     study: Study, sets: Partition, *, notes: list[str], with_held_out_labels: bool
 ) -> None:
     """Write the stage's files, and last the manifest that marks them as complete."""
@@ -73,30 +73,32 @@ def _write_sets(
     remove_others(study.features, keep=[f"{name}.parquet" for name in sets.tables])
     for role in ("development", "test", "external"):
         # The list keeps the folder from being empty, which DVC would warn of on every run.
-        names = [name for name in sets.tables if roles[name] == role]
+        names = [name for name in sets.tables if roles[name] == role and name not in sets.in_vault]
         write_atomically(study.labels / role / "sets.json", json_text(names))
         remove_others(study.labels / role, keep=["sets.json", *(f"{n}.parquet" for n in names)])
-    described = {name: _described(cases) for name, cases in sets.tables.items()}
+    described = {
+        name: {**size, "headers": _headers(sets, name), "columns": sets.columns[name]}
+        for name, size in sets.sizes.items()
+    }
     manifest = Manifest(
         split_keys_digest(study.plan), sets.classes, described, sets.withheld, notes
     )
     write_manifest(study, manifest)
 
 
-def _described(cases: CaseTable) -> Json:
-    return {
-        **cases.size,
-        "headers": dict(sorted(cases.table.headers.items())),
-        "columns": cases.rows.column_digests,
-    }
+def _headers(sets: Partition, name: str) -> dict[str, str]:
+    """Return the headers as typed, and the keys of those that only a vault has."""
+    withheld = {key: key for key in sets.in_vault[name].columns} if name in sets.in_vault else {}
+    typed = sets.tables[name].table.headers if name in sets.tables else {}
+    return dict(sorted((withheld | typed).items()))
 
 
 def rebuild_sets(study: Study) -> None:
     """Write the features and the development labels alone, and record nothing."""
     sets = partition(study, study.history())
-    refuse_changes(sets.changes)
+    refuse_changes(sets.changes, study.plan)
     _refuse_frozen_cases(study, sets)
-    _write_sets(study, sets, notes=[], with_held_out_labels=False)
+    write_sets(study, sets, notes=[], with_held_out_labels=False)
 
 
 def _refuse_frozen_cases(study: Study, sets: Partition) -> None:

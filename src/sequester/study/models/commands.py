@@ -109,13 +109,14 @@ class FittedCommands:
 
     def save(self, folder: Path) -> str | None:
         """Return the digest of what `fit` wrote, which is already in `folder`."""
-        if self.folder is None:
-            return None
-        paths = [path for path in sorted(self.folder.rglob("*")) if path.is_file()]
-        paths = [path for path in paths if not is_litter(path, self.folder)]
-        return digest_of(
-            {path.relative_to(self.folder).as_posix(): file_digest(path) for path in paths}
-        )
+        return None if self.folder is None else fit_digest(self.folder)
+
+
+def fit_digest(folder: Path) -> str:
+    """Digest the folder of one fit."""
+    paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
+    paths = [path for path in paths if not is_litter(path, folder)]
+    return digest_of({path.relative_to(folder).as_posix(): file_digest(path) for path in paths})
 
 
 def as_one_word(text: str, *, system: str = os.name) -> str:

@@ -38,12 +38,17 @@ class DevelopmentData:
         evaluation = self._plan.evaluation
         shared, own = evaluation.threshold, evaluation.against_threshold
         rules = zip(evaluation.models, (shared, shared if own is None else own), strict=False)
-        wanted = [(name, self._default(name) if rule is None else rule) for name, rule in rules]
+        wanted = [(name, self._rule(name, rule)) for name, rule in rules]
         return {
             name: self._fit_threshold(name, rule) if isinstance(rule, ThresholdRule) else rule
             for name, rule in wanted
             if rule is not None
         }
+
+    def _rule(self, name: str, rule: ThresholdRule | float | None) -> ThresholdRule | float | None:
+        if self._plan.models[name].registration is not None:
+            return self._predictions.registered_threshold(name)
+        return self._default(name) if rule is None else rule
 
     def _default(self, name: str) -> float | None:
         """One half suits probabilities only. Other scores need a threshold in the plan."""

@@ -49,6 +49,8 @@ def in_data_digest(stored: StoredSets, name: str) -> str:
     digests = {}
     for set_name in stored.manifest.sets:
         columns = stored.manifest.columns(set_name)
-        keys = prediction_keys(stored.plan, name, stored.features(set_name))
+        keys = prediction_keys(
+            stored.plan, name, Table("", pd.DataFrame(columns=list(columns)), {})
+        )
         digests[set_name] = {key: columns.get(key) for key in keys}
     return digest_of(digests)

@@ -13,11 +13,13 @@ from sequester.study.models.in_data import in_data_digest
 from sequester.study.models.input_digests import input_digest, table_digests
 from sequester.study.models.learners import Learner, Predictor, learner_for
 from sequester.study.models.output import Output
+from sequester.study.models.registered import registered_output, registration_of
 from sequester.study.models.samples import ModelInput, ModelInputs
 from sequester.study.models.score_copies import notes_on_copies
 from sequester.study.models.search import with_search
 from sequester.study.models.store import (
     DIGESTS,
+    THRESHOLD,
     write_input_digests,
     write_output,
     write_predictions,
@@ -62,7 +64,9 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
     study, model = stored.study, stored.plan.models[name]
     reader = ModelInputs(stored, name)
     samples = [] if reader.development is None else [reader.development]
-    samples += [reader.of(set_name) for set_name in study.plan.held_out]
+    samples += [reader.of(set_name) for set_name in study.plan.sets_with_features]
+    if model.registration is not None:
+        return _as_registered(study, name, [each for each in samples if each.truth is None])
     if model.kind == "table":
         outputs = dict(supplied_outputs(stored, name, samples))
         digest = digest_of(table_digests(study, name))
@@ -86,6 +90,21 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
             )
         write_output(study.predictions / name, sample.set, sample.ids, output)
     return made.digest, list(dict.fromkeys(notes))
+
+
+def _as_registered(
+    study: Study, name: str, samples: list[ModelInput]
+) -> tuple[str | None, list[str]]:
+    """Such a model is never fitted again, so it has no predictions for development data."""
+    history, notes = study.history(), []
+    registration = registration_of(history, study, name)
+    threshold = registration.outputs.thresholds.get(registration.model)
+    write_atomically(study.predictions / name / THRESHOLD, json_text(threshold))
+    for sample in samples:
+        output = registered_output(study, history, name, sample)
+        write_output(study.predictions / name, sample.set, sample.ids, output)
+        notes += output.notes
+    return registration.entry.body["models"][registration.model], notes
 
 
 def _refuse_unless_development(name: str, sample: ModelInput, notes: list[str]) -> None:

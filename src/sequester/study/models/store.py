@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from sequester.errors import InputError
@@ -20,6 +22,7 @@ from sequester.study.study import Study
 INPUT_DIGESTS = "recipes.json"
 DIGESTS = "digests.json"
 AS_RELEASED = ".as-released"
+THRESHOLD = "threshold.json"
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,15 @@ def write_predictions(path: Path, ids: NDArray[Any], values: Values, **more: NDA
     if values.ndim == 2:
         columns = {f"value_{number}": column for number, column in enumerate(values.T)}
     write_parquet(path, pd.DataFrame({"id": ids, **more, **columns}))
+
+
+def parse_predictions(content: bytes) -> tuple[NDArray[Any], Values]:
+    """Return the ids and the predictions of a file that came from elsewhere."""
+    try:
+        frame = pq.read_table(pa.BufferReader(content)).to_pandas()
+        return frame["id"].astype(str).to_numpy(dtype=object), _values(frame)
+    except (pa.ArrowException, KeyError, TypeError, ValueError):
+        raise InputError("A file of predictions is damaged; run `dvc pull --force`.") from None
 
 
 def write_output(folder: Path, name: str, ids: NDArray[Any], output: Output) -> None:
@@ -95,6 +107,13 @@ class StoredPredictions:
         if not np.array_equal(frame["id"], self.stored.ids(name)):
             raise InputError(f"The predictions for {name} are out of date; run `dvc repro`.")
         return _values(frame)
+
+    def registered_threshold(self, model: str) -> float | None:
+        """Return the threshold of a model that is given by its registration."""
+        threshold: float | None = json.loads(
+            (self.stored.study.predictions / model / THRESHOLD).read_bytes()
+        )
+        return threshold
 
     def as_released(self, model: str, name: str) -> AsReleased | None:
         """Return the wrong predictions that 0.1.0 made for a set, if it did."""

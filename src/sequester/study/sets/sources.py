@@ -1,9 +1,12 @@
 """A study's tables: how they are read and normalised, and what the plan says of their columns."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
 
 from sequester.errors import AbsentFileError, suggestion
 from sequester.plan.data import DataPlan
@@ -56,7 +59,8 @@ def normalised_rows(
             cells[name] = table.cells[DIGEST_PREFIX + name]
         elif name in outcome_columns(plan) or not name.startswith((DIGEST_PREFIX, UNNAMED_PREFIX)):
             cells[name] = canonical(table.cells[name])
-    return NormalisedRows.of(pd.DataFrame(cells), id=id, subject=subject)
+    rows = NormalisedRows.of(pd.DataFrame(cells), id=id, subject=subject)
+    return replace(rows, unlinked=frozenset(outcome_columns(plan))) if plan.data.withhold else rows
 
 
 def identity_columns(plan: Plan) -> list[str]:
@@ -84,3 +88,19 @@ def missing_codes(plan: Plan, column: str) -> list[str]:
     """Return the plan's missing codes for a column."""
     by_key = {column_key(name): codes for name, codes in plan.data.missing.items()}
     return by_key.get(column_key(column), [])
+
+
+def plain_csv(table: Table, plan: Plan, *, without: Iterable[str] = ()) -> bytes:
+    """Write a table with its id first, and with no row numbers, which would tell its old order."""
+    left_out = set(without)
+    keys = [
+        key
+        for key in dict.fromkeys([column_key(plan.data.id), *table.cells.columns])
+        if key not in left_out
+        and not key.startswith(DIGEST_PREFIX)
+        and (key in outcome_columns(plan) or not key.startswith(UNNAMED_PREFIX))
+    ]
+    names = [table.headers[key] for key in keys]
+    content = pa.BufferOutputStream()
+    pa.csv.write_csv(pa.table([pa.array(table.cells[key]) for key in keys], names=names), content)
+    return bytes(content.getvalue())

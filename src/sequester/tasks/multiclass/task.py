@@ -144,6 +144,9 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
             "distribution": score_distribution(top),
         }
 
+    def ranking(self, values: FloatArray) -> FloatArray:
+        return np.asarray(values.argmax(axis=1) + values.max(axis=1))
+
     def paired_tests(
         self, first: MulticlassCases, second: MulticlassCases, cluster: IntArray | None
     ) -> dict[str, PairedTest]:

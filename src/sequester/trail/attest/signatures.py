@@ -1,6 +1,5 @@
 """Signing the ledger's heads with an SSH key, and checking such signatures, by `ssh-keygen -Y`."""
 
-import os
 import re
 import subprocess
 import tempfile
@@ -16,6 +15,7 @@ from sequester.trail.attest.attestations import (
     draft_over_heads,
     statement,
 )
+from sequester.trail.attest.openssh import OPENSSH, ssh_keygen
 from sequester.trail.checks import Check
 from sequester.trail.git import identity, setting
 from sequester.trail.ledger.entry import Entry
@@ -26,11 +26,6 @@ NAMESPACE = "sequester"
 
 _EMAIL = re.compile(r"<([^<>]+)>$")
 _FINGERPRINT = re.compile(r"SHA256:\S+")
-_OPENSSH = "OpenSSH 8.7 or newer"
-_TOO_OLD = re.compile(
-    rb"^usage: ssh-keygen|(unknown|illegal|invalid) option|unsupported operation for -Y",
-    re.IGNORECASE | re.MULTILINE,
-)
 _SUMMARIES = {
     "author": "Signed as author",
     "review": "Signed as reviewed",
@@ -106,10 +101,10 @@ def _signature(content: bytes, key: Path, scratch: Path) -> str:
     message = scratch / "statement"
     message.write_bytes(content)
     # What it says goes straight to the user, who may have to touch a hardware key.
-    if _ssh_keygen("sign", "-q", "-f", str(key), str(message), stderr=None).returncode:
+    if _in_namespace("sign", "-q", "-f", str(key), str(message), stderr=None).returncode:
         raise InputError(
             f"ssh-keygen could not sign with {key}, and says why above. Give a private SSH key, or "
-            f"a public one whose private half is in ssh-agent. It takes {_OPENSSH}."
+            f"a public one whose private half is in ssh-agent. It takes {OPENSSH}."
         )
     return message.with_suffix(".sig").read_text()
 
@@ -133,7 +128,7 @@ def _verdict(entry: Entry, allowed_signers: str) -> Credibility:
         proof, signers = Path(scratch, "signature"), Path(scratch, "allowed_signers")
         proof.write_bytes(signature.encode(errors="replace"))
         signers.write_bytes(allowed_signers.encode(errors="replace"))
-        sound = _ssh_keygen("check-novalidate", "-s", str(proof), stdin=content)
+        sound = _in_namespace("check-novalidate", "-s", str(proof), stdin=content)
         fingerprint = _FINGERPRINT.search(sound.stdout.decode(errors="replace"))
         if sound.returncode or not fingerprint:
             return Credibility(
@@ -144,7 +139,7 @@ def _verdict(entry: Entry, allowed_signers: str) -> Credibility:
         # A key is judged as of the signing, so that to retire it does not undo what it signed.
         when = "-Overify-time=" + re.sub(r"\D", "", entry.time)[:14]
         trust = ["-f", str(signers), "-I", email[1].replace("\0", " "), when]
-        is_trusted = not _ssh_keygen("verify", "-s", str(proof), *trust, stdin=content).returncode
+        is_trusted = not _in_namespace("verify", "-s", str(proof), *trust, stdin=content).returncode
     if not is_trusted:
         return Credibility(
             "untrusted",
@@ -158,23 +153,7 @@ def _verdict(entry: Entry, allowed_signers: str) -> Credibility:
     )
 
 
-def _ssh_keygen(
+def _in_namespace(
     action: str, *arguments: str, stdin: bytes | None = None, stderr: int | None = subprocess.PIPE
 ) -> subprocess.CompletedProcess[bytes]:
-    command = ["ssh-keygen", "-Y", action, "-n", NAMESPACE, *arguments]
-    try:
-        done = subprocess.run(
-            command,
-            input=stdin,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            env=os.environ | {"TZ": "UTC"},
-        )
-    except OSError as error:
-        raise RefusedError(
-            f"Signatures need ssh-keygen, which cannot be run ({error.strerror}). "
-            f"Install {_OPENSSH}."
-        ) from error
-    if done.returncode and _TOO_OLD.search(done.stderr or b""):
-        raise RefusedError(f"This ssh-keygen is too old to check signatures. Install {_OPENSSH}.")
-    return done
+    return ssh_keygen("-Y", action, "-n", NAMESPACE, *arguments, stdin=stdin, stderr=stderr)

@@ -18,7 +18,8 @@ from sequester.schema.entries import shape_of
 from sequester.schema.validation import ShapeError, validated
 from sequester.trail.digests import canonical_json
 
-FORMAT = 1
+FORMAT = 2
+"""The newest that this version reads. An entry has format 1 unless 0.1.0 would misread it."""
 ENTRIES_FOLDER = "ledger/entries"
 ENTRY_NAME = re.compile(r"([0-9a-f]{64})\.json")
 
@@ -50,10 +51,11 @@ class Entry(Generic[Body]):
     commit: str | None
     parents: tuple[str, ...]
     body: Body
+    format: int = 1
 
     def content(self) -> bytes:
         """Return the entry's file in canonical form."""
-        return canonical_json({"format": FORMAT} | {name: getattr(self, name) for name in _FIELDS})
+        return canonical_json({name: getattr(self, name) for name in ("format", *_FIELDS)})
 
     def with_body(self, body: Mapping[str, object]) -> "Entry":
         """Return the entry that has this body instead, exactly as a later reader will see it."""
@@ -98,13 +100,13 @@ def parse_entry(entry_id: str, content: bytes) -> Entry:
     version = fields.get("format") if isinstance(fields, dict) else None
     if isinstance(version, int) and version > FORMAT:
         raise RefusedError(
-            f"{name} has format {version}, and this version reads format {FORMAT}. "
+            f"{name} has format {version}, and this version reads up to {FORMAT}. "
             "Install a newer Sequester."
         )
-    if version != FORMAT or not _well_formed(fields):
+    if type(version) is not int or version < 1 or not _well_formed(fields):
         raise RefusedError(f"{name} lacks the fields of an entry, so Sequester did not write it.")
     fields["parents"] = tuple(fields["parents"])
-    return Entry(entry_id, **{field: fields[field] for field in _FIELDS})
+    return Entry(entry_id, **{field: fields[field] for field in ("format", *_FIELDS)})
 
 
 def _refuse_constant(text: str) -> None:

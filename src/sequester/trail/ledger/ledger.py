@@ -1,6 +1,6 @@
 """The ledger of a study: read from every copy, and appended to both files and branch."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -80,17 +80,17 @@ class Ledger:
         """Return the name under which the next entry will be recorded."""
         return str(identity(self.location.root))
 
-    def append(self, kind: str, body: Mapping[str, object]) -> Entry:
+    def append(self, kind: str, body: Mapping[str, object], *, format: int = 1) -> Entry:
         """Record an entry in both a file and the branch, or refuse."""
         with self.locked():
             entries, on_branch = self._read()
-            entry = self._next(kind, body, entries)
+            entry = self._next(kind, body, entries, format)
             self._write(entry, [each for each in entries if each.id not in on_branch])
             return entry
 
-    def draft(self, kind: str, body: Mapping[str, object]) -> Entry:
+    def draft(self, kind: str, body: Mapping[str, object], *, format: int = 1) -> Entry:
         """Return the entry that would come next, unrecorded, so that it can be signed first."""
-        return self._next(kind, body, self.entries())
+        return self._next(kind, body, self.entries(), format)
 
     def record(self, draft: Entry) -> Entry:
         """Append a draft. It is refused if it does not follow every entry that now exists."""
@@ -103,6 +103,14 @@ class Ledger:
                 )
             self._write(draft, [each for each in entries if each.id not in on_branch])
             return draft
+
+    def include(self, made_elsewhere: Iterable[Entry]) -> None:
+        """Add entries, given parents first, that the work tree lacks."""
+        with self.locked():
+            present = self.in_files()
+            for entry in made_elsewhere:
+                if entry.id not in present:
+                    self._write(entry, [])
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -123,11 +131,11 @@ class Ledger:
         finally:
             lock.release()
 
-    def _next(self, kind: str, body: Mapping[str, object], entries: list[Entry]) -> Entry:
-        commit = commit_of(self.location.checkout)
-        return Entry("", kind, now(), self.actor(), commit, tuple(heads(entries)), {}).with_body(
-            body
-        )
+    def _next(
+        self, kind: str, body: Mapping[str, object], entries: list[Entry], format: int
+    ) -> Entry:
+        commit, parents = commit_of(self.location.checkout), tuple(heads(entries))
+        return Entry("", kind, now(), self.actor(), commit, parents, {}, format).with_body(body)
 
     def _write(self, entry: Entry, off_branch: list[Entry]) -> None:
         contents = {each.id: _stored(each) for each in [*off_branch, entry]}

@@ -1,12 +1,12 @@
 """A freeze: the recorded membership and content of a held-out set."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from sequester.errors import counted, listing
 from sequester.files import Json
-from sequester.schema.entries import DisclosureBody, FreezeBody
+from sequester.schema.entries import DisclosureBody, FreezeBody, FreezeCustody
 from sequester.trail.digests import digest_of
 from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.cases import CaseDigests, names_in
@@ -40,6 +40,11 @@ class Freeze:
         """Each frozen column's digest."""
         return {**self.entry.body["columns"], **self.added_columns}
 
+    @property
+    def custody(self) -> FreezeCustody | None:
+        """Who holds the set, if it is in a vault."""
+        return self.entry.body.get("custody")
+
     @cached_property
     def cases(self) -> CaseDigests:
         """The digests of the cases."""
@@ -56,7 +61,7 @@ class Freeze:
         """Return the record that these cases were seen outside the pipeline."""
         return {"set": self.set, "freeze": self.entry.id, "earlier": earlier, "reason": reason}
 
-    def changes(self, rows: NormalisedRows) -> list[str]:
+    def changes(self, rows: NormalisedRows, *, withheld: Collection[str] = ()) -> list[str]:
         """Say how rows differ from this freeze, with no value shown.
 
         A column that the first freeze lacked may come and go, as it does between git branches,
@@ -72,7 +77,7 @@ class Freeze:
                 "with an id spelled another way, such as 1.0 for 1": respelled,
             }
             return [f"{counted(count, 'case')} {how}" for how, count in counts.items() if count > 0]
-        present = rows.column_digests
+        present = {name: self.columns[name] for name in withheld} | rows.column_digests
         dropped = [name for name in self.entry.body["columns"] if name not in present]
         edited = [name for name, was in self.columns.items() if present.get(name, was) != was]
         columns = {"values changed in": edited, "missing": dropped}

@@ -12,6 +12,7 @@ from sequester.schema.entries import (
     AttemptBody,
     DevelopmentBody,
     DisclosureBody,
+    FreezeCustody,
     PooledBody,
     RegistrationBody,
     ResultBody,
@@ -97,6 +98,11 @@ class History:
         return list(in_force.values())
 
     @property
+    def custody(self) -> FreezeCustody | None:
+        """What the first freeze by a vault says, if there is one."""
+        return next(filter(None, (freeze.custody for freeze in self.freezes.values())), None)
+
+    @property
     def is_from_0_1(self) -> bool:
         """Whether there are looks or registrations, and release 0.1.0 made them all."""
         return {look.release for look in self.looks} == {CORRECTED_RELEASE}
@@ -115,6 +121,11 @@ class History:
             return next((look for look in looks if not changes(look.registration.pins, pins)), None)
         looks.sort(key=lambda look: not look.is_spent)
         return next((look for look in looks if not look.changes(pins)), None)
+
+    def named(self, start: str) -> list[Registration]:
+        """Return the registrations whose ids start so."""
+        every = (each for look in self.looks for each in look.registrations)
+        return [each for each in every if each.id.startswith(start)]
 
     def ancestors(self, entry: Entry) -> set[str]:
         """Return the ids of the entries that were known when `entry` was written."""

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field, replace
 
 from sequester.schema.entries import AttemptBody, ResultBody
 from sequester.trail.ledger.entry import Entry
-from sequester.trail.records.pin_changes import changes
+from sequester.trail.records.pin_changes import FIT, changes
 from sequester.trail.records.registration import COHORT_LIST, Pins, Registration
+
+STAGES = ("evaluate", "bootstrap_ci")
 
 
 @dataclass(eq=False)
@@ -20,7 +22,10 @@ class Look:
 
     @property
     def registration(self) -> Registration:
-        """The first of the registrations."""
+        """The one that a vault's signature names, or else the first."""
+        if self.attempts and "custody" in self.attempts[0].body:
+            signed = self.attempts[0].body["registration"]
+            return next(each for each in self.registrations if each.id == signed)
         return self.registrations[0]
 
     @property
@@ -46,13 +51,23 @@ class Look:
         return max(runs.values(), default=1) - 1
 
     def changes(self, present: Pins) -> dict[str, str]:
-        """Word each difference from the present. After the look, another cohort is none."""
+        """Word each difference from the present.
+
+        After the look another cohort is none, and nor is an equal fit saved as other bytes.
+        """
         found = changes(self.registration.pins, present)
-        if self.is_spent and COHORT_LIST in found:
+        if not self.is_spent:
+            return found
+        if COHORT_LIST in found:
             plan = present.plan | {COHORT_LIST: self.registration.pins.plan.get(COHORT_LIST)}
             if None not in (plan[COHORT_LIST], present.plan.get(COHORT_LIST)):
-                return changes(self.registration.pins, replace(present, plan=plan))
-        return found
+                found = changes(self.registration.pins, replace(present, plan=plan))
+        return {key: words for key, words in found.items() if key != FIT}
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether both stages have their results."""
+        return all(map(self.recorded, STAGES))
 
     def recorded(self, stage: str) -> list[Entry[ResultBody]]:
         """Return a stage's entries that hold results in full: the look's own comes first."""

@@ -5,6 +5,7 @@ from sequester.trail.records.freeze import changed_keys
 from sequester.trail.records.registration import Outputs, Pins
 from sequester.trail.records.sketch import TOLERANCE, Sketch
 
+FIT = "fitted"
 HELD_OUT_KEYS = ("freeze", "predictions")
 """The changes that correcting or withdrawing held-out cases brings."""
 
@@ -40,6 +41,8 @@ def changes(pinned: Pins, present: Pins) -> dict[str, str]:
                 f"the predictions of {listing(others)} for the development data are not the "
                 "registered ones"
             )
+    if was.fitted != now.fitted and found.keys() <= {"freeze"}:
+        found[FIT] = "the fitted model is not the registered one"
     return found
 
 

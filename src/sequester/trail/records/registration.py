@@ -34,6 +34,8 @@ class Outputs:
     """None in a registration by 0.1.0."""
     as_released: "Outputs | None" = None
     """The wrong outputs that 0.1.0 made of the same inputs, if it did. Never stored."""
+    fitted: dict[str, str | None] | None = None
+    """The digest of each fit, where a vault is to make the predictions with it."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Pins:
     def to_json(self) -> StoredPins:
         """Return the stored form."""
         assert self.outputs is not None and self.outputs.development is not None
-        return {
+        stored: StoredPins = {
             "plan": self.plan,
             "code": self.code,
             "freeze": self.freeze,
@@ -73,6 +75,9 @@ class Pins:
                 "predictions": _stored(self.outputs.development.predictions),
             },
         }
+        if self.outputs.fitted is not None:
+            stored["fitted"] = self.outputs.fitted
+        return stored
 
     @classmethod
     def from_json(cls, stored: StoredPins) -> "Pins":
@@ -81,7 +86,13 @@ class Pins:
         if (part := stored.get("development")) is not None:
             development = DevelopmentPins(part["columns"], _sketches(part["predictions"]))
         sketches = _sketches(stored["predictions"])
-        outputs = Outputs(stored["training"], stored["thresholds"], sketches, development)
+        outputs = Outputs(
+            stored["training"],
+            stored["thresholds"],
+            sketches,
+            development,
+            fitted=stored.get("fitted"),
+        )
         return cls(stored["plan"], stored["code"], stored["freeze"], outputs)
 
 
@@ -118,6 +129,17 @@ class Registration:
     def max_looks(self) -> int:
         """The limit on looks per case that was in force."""
         return self.entry.body["max_looks"]
+
+    @property
+    def model(self) -> str:
+        """The name of the model under evaluation."""
+        return str(self.pins.plan["evaluation.model"])
+
+    @property
+    def outputs(self) -> Outputs:
+        """The pinned predictions and thresholds."""
+        assert self.pins.outputs is not None
+        return self.pins.outputs
 
     @cached_property
     def allows_identical_rows(self) -> bool:

@@ -1,9 +1,10 @@
 """Digests of a table's normalised rows and columns. The ledger holds these, never the cells."""
 
 import hashlib
+import hmac
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +23,12 @@ _GUESSABLE = 1e-6
 def short_digests(texts: Iterable[str]) -> Digests:
     """Return the first 8 bytes of each text's SHA-256."""
     joined = b"".join([hashlib.sha256(text.encode()).digest()[:8] for text in texts])
+    return np.frombuffer(joined, dtype=">u8").astype(np.uint64)
+
+
+def keyed_digests(texts: Iterable[str], secret: bytes) -> Digests:
+    """Return the first 8 bytes of each text's HMAC-SHA-256."""
+    joined = b"".join([hmac.digest(secret, text.encode(), "sha256")[:8] for text in texts])
     return np.frombuffer(joined, dtype=">u8").astype(np.uint64)
 
 
@@ -54,6 +61,28 @@ def _arrow(cells: "pd.Series[str]") -> pa.Array:
 
 
 @dataclass(frozen=True)
+class Keying:
+    """The columns that a vault withholds, and the secret without which no guess can be checked."""
+
+    columns: frozenset[str] = frozenset()
+    secret: bytes = field(default=b"", repr=False)
+
+    def of_columns(self, digests: Mapping[str, str]) -> dict[str, str]:
+        """Key the digests of those columns."""
+        return {
+            name: hmac.digest(self.secret, f"column {name} {digest}".encode(), "sha256").hex()
+            if name in self.columns
+            else digest
+            for name, digest in digests.items()
+        }
+
+    def of_rows(self, texts: Iterable[str], columns: Iterable[str]) -> Digests:
+        """Digest rows, with the key if they cover any of those columns."""
+        is_plain = self.columns.isdisjoint(columns)
+        return short_digests(texts) if is_plain else keyed_digests(texts, self.secret)
+
+
+@dataclass(frozen=True)
 class NormalisedRows:
     """Normalised cells in the order of their ids, with the digests of each id and subject."""
 
@@ -62,6 +91,12 @@ class NormalisedRows:
     """The columns that name a case: the id and, if there is one, the subject."""
     ids: Digests
     subjects: Digests
+    unlinked: frozenset[str] = frozenset()
+    """Columns by which no row is known again: the outcome, in a study that has a vault.
+
+    Even under a key, two rows with the same features would show whether their outcomes differ.
+    """
+    keying: Keying = Keying()
 
     @classmethod
     def of(cls, cells: pd.DataFrame, *, id: str, subject: str | None) -> "NormalisedRows":
@@ -76,23 +111,23 @@ class NormalisedRows:
 
     def take(self, chosen: Mask) -> "NormalisedRows":
         """Return the chosen rows."""
-        return NormalisedRows(
-            self.cells[chosen], self.identity, self.ids[chosen], self.subjects[chosen]
-        )
+        cells, ids, subjects = self.cells[chosen], self.ids[chosen], self.subjects[chosen]
+        return replace(self, cells=cells, ids=ids, subjects=subjects)
 
     def has(self, columns: Iterable[str]) -> bool:
-        """Tell whether all of these columns are present."""
-        return set(columns) <= set(self.cells.columns)
+        """Tell whether all of these columns are present, and may serve to link rows."""
+        return set(columns) <= set(self.cells.columns) - self.unlinked
 
     @cached_property
     def column_digests(self) -> dict[str, str]:
         """Each column's digest."""
-        return {name: column_digest(self.cells[name]) for name in sorted(self.cells.columns)}
+        plain = {name: column_digest(self.cells[name]) for name in sorted(self.cells.columns)}
+        return self.keying.of_columns(plain)
 
     @cached_property
     def agreement(self) -> dict[str, float]:
         """For each column but the identifiers, the chance that two rows agree in it."""
-        names = sorted(set(self.cells.columns) - set(self.identity))
+        names = sorted(set(self.cells.columns) - set(self.identity) - self.unlinked)
         counts = {name: pc.value_counts(_arrow(self.cells[name])).field("counts") for name in names}
         return {name: agreeing_share(count.to_numpy()) for name, count in counts.items()}
 
@@ -104,7 +139,7 @@ class NormalisedRows:
         for start in range(0, len(self), _BLOCK):
             parts = [array.slice(start, _BLOCK) for array in arrays]
             joined = pc.binary_join_element_wise(*parts, separator)
-            blocks.append(short_digests(joined.to_pylist()))
+            blocks.append(self.keying.of_rows(joined.to_pylist(), columns))
         return np.concatenate(blocks)
 
     def is_hard_to_guess(self, columns: Sequence[str]) -> bool:

@@ -68,6 +68,10 @@ class Sketch:
         return bool(whole.any() and np.all((np.abs(sums - self.sums) <= allowed)[whole]))
 
 
+WITHHELD = Sketch("", [0], 1.0, [])
+"""Stands for predictions that only a vault will make."""
+
+
 def _scale(values: Values) -> float:
     """Return 1 for probabilities, and else the power of ten above the median magnitude.
 

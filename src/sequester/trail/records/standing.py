@@ -7,8 +7,9 @@ from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.corrections import CORRECTED_RELEASE
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
+from sequester.trail.records.updates import is_update, why_unplanned
 
-_BEST_FIRST: tuple[Standing, ...] = ("pre-specified", "amended", "post hoc")
+_BEST_FIRST: tuple[Standing, ...] = ("pre-specified", "amended", "planned reuse", "post hoc")
 
 
 def weakest(standings: Iterable[Standing]) -> Standing:
@@ -18,34 +19,59 @@ def weakest(standings: Iterable[Standing]) -> Standing:
 
 def standings(history: History) -> dict[Look, Standing]:
     """Judge each commitment, as it stands or as it would stand if its look were made now."""
+    return _judge(history)[0]
+
+
+def unplanned_updates(history: History) -> dict[Look, str]:
+    """Say of each look that was meant as a planned update, and is none, why not."""
+    return _judge(history)[1]
+
+
+def _judge(history: History) -> tuple[dict[Look, Standing], dict[Look, str]]:
     knew = _looks_known(history)
     judged: dict[Look, Standing] = {}
+    unplanned = {}
     for look in history.looks:
-        cases = look.registration.freeze_id
-        rivals = [
-            other
-            for other in history.looks
-            if other is not look
-            and not all(look in knew[attempt.id] for attempt in other.attempts)
-            and history.shared(cases, other.registration.freeze_id).any()
-        ]
-        was_disclosed = any(
-            (entry.body["earlier"] or look not in knew[entry.id])
-            and history.shared(cases, entry.body["freeze"]).any()
-            for entry in history.of_kind("disclosure")
-        )
-        if was_disclosed or _was_developed_on(history, look, knew):
-            judged[look] = "post hoc"
+        rivals = {
+            other: judged.get(other, "post hoc") for other in _other_looks(history, look, knew)
+        }
+        originals = amended_looks(history, look)
+        standing: Standing = "post hoc"
+        if _was_disclosed(history, look, knew) or _was_developed_on(history, look, knew):
+            pass
         elif not rivals:
-            judged[look] = "pre-specified"
-        else:
-            originals = amended_looks(history, look)
-            is_amendment = all(
-                other in originals and judged.get(other, "post hoc") != "post hoc"
-                for other in rivals
-            )
-            judged[look] = "amended" if is_amendment else "post hoc"
-    return judged
+            standing = "pre-specified"
+        elif all(other in originals and rivals[other] != "post hoc" for other in rivals):
+            standing = "amended"
+        elif is_update(look):
+            known = knew[look.attempts[0].id] if look.is_spent else history.looks
+            if why := why_unplanned(history, look, rivals, known=known):
+                unplanned[look] = why
+            else:
+                standing = "planned reuse"
+        # Entries that are added later can lower what a vault signed, and never raise it.
+        signed = [each.body["custody"] for each in look.attempts if "custody" in each.body]
+        judged[look] = weakest([standing, *(custody["standing"] for custody in signed)])
+    return judged, unplanned
+
+
+def _other_looks(history: History, look: Look, knew: dict[str, frozenset[Look]]) -> list[Look]:
+    """Return the looks at the same cases that did not come after this one."""
+    return [
+        other
+        for other in history.looks
+        if other is not look
+        and not all(look in knew[attempt.id] for attempt in other.attempts)
+        and history.shared(look.registration.freeze_id, other.registration.freeze_id).any()
+    ]
+
+
+def _was_disclosed(history: History, look: Look, knew: dict[str, frozenset[Look]]) -> bool:
+    return any(
+        (entry.body["earlier"] or look not in knew[entry.id])
+        and history.shared(look.registration.freeze_id, entry.body["freeze"]).any()
+        for entry in history.of_kind("disclosure")
+    )
 
 
 def _was_developed_on(history: History, look: Look, knew: dict[str, frozenset[Look]]) -> bool:

@@ -15,7 +15,8 @@ def state_of(history: History) -> Json:
     """Summarise the ledger in a few lines, which `dvc params diff` shows.
 
     A role's key holds nothing that its own look changes, or every look would make its stage
-    stale. The history leaves out replays and signatures, so that neither makes the report stale.
+    stale. A vault's look is news, since no stage made it. The history leaves out replays and
+    signatures, so that neither makes the report stale.
     """
     standing = standings(history)
     state: Json = {"format": 1, "validation": "not held out", "test": {}, "external": {}}
@@ -24,6 +25,8 @@ def state_of(history: History) -> Json:
         registered = [
             f"registration {look.registrations[-1].id[:8]} ({standing[look]})" for look in looks
         ]
+        if freeze.custody is not None:
+            registered += [f"look {look.registration.id[:8]}" for look in looks if look.is_complete]
         role = "test" if freeze.set == "test" else "external"
         state[role][freeze.set] = ", ".join([f"freeze {freeze.entry.id[:8]}", *registered])
     milestones = [event.id for event in events(history) if not event.is_routine]

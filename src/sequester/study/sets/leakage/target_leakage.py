@@ -1,7 +1,7 @@
 """Finding features that give the outcome away, such as a treatment that follows the diagnosis."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -29,36 +29,46 @@ def leaking_features(
     missing: Mapping[str, Sequence[object]],
     cut_into: str | None = None,
 ) -> list[str]:
-    """Return a warning for each feature that alone tells nearly every case's class.
+    """Return a warning for each feature of the development data that tells nearly every class.
 
-    Give it development data only. `y` holds class codes, with -1 for no label. A feature must
-    reach a balanced accuracy of 0.95, and more than the luckiest of so many noise columns would.
     `cut_into` names the classes, where they were made from a quantity.
+    """
+    warnings = []
+    for name, how, accuracy in telling_features(table, features, y, missing=missing):
+        score = f"balanced accuracy {accuracy:.2f}"
+        if cut_into:
+            score = f"it sorts {accuracy:.0%} of cases into the outcome's {cut_into}"
+        warnings.append(
+            f"The feature {table.header(name)!r} gives the outcome away by {how} ({score} "
+            "in the development data). If it is not known at the time of prediction, "
+            "remove it from the model's features."
+        )
+    return warnings
+
+
+def telling_features(
+    table: Table, features: Sequence[str], y: np.ndarray, *, missing: Mapping[str, Sequence[object]]
+) -> Iterator[tuple[str, str, float]]:
+    """Yield each feature that alone tells nearly every case's class, with how and how well.
+
+    `y` holds class codes, with -1 for no label. A feature must reach a balanced accuracy of 0.95,
+    and more than the luckiest of so many noise columns would.
     """
     labels = np.asarray(y)
     rows = _sample(labels)
     classes = np.unique(labels[rows], return_inverse=True)[1]
     if not features or classes.max(initial=0) == 0:
-        return []
+        return
     sample = table.take(rows)
     codes = {column_key(name): listed for name, listed in missing.items()}
     needed = math.log(len(features) / _FALSE_ALARMS)
-    warnings = []
     for name in features:
         values = _values(sample, name, codes.get(column_key(name), ()))
         for how, guesses in _guesses(values, classes).items():
             accuracy = _balanced_accuracy(guesses, classes)
             if accuracy >= _NEARLY_ALL and _evidence(guesses, classes) > needed:
-                score = f"balanced accuracy {accuracy:.2f}"
-                if cut_into:
-                    score = f"it sorts {accuracy:.0%} of cases into the outcome's {cut_into}"
-                warnings.append(
-                    f"The feature {table.header(name)!r} gives the outcome away by {how} ({score} "
-                    "in the development data). If it is not known at the time of prediction, "
-                    "remove it from the model's features."
-                )
+                yield name, how, accuracy
                 break
-    return warnings
 
 
 def _sample(labels: np.ndarray) -> Codes:

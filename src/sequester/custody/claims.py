@@ -1,0 +1,118 @@
+"""Checking, from the vault's own copies, what a registration claims about earlier looks.
+
+A developer writes the registration, so the vault takes none of this on trust.
+"""
+
+import numpy as np
+
+from sequester.custody.vault import ShownError, Vault
+from sequester.custody.workspace import Workspace
+from sequester.schema.results import Standing
+from sequester.study.models.in_data import in_data_keys
+from sequester.study.models.output import Values
+from sequester.study.models.registered import (
+    joined,
+    positions_in,
+    registration_for,
+    registration_of,
+)
+from sequester.study.models.store import parse_predictions
+from sequester.study.sets.sources import file_columns, identity_columns
+from sequester.study.sets.store import read_parquet
+from sequester.tables import canonical
+from sequester.trail.records.history import History
+from sequester.trail.records.looks import Look
+from sequester.trail.records.pin_changes import HELD_OUT_KEYS
+from sequester.trail.records.rows import Mask
+from sequester.trail.records.sketch import TOLERANCE
+from sequester.trail.records.standing import amended_looks
+
+
+def why_lowered(
+    vault: Vault, history: History, workspace: Workspace, standing: Standing
+) -> str | None:
+    """Say why a look is post hoc, although the ledger alone would give it this standing."""
+    if standing == "post hoc":
+        return None
+    if workspace.placed.was_developed_on:
+        return "cases of it had served for development under other ids"
+    if standing == "amended":
+        original = amended_looks(history, history.look_of[workspace.registration.id])[0]
+        if not _is_amendment(vault, history, workspace, original):
+            return "its plan, cases or predictions are not those of the look that it amends"
+    if standing == "planned reuse":
+        against = str(workspace.study.plan.evaluation.against)
+        if not _agree(
+            kept_predictions(vault, history, workspace, against), _now(workspace, against)
+        ):
+            return "the comparator's predictions are not those that the vault evaluated"
+    return None
+
+
+def kept_predictions(vault: Vault, history: History, workspace: Workspace, model: str) -> Values:
+    """Return what the vault evaluated of a model that is given by its registration."""
+    named = registration_of(history, workspace.study, model)
+    registration = registration_for(history, named, workspace.name)
+    if registration is None or not history.look_of[registration.id].is_spent:
+        raise ShownError(
+            f"{model} stands for registration {named.id[:8]}, whose model has had no look at "
+            f"{workspace.name}, so the vault has no predictions of it."
+        )
+    look = history.look_of[registration.id]
+    return joined(*_kept(vault, look, look.registration.model), _ids(workspace))
+
+
+def _kept(vault: Vault, look: Look, model: str) -> tuple[np.ndarray, Values]:
+    registration = look.registration
+    path = vault.looks / registration.id / "predictions" / model / f"{registration.set}.parquet"
+    if not path.is_file():
+        raise ShownError(
+            f"The vault lacks its copy of the look under {registration.id[:8]}. Restore its newest "
+            "backup; if DVC tracks it, run `dvc pull` there."
+        )
+    return parse_predictions(path.read_bytes())
+
+
+def _ids(workspace: Workspace) -> np.ndarray:
+    return workspace.stored.ids(workspace.name).to_numpy(dtype=object)
+
+
+def _now(workspace: Workspace, model: str) -> Values:
+    assert workspace.predictions is not None
+    return workspace.predictions.values(model, workspace.name)
+
+
+def _agree(first: Values, second: Values) -> bool:
+    return first.shape == second.shape and np.allclose(
+        first, second, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True
+    )
+
+
+def _is_amendment(vault: Vault, history: History, workspace: Workspace, original: Look) -> bool:
+    was, now = original.registration, workspace.registration
+    is_same_plan = original.changes(now.pins).keys() <= set(HELD_OUT_KEYS)
+    if not is_same_plan or history.freezes[was.freeze_id].digest() == workspace.frozen.digest():
+        return False
+    for model in workspace.study.plan.evaluation.models:
+        ids, values = _kept(vault, original, model)
+        positions = positions_in(ids, _ids(workspace))
+        if (positions < 0).any():
+            return False
+        same = _has_same_features(vault, workspace, original, positions)
+        if not (same.any() and _agree(values[positions][same], _now(workspace, model)[same])):
+            return False
+    return True
+
+
+def _has_same_features(
+    vault: Vault, workspace: Workspace, original: Look, positions: np.ndarray
+) -> Mask:
+    """A changed row may get another prediction. A changed score does not excuse itself."""
+    plan, name = workspace.study.plan, workspace.name
+    before = read_parquet(vault.looks / original.registration.id / "features" / f"{name}.parquet")
+    after = workspace.stored.features(name).cells
+    no_features = {*identity_columns(plan), *file_columns(plan), *in_data_keys(plan, after.columns)}
+    same = np.ones(len(after), dtype=bool)
+    for key in before.columns.intersection(after.columns).difference(list(no_features)):
+        same &= canonical(before[key]).to_numpy()[positions] == canonical(after[key]).to_numpy()
+    return same
