@@ -10,7 +10,7 @@ from support.studies import PROJECT, SMALL_PLAN
 
 SCHEMA = Plan.model_json_schema()
 # Keys under these repeat keys that have rows of their own.
-REPEATS = ("data.read_by_file.", "evaluation.goals.all.")
+REPEATS = ("data.read_by_file.", "evaluation.goals.all.", "evaluation.updates.goals.")
 
 
 def keys(node, path=""):
