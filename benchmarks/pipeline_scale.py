@@ -1,9 +1,11 @@
 """Run a whole study on tables of growing size: its time, its memory and what it adds to git.
 
-    python benchmarks/pipeline_scale.py [ROWS ...] [--all-held-out] [--keep FOLDER]
+    python benchmarks/pipeline_scale.py [ROWS ...] [--all-held-out] [--vault] [--keep FOLDER]
 
 Each study has 20 features and supplied predictions, and goes through `sequester init`,
-`dvc repro`, `sequester register`, `dvc repro`, a commit and `sequester verify`. Needs Linux.
+`dvc repro`, `sequester register`, `dvc repro`, a commit and `sequester verify`. With --vault, each is
+run again with a custodian's `sequester look`, and must take at most 1.5 times the CPU time.
+It needs Linux.
 """
 
 import argparse
@@ -17,9 +19,11 @@ from multiprocessing import get_context
 from pathlib import Path
 
 FEATURES = 20
+MOST_WITH_A_VAULT = 1.5
 IDENTITY = "-c user.name=Benchmark -c user.email=benchmark@example.org"
 ENVIRONMENT = os.environ | {
     "DVC_NO_ANALYTICS": "1",
+    "GIT_AUTHOR_NAME": "Benchmark",
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
 }
 
@@ -72,7 +76,7 @@ def megabytes_in_git(study: Path) -> tuple[float, float]:
     return tracked / 1e6, packed / 1e6
 
 
-def measure(folder: Path, rows: int, *, all_held_out: bool) -> Cost:
+def measure(folder: Path, rows: int, *, all_held_out: bool, vault: bool = False) -> Cost:
     """Print the cost of each step, and return the whole."""
     folder.mkdir(parents=True)
     # Apart, since a child process starts with its parent's peak memory.
@@ -81,16 +85,19 @@ def measure(folder: Path, rows: int, *, all_held_out: bool) -> Cost:
     writer.join()
     study, table = folder / "study", "--test" if all_held_out else "--data"
     flags = f"{table} cases.csv --predictions scores.csv --id id --label y --score p"
+    flags += " --vault vault" if vault else ""
     steps = [
         ("init", f"sequester init study {flags}", folder),
         ("first dvc repro", "dvc repro", study),
         ("register", "sequester register test", study),
+        *([("look", "sequester look test --vault ../vault", study)] if vault else []),
         ("second dvc repro", "dvc repro", study),
         ("git add", "git add -A", study),
         ("git commit", f"git {IDENTITY} commit -m Look", study),
         ("verify", "sequester verify", study),
     ]
-    print(f"\n{f'{rows:,} rows':<20}{'seconds':>10}{'CPU':>10}{'peak MB':>10}")
+    title = f"{rows:,} {'in a vault' if vault else 'rows'}"
+    print(f"\n{title:<20}{'seconds':>10}{'CPU':>10}{'peak MB':>10}")
     costs = []
     for name, command, where in steps:
         costs.append(run(command, where))
@@ -115,6 +122,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("rows", nargs="*", type=int, default=[100_000, 1_000_000])
     parser.add_argument("--all-held-out", action="store_true", help="test on all rows, not on 30%%")
+    parser.add_argument("--vault", action="store_true", help="compare with a study with a vault")
     parser.add_argument("--keep", type=Path, help="a new folder in which to leave the studies")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
@@ -123,12 +131,23 @@ def main() -> None:
             measure(folder / str(rows), rows, all_held_out=options.all_held_out)
             for rows in options.rows
         ]
+        ratios = [
+            measure(
+                folder / f"{rows}-vault", rows, all_held_out=options.all_held_out, vault=True
+            ).cpu_seconds
+            / plain.cpu_seconds
+            for rows, plain in zip(options.rows, costs, strict=True)
+            if options.vault
+        ]
+    for rows, ratio in zip(options.rows, ratios, strict=False):
+        print(f"\nWith a vault, {rows:,} rows took {ratio:.2f} times the CPU time.")
     if len(costs) > 1:
         first, last = costs[0], costs[-1]
         print(
             f"\nThe largest took {last.seconds / first.seconds:.1f} times as long as the smallest, "
             f"and {last.cpu_seconds / first.cpu_seconds:.1f} times the CPU time."
         )
+    sys.exit(any(ratio > MOST_WITH_A_VAULT for ratio in ratios))
 
 
 if __name__ == "__main__":

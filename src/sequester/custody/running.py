@@ -32,7 +32,15 @@ ROWS, OUTPUT, FIT = "rows.npy", "output.npy", "fit"
 
 _MOST_ROWS_TRIED = 1_000
 _TRIAL_TOLERANCE = 1e-4
-_PASSED_ON = ("PYTHONPATH", "LANG", "LC_ALL", "SYSTEMROOT", "TZ", "CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS")
+_PASSED_ON = (
+    "PYTHONPATH",
+    "LANG",
+    "LC_ALL",
+    "SYSTEMROOT",
+    "TZ",
+    "CUDA_VISIBLE_DEVICES",
+    "OMP_NUM_THREADS",
+)
 
 
 def run_model(vault: Vault, study: Study, workspace: Workspace, model: str) -> Values:

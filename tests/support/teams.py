@@ -1,0 +1,169 @@
+"""A custodian and a developer, with clones of their own, a bare origin and a DVC remote."""
+
+import contextlib
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+import yaml
+from dvc.repo import Repo
+
+from support.studies import StudyFolder, simulated
+
+CUSTODIAN = "Custodian <custodian@example.org>"
+BINARY = ("--id", "id", "--label", "y", "--positive", "yes")
+UPDATES = {
+    "count": 1,
+    "goals": [{"set": "test", "metric": "auc", "difference": True, "above": -0.2}],
+}
+
+
+def acting_as(name):
+    person = {"NAME": name, "EMAIL": f"{name.lower()}@example.org"}
+    roles = ("AUTHOR", "COMMITTER")
+    return patch.dict(os.environ, {f"GIT_{r}_{key}": person[key] for r in roles for key in person})
+
+
+class Clone(StudyFolder):
+    """One person's clone. The stages and DVC run in this process, which is much quicker."""
+
+    def __init__(self, root, name):
+        super().__init__(root)
+        self.name, self.said = name, []
+
+    def _in_process(self, work, expect):
+        with acting_as(self.name):
+            finished = super()._in_process(work, expect)
+        self.said.append(finished.text)
+        return finished
+
+    @contextlib.contextmanager
+    def _dvc(self):
+        cache = {"DVC_SITE_CACHE_DIR": str(self.root.parent / "dvc-site-cache")}
+        with patch.dict(os.environ, cache), contextlib.chdir(self.root), Repo() as project:
+            yield project
+
+    def push(self, *flags):
+        with self._dvc() as project:
+            if (self / "data/predictions").is_dir() and self.name != "Custodian":
+                for target in ("data/raw.dvc", "split", "train_predict"):
+                    project.commit(target, force=True)
+            project.push()
+        self.commit()
+        self.git("push", "-q", *flags, "origin", "main", "evaluation-ledger")
+
+    def pull(self):
+        self.git("fetch", "-q", "--prune", "origin")
+        self.git("reset", "-q", "--hard", "origin/main")
+        self.git("fetch", "-q", ".", "origin/evaluation-ledger:evaluation-ledger", expect=None)
+        with self._dvc() as project:
+            project.pull(force=True, allow_missing=True)
+
+
+class Team:
+    """Every path between its parts is relative, so the whole folder can be copied."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.custodian = Clone(self.root / "custodian", "Custodian")
+        self.developer = Clone(self.root / "developer", "Developer")
+        self.vault = self.root / "vault"
+
+    @classmethod
+    def start(cls, root, *flags, tables=None, vault=True):
+        """Make a study of the tables, by default of 300 simulated cases, and clone it."""
+        team = cls(root)
+        desk = Clone(team.root, "Custodian")
+        team.root.mkdir(parents=True, exist_ok=True)
+        for name, table in (tables or {"cases.csv": simulated(300, seed=1)}).items():
+            table.to_csv(desk / name, index=False)
+        flags = flags if "--id" in flags else ("--data", "cases.csv", *BINARY, *flags)
+        with patch.dict(os.environ, DVC_SITE_CACHE_DIR=str(desk / "dvc-site-cache")):
+            init = desk.sequester("init", "custodian", *flags, *(["--vault", "vault"] * vault))
+        team.init_said = init.text
+        desk.git("init", "-q", "--bare", "-b", "main", "origin.git")
+        team.custodian.git("remote", "add", "origin", "../origin.git")
+        with (team.custodian / ".dvc/config").open("a") as config:
+            config.write("    remote = data\n['remote \"data\"']\n    url = ../../dvc-remote\n")
+        team.custodian.change_plan({"intervals.n_resamples": 100})
+        if not vault:
+            team.custodian.run("split")
+        team.custodian.push()
+        team.clone_afresh()
+        return team
+
+    def copy(self, root):
+        shutil.copytree(self.root, root, symlinks=True, ignore=shutil.ignore_patterns("dvc-site*"))
+        return Team(root)
+
+    def clone_afresh(self):
+        shutil.rmtree(self.developer.root, ignore_errors=True)
+        StudyFolder(self.root).git("clone", "-q", "origin.git", "developer")
+        self.developer.git("remote", "set-url", "origin", "../origin.git")
+        self.developer.git("branch", "-q", "evaluation-ledger", "origin/evaluation-ledger")
+        self.developer.pull()
+
+    def register(self, changes=None, *sets):
+        """The developer changes the plan, registers and pushes; the custodian pulls."""
+        self.developer.change_plan(changes or {})
+        self.developer.build()
+        said = self.developer.sequester("register", *(sets or ["test"]), "--reason", "Ready").text
+        self.developer.push()
+        self.custodian.pull()
+        return said
+
+    def look(self, *words, expect=0):
+        words = words if words and not words[0].startswith("--") else ("test", *words)
+        return self.custodian.sequester("look", *words, "--vault", self.vault, expect=expect).text
+
+    def hand_back(self):
+        """The custodian pushes; the developer pulls, and runs the pipeline."""
+        self.custodian.push()
+        self.developer.pull()
+        self.developer.sequester("sync")
+        self.developer.run()
+        return self.developer.results("test").get("test")
+
+    def evaluate(self, changes=None, *flags):
+        self.register(changes)
+        self.look(*flags)
+        return self.hand_back()
+
+    def refreeze(self, *words, expect=0):
+        self.custodian.pull()
+        flags = ("--vault", self.vault, "--reason", "Corrected")
+        return self.custodian.sequester("freeze", *words, *flags, expect=expect).text
+
+    def held_out(self, name="test"):
+        return pd.read_csv(self.vault / f"private/tables/{name}.csv", dtype=str)
+
+    def hold_out(self, table, name="test"):
+        table.to_csv(self.vault / f"private/tables/{name}.csv", index=False)
+
+    def set_policy(self, **keys):
+        path = self.vault / "policy.yaml"
+        path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | keys))
+
+    def in_vault(self, kind):
+        paths = (self.vault / "private/entries").glob("*.json")
+        return {path.name for path in paths if f'"kind":"{kind}"' in path.read_text()}
+
+    def within_reach(self):
+        """All that the developer can read, as text: files, git's objects, DVC's, and output."""
+        texts = [*self.developer.said, *self.custodian.said]
+        for folder in (self.developer.root, self.root / "dvc-remote"):
+            texts += [_as_text(path) for path in folder.rglob("*") if path.is_file()]
+        for repository in (self.developer.root, self.root / "origin.git"):
+            every_object = ["git", "-C", repository, "cat-file", "--batch-all-objects", "--batch"]
+            texts.append(subprocess.check_output(every_object).decode(errors="replace"))
+        return "\n".join(texts)
+
+
+def _as_text(path):
+    content = path.read_bytes()
+    if content.startswith(b"PAR1"):
+        return pd.read_parquet(path).to_csv()
+    return content.decode(errors="replace")
