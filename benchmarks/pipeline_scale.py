@@ -3,8 +3,8 @@
     python benchmarks/pipeline_scale.py [ROWS ...] [--all-held-out] [--vault] [--keep FOLDER]
 
 Each study has 20 features and supplied predictions, and goes through `sequester init`,
-`dvc repro`, `sequester register`, `dvc repro`, a commit and `sequester verify`. With --vault, each is
-run again with a custodian's `sequester look`, and must take at most 1.5 times the CPU time.
+`dvc repro`, `sequester register`, `dvc repro`, a commit and `sequester verify`. With --vault, each
+is run again with a custodian's `sequester look`, and must take at most 1.5 times the CPU time.
 It needs Linux.
 """
 

@@ -292,3 +292,11 @@ def test_a_killed_look_is_recorded_in_the_vault_or_not_spent(registered, _evalua
         registered.hand_back()["metrics"] == _evaluated.developer.results("test")["test"]["metrics"]
     )
     assert registered.developer.status()["test"]["looks"] == 1
+
+
+def test_a_look_that_was_cut_off_is_finished_before_a_newer_registration(registered):
+    words = (sys.executable, "-P", "-c", KILLED_AT_A_WRITE, 6, "look", "test", "--vault")
+    registered.custodian.command(*words, registered.vault, expect=-9)
+    registered.register(OTHER_MODEL)
+    assert "was cut off" in registered.look()
+    assert "This spends look 2" in registered.look("--dry-run")

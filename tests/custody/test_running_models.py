@@ -57,6 +57,7 @@ def test_a_broken_model_spends_nothing(all_withheld, monkeypatch):
     assert "failed on the test cases" in team.look("--run-model", expect=1)
     (team.custodian / "models/rule.py").write_text("")
     assert "is not the registered file" in team.look("--run-model", expect=1)
+    assert "Under 1 registration, a model ran on held-out cases" in team.look("--dry-run")
     assert team.in_vault("attempt") == set()
 
 

@@ -167,3 +167,25 @@ def test_released_rows_are_in_the_order_of_their_ids_with_no_row_numbers(tmp_pat
         table = team.developer.table(name)
         assert table.columns.tolist() == ["id", "a", "b", "noise", "sex", *last]
         assert table["id"].is_monotonic_increasing
+
+
+def test_a_table_of_predictions_is_released_in_the_order_of_its_ids(tmp_path):
+    cases = simulated(200, seed=1)
+    scores = cases.sort_values("y").eval("p = 1 / (1 + exp(-a))")[["id", "p"]]
+    tables = {"cases.csv": cases, "scores.csv": scores}
+    team = Team.start(tmp_path, "--predictions", "scores.csv", "--score", "p", tables=tables)
+    (path,) = (team.developer / "models").glob("*.csv")
+    assert pd.read_csv(path, dtype=str)["id"].tolist() == sorted(cases["id"].astype(str))
+
+
+def test_a_new_column_is_not_released_unasked(registered):
+    custodian, table = registered.custodian, registered.held_out()
+    registered.hold_out(table.assign(treated=table["y"].eq("yes").astype(int)))
+    registered.hold_out(simulated(80, seed=7, first_id=1001), "north")
+    custodian.change_plan({"data.external": {"north": "north.csv"}})
+    flags = ("--vault", registered.vault, "--reason", "Enrolled")
+    said = custodian.sequester("freeze", "north", "test", *flags, "--dry-run").text
+    assert "would join its freeze" in said and "the column 'treated'" in said
+    assert registered.in_vault("registration") == set()
+    assert "1 new column" in custodian.sequester("freeze", "north", *flags, expect=1).text
+    assert "treated" not in custodian.table("released/test.csv")

@@ -207,3 +207,43 @@ def test_lost_predictions_are_never_made_again(first_version):
     assert "neither here nor in DVC's cache" in study.build(expect=2).text
     study.change_plan({"models.before.registration": "0123abcd"})
     assert "is no registration" in study.build(expect=2).text
+
+
+def test_a_goal_that_was_lowered_after_a_miss_licenses_no_update(tmp_path):
+    north = {"set": "north", "metric": "auc", "above": 0.99}
+    plan = {"evaluation.goals": [*GOALS, north], "evaluation.updates": UPDATES}
+    study = small_study(tmp_path / "study", plan)
+    study.build()
+    study.sequester("register", "test", "north")
+    first = study.look()["test"]["registration"]
+    study.look("external")
+    study.change_plan({"evaluation.goals": [*GOALS, north | {"above": 0.1}]})
+    study.build()
+    study.sequester("register", "north", "--reason", "A lower goal")
+    assert study.look("external")["north"]["goals"][0]["met"]
+    said = register(study, version("v2", first, params={"C": 0.2}) | plan)
+    assert "met all its goals" in said and "post hoc" in said
+
+
+def test_updates_are_judged_in_the_order_of_their_looks(first_version):
+    study, first = first_version
+    good = version("v2", first, params={"C": 0.2})
+    register(study, good)
+    register(study, version("v3", first, features=["noise"]))
+    assert study.look()["test"]["standing"] == "planned reuse"
+    study.change_plan(good)
+    study.build()
+    assert study.look()["test"]["standing"] == "planned reuse"
+
+
+def test_a_goal_that_awaits_its_look_is_not_called_missed(tmp_path):
+    goals = [UPDATES["goals"][0], UPDATES["goals"][0] | {"set": "north"}]
+    study = small_study(tmp_path / "study", {"evaluation.updates": {"count": 1, "goals": goals}})
+    study.build()
+    study.sequester("register", "test", "north")
+    first = study.look()["test"]["registration"]
+    study.look("external")
+    register(study, version("v2", first, params={"C": 0.2}))
+    study.run()
+    report = (study / "reports/report.md").read_text()
+    assert "not all judged yet" in report and "not all met" not in report

@@ -1,5 +1,6 @@
 """A team's ordinary work with a vault."""
 
+import json
 import shutil
 
 import numpy as np
@@ -102,6 +103,8 @@ def test_the_numbers_are_those_of_a_study_with_no_vault(tmp_path, task, withhold
             }
         )
         assert team.developer.json("reports/test/curves.json")["sets"]["test"]
+    if withhold == "all":  # the vault runs the model anew, which may move a score's last bit
+        found = json.loads(json.dumps(found), parse_float=lambda text: round(float(text), 9))
     assert found[0] == found[1] and found[0]["north"]["n"] == 120
 
 
@@ -203,3 +206,22 @@ def test_init_refuses_a_vault_that_would_keep_nothing_safe(tmp_path, flags, says
     said = desk.sequester("init", "study", "--data", "full/cases.csv", *BINARY, *flags, expect=2)
     assert says in said.text
     assert [path.name for path in desk.root.iterdir()] == ["full"]
+
+
+def test_the_look_is_of_the_registration_that_the_developer_went_back_to(registered):
+    developer, first = registered.developer, registered.developer.status()["test"]["registration"]
+    table = developer.table("cases.csv")
+    developer.write_table("cases.csv", table.head(150))
+    registered.register()
+    developer.write_table("cases.csv", table)
+    assert registered.evaluate()["registration"] == first
+
+
+def test_recoding_a_column_that_the_model_does_not_read_gives_an_amended_result(tmp_path):
+    team = Team.start(tmp_path, "--features", "a,b", "--subgroup", "sex")
+    team.evaluate()
+    team.developer.push()
+    team.hold_out(team.held_out().assign(sex=lambda table: table["sex"] + "!"))
+    team.refreeze("test")
+    team.hand_back()
+    assert team.evaluate()["standing"] == "amended"

@@ -16,10 +16,11 @@ from sequester.study.models.registered import (
     registration_for,
     registration_of,
 )
+from sequester.study.models.samples import feature_names
 from sequester.study.models.store import parse_predictions
-from sequester.study.sets.sources import file_columns, identity_columns
+from sequester.study.sets.sources import DIGEST_PREFIX, file_columns, identity_columns
 from sequester.study.sets.store import read_parquet
-from sequester.tables import canonical
+from sequester.tables import canonical, column_key
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
 from sequester.trail.records.pin_changes import HELD_OUT_KEYS
@@ -63,14 +64,8 @@ def kept_predictions(vault: Vault, history: History, workspace: Workspace, model
 
 
 def _kept(vault: Vault, look: Look, model: str) -> tuple[np.ndarray, Values]:
-    registration = look.registration
-    path = vault.looks / registration.id / "predictions" / model / f"{registration.set}.parquet"
-    if not path.is_file():
-        raise ShownError(
-            f"The vault lacks its copy of the look under {registration.id[:8]}. Restore its newest "
-            "backup; if DVC tracks it, run `dvc pull` there."
-        )
-    return parse_predictions(path.read_bytes())
+    folder = vault.kept(look.registration.id) / "predictions" / model
+    return parse_predictions((folder / f"{look.registration.set}.parquet").read_bytes())
 
 
 def _ids(workspace: Workspace) -> np.ndarray:
@@ -98,21 +93,28 @@ def _is_amendment(vault: Vault, history: History, workspace: Workspace, original
         positions = positions_in(ids, _ids(workspace))
         if (positions < 0).any():
             return False
-        same = _has_same_features(vault, workspace, original, positions)
-        if not (same.any() and _agree(values[positions][same], _now(workspace, model)[same])):
+        before, after = values[positions], _now(workspace, model)
+        if _agree(before, after):
+            continue
+        same = _has_same_features(vault, workspace, original, model, positions)
+        if not (same.any() and _agree(before[same], after[same])):
             return False
     return True
 
 
 def _has_same_features(
-    vault: Vault, workspace: Workspace, original: Look, positions: np.ndarray
+    vault: Vault, workspace: Workspace, original: Look, model: str, positions: np.ndarray
 ) -> Mask:
     """A changed row may get another prediction. A changed score does not excuse itself."""
     plan, name = workspace.study.plan, workspace.name
-    before = read_parquet(vault.looks / original.registration.id / "features" / f"{name}.parquet")
+    before = read_parquet(vault.kept(original.registration.id) / "features" / f"{name}.parquet")
     after = workspace.stored.features(name).cells
     no_features = {*identity_columns(plan), *file_columns(plan), *in_data_keys(plan, after.columns)}
+    keys = set(before.columns) & set(after.columns) - no_features
+    if plan.models[model].kind != "table":
+        read = set(map(column_key, feature_names(workspace.stored, model)))
+        keys = {key for key in keys if key.removeprefix(DIGEST_PREFIX) in read}
     same = np.ones(len(after), dtype=bool)
-    for key in before.columns.intersection(after.columns).difference(list(no_features)):
+    for key in keys:
         same &= canonical(before[key]).to_numpy()[positions] == canonical(after[key]).to_numpy()
     return same

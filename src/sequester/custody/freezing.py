@@ -14,6 +14,7 @@ from sequester.study.labels.freezing import (
     record_freezes,
     refuse_changes,
 )
+from sequester.study.labels.partition import HeldOut
 from sequester.study.labels.vaulted import warnings_of_release
 from sequester.study.sets.sources import outcome_columns
 from sequester.study.study import Study
@@ -33,32 +34,41 @@ def freeze_in_vault(
     """Freeze the named sets that are new or changed. Return them, and whether any leaks."""
     with in_custody(root, vault) as (study, ledger, _):
         history = checked_history(study, ledger, vault)
-        ledger.reconcile(history)
+        if not dry_run:
+            ledger.reconcile(history)
         _refuse_stale_data(study)
         names = named_sets(study.plan, asked, also=dropped_sets(study, history))
         sets = vault.tables.partition(study, history, _custody(vault))
         others = {name: each for name, each in sets.held_out.items() if name not in names}
-        refuse_changes(
-            {name: each.changes for name, each in others.items() if each.changes}, study.plan
-        )
+        changes = {name: each.changes + _new_columns(each) for name, each in sets.held_out.items()}
+        refuse_changes({name: changes[name] for name in others if changes[name]}, study.plan)
         if unfrozen := [name for name, each in others.items() if each.freeze is None]:
             raise InputError(f"The plan also has {listing(unfrozen)}, not yet frozen. Name it too.")
         bodies = freezes_due(study, history, sets, names, reason=reason, same_cases=same_cases)
-        due = [body["set"] for body in bodies]
+        frozen = [body["set"] for body in bodies]
+        extended = [name for name in names if changes.get(name) and name not in frozen]
         warnings = warnings_of_release(sets, study.plan, names)
         for warning in warnings:
             warn(printable(warning))
         if dry_run:
             for body in bodies:
                 _preview(study, body["set"], body["n"], list(body["columns"]), body["changes"])
-            return due, bool(warnings)
+            for name in extended:
+                print(printable(f"{name}: {changes[name][0]}, which would join its freeze."))
+            return frozen + extended, bool(warnings)
         record_freezes(study, sets, bodies)
-        for name in sets.held_out.keys() - set(due):
+        for name in extended:
             record_added_columns(study, name, sets.held_out[name])
         vault.tables.release(study, sets)
         study.refresh_state()
         dvc_add(study.root, [study.raw])
-    return due, bool(warnings)
+    return frozen + extended, bool(warnings)
+
+
+def _new_columns(held_out: HeldOut) -> list[str]:
+    """Elsewhere a new column joins the freeze unasked. Here it may be released with the rest."""
+    added = held_out.added_columns
+    return [f"it has {counted(len(added), 'new column')}, {listing(added)}"] if added else []
 
 
 def _custody(vault: Vault) -> FreezeCustody:

@@ -36,7 +36,7 @@ class VaultLedger(Ledger):
             assert self.statement is not None
             body = {**body, "custody": self.statement}
         with self.locked():
-            entry = self._vault.sign(self.draft(kind, body, format=2))
+            entry = self._vault.sign(self.draft(kind, body, format=max(format, 2)))
             self._vault.keep([*self.entries(), entry])
             return self.record(entry)
 

@@ -1,9 +1,9 @@
 """`sequester look`: the custodian's evaluation of a registration. It prints no result."""
 
-from dataclasses import replace
 from pathlib import Path
 
 from sequester.analysis.inputs import are_probabilities
+from sequester.custody.choosing import look_due
 from sequester.custody.claims import kept_predictions, why_lowered
 from sequester.custody.ledger import VaultLedger, checked_history, in_custody
 from sequester.custody.policy import POLICY
@@ -15,7 +15,6 @@ from sequester.plan.plan import Plan
 from sequester.schema.entries import AttemptCustody
 from sequester.study.evaluation.held_out import evaluated
 from sequester.study.gate.decision import limit_reached
-from sequester.study.gate.keys import pinned_keys
 from sequester.study.gate.readiness import check_readiness
 from sequester.study.gate.registering import named_sets
 from sequester.study.models.samples import ModelInputs
@@ -37,7 +36,7 @@ def look(
         if not dry_run:
             ledger.reconcile(history)
             study.refresh_state()
-        looks = [_registered(study, history, name) for name in named_sets(study.plan, asked)]
+        looks = [look_due(study, history, name) for name in named_sets(study.plan, asked)]
         due = [each for each in looks if not each.is_complete]
         for each in due:
             _check_policy(vault, history, each)
@@ -57,24 +56,6 @@ def look(
         finally:
             study.refresh_state()
     return [each.registration.set for each in due]
-
-
-def _registered(study: Study, history: History, name: str) -> Look:
-    """Return the newest registration of the present plan and freeze, unless a look was cut off."""
-    in_force = {freeze.digest() for freeze in history.freezes_in_force(name, checked_out=())}
-    present = pinned_keys(study.plan, name)
-    matching = [
-        each
-        for each in history.looks_of(name)
-        if history.freezes[each.registration.freeze_id].digest() in in_force
-        and not each.changes(replace(each.registration.pins, plan=present, outputs=None))
-    ]
-    if not matching:
-        raise RefusedError(
-            f"{name} has no registration of the present plan and freeze. Run `git pull`; if that "
-            f"brings none, a developer must run `sequester register {name}` and push."
-        )
-    return matching[-1]
 
 
 def _check_policy(vault: Vault, history: History, look: Look) -> None:
@@ -128,6 +109,13 @@ def _tell_cost(vault: Vault, history: History, look: Look) -> None:
             + (f", since {why}." if why else ".")
         )
     )
+    if runs := sum(
+        not history.look_of[key].is_spent for key in vault.runs() & history.look_of.keys()
+    ):
+        print(
+            f"  Under {counted(runs, 'registration')}, a model ran on held-out cases and no look "
+            "followed. A model can tell a little of them by failing, so ask why."
+        )
 
 
 def _models_to_run(plan: Plan, look: Look) -> list[str]:
@@ -139,12 +127,7 @@ def _models_to_run(plan: Plan, look: Look) -> list[str]:
 def kept_workspace(vault: Vault, ledger: VaultLedger, look: Look, scratch: Path) -> Workspace:
     """Lay out a look that has begun from the vault's copy, so that its inputs cannot be swapped."""
     registration = look.registration
-    kept = vault.looks / registration.id
-    if not kept.is_dir():
-        raise RefusedError(
-            f"The vault lacks its copy of the look under {registration.id[:8]}. Restore its newest "
-            "backup; if DVC tracks it, run `dvc pull` there."
-        )
+    kept = vault.kept(registration.id)
     workspace = Workspace(
         vault, ledger, registration, folder=scratch / registration.id, inputs=kept
     )

@@ -58,6 +58,7 @@ def run_model(vault: Vault, study: Study, workspace: Workspace, model: str) -> V
                 f"On development cases, {model} does not give its registered predictions here. "
                 "Compare the software with the registration's. Nothing is spent."
             )
+    vault.note_run(workspace.registration.id)
     every = np.arange(workspace.frozen.n)
     return _predict(vault, study, workspace, model, workspace.name, every)
 

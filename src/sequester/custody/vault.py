@@ -14,7 +14,7 @@ from filelock import FileLock, Timeout
 
 from sequester.custody.policy import POLICY, read_policy
 from sequester.errors import InputError, RefusedError, SequesterError, listing
-from sequester.files import Json, remove_others
+from sequester.files import Json, remove_others, write_atomically
 from sequester.plan.flat import flat_keys, under
 from sequester.plan.plan import Plan
 from sequester.schema.validation import validated
@@ -93,6 +93,7 @@ class Vault:
         self.tables = VaultTables(self.folder / TABLES, self.policy.read_by_file, secret)
         self.looks = self.folder / PRIVATE / "looks"
         self._entries = self.folder / PRIVATE / "entries"
+        self._runs = self.folder / PRIVATE / "runs"
 
     @contextmanager
     def locked(self) -> Iterator[Path]:
@@ -137,6 +138,23 @@ class Vault:
         for entry in entries:
             if entry.id not in kept:
                 write_entry_file(self._entries, entry.id, entry.content())
+
+    def kept(self, registration: str) -> Path:
+        """Return the folder with the inputs of a look that has begun."""
+        if not (self.looks / registration).is_dir():
+            raise ShownError(
+                f"The vault lacks its copy of the look under {registration[:8]}. Restore its "
+                "newest backup; if DVC tracks it, run `dvc pull` there."
+            )
+        return self.looks / registration
+
+    def note_run(self, registration: str) -> None:
+        """Note that a registration's model is about to be given held-out cases."""
+        write_atomically(self._runs / registration, f"{now()}\n")
+
+    def runs(self) -> set[str]:
+        """Return the registrations of which that was noted."""
+        return {path.name for path in self._runs.glob("*")}
 
     def sign(self, draft: Entry) -> Entry:
         """Sign with a copy of the key, since ssh-keygen refuses the mode that DVC gives a file."""

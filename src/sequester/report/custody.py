@@ -33,17 +33,18 @@ def methods(view: View) -> Iterator[str]:
         return
     looks = ", who made and signed each look" if custody["looks"] else ""
     yield f"The {_withheld(custody)} were kept from the study's repository by a custodian{looks}."
-    if custody["withhold"] == "labels" and view.looked:
+    if view.looked:
         yield coarse_curves(view)
 
 
 def coarse_curves(view: View) -> str:
     """Say that held-out curves are not exact, where they are not."""
-    if not (view.custody and view.custody["withhold"] == "labels" and view.looked):
+    if not (view.custody and view.looked):
         return ""
     return (
         f"Held-out curves were drawn from mean predictions in groups of {FEWEST_VALUES} or more "
-        "cases, so that they show no case's outcome; all other numbers are exact."
+        "cases, so that they do not show which case in a group had which outcome; all other "
+        "numbers are exact."
     )
 
 

@@ -11,6 +11,8 @@ from sequester.report.view import SetView, View
 
 WEAKER = "That is weaker than new data, because the developers had seen the earlier results."
 
+_MET = {True: "met", False: "not all met", None: "not all judged yet"}
+
 
 def versions_at(view: View, name: str) -> list[Json]:
     """Return the looks at a set under a change plan, oldest first, each with its version."""
@@ -30,7 +32,7 @@ def as_an_update(view: View, each: SetView) -> str:
     """Say which planned update a set's result is, and what became of those before it."""
     updates = [one for one in versions_at(view, each.name) if one["standing"] == "planned reuse"]
     number = next(at for at, one in enumerate(updates, start=1) if not one["superseded"])
-    missed = sum(not one["met"] for one in updates[: number - 1])
+    missed = sum(one["met"] is False for one in updates[: number - 1])
     text = (
         f"The result in {each.name} is planned update {number} of {updates[0]['count']}, on cases "
         "that earlier versions had used."
@@ -48,7 +50,7 @@ def tables(view: View) -> Iterator[ReportTable]:
             Cell(one["model"], f"{one['set']}, {one['registration'][:8]}"),
             (one["against"] or "")[:8],
             one["standing"],
-            Cell("met" if one["met"] else "not all met", _goals(view, one)),
+            Cell(_MET[one["met"]], _goals(view, one)),
         ]
         for versions in by_set
         for one in versions

@@ -49,7 +49,8 @@ def print_custody_steps(folder: Path, vault: Path, plan: Plan) -> None:
     print("Developers then clone it:")
     _print_steps(
         [
-            ("dvc pull && dvc repro", "as often as they like"),
+            ("dvc pull --allow-missing", "once"),
+            ("dvc repro", "as often as they like"),
             (f"sequester register {roles}", "then commit, `git push` and `dvc push`"),
         ]
     )

@@ -70,11 +70,13 @@ def _file_for_models(
 ) -> dict[str, Path | bytes]:
     """Leave out the outcome: the stage that reads models/ must never be handed a held-out label.
 
-    With a vault, no column is trusted to be harmless but the predictions.
+    With a vault, nothing is trusted to be harmless but the predictions, not even their order.
     """
     outcome = set(map(column_key, request.outcome_columns)) - set(map(column_key, columns))
     if not (request.withhold or any(map(table.has, outcome))):
         return {path.name: path}
+    if request.withhold:
+        table = table.take(table.cells[column_key(request.id or "")].argsort().to_numpy())
     return {f"{path.stem}_predictions.csv": _as_csv(table, [request.id or "", *columns])}
 
 

@@ -56,7 +56,7 @@ def _compute(current: CurrentState, name: str, stage: str, opened: Opened) -> St
     plan = current.study.plan
     cases = units(opened.truth, opened.scored, plan.evaluation.combine)
     if stage == "evaluate":
-        return estimates(cases, plan, name=name, hide_cases=plan.data.withhold == "labels")
+        return estimates(cases, plan, name=name, hide_cases=plan.data.withhold is not None)
     development = None
     if current.development.models:
         development = current.development.resubstitution(list(opened.scored.features.columns))

@@ -122,7 +122,8 @@ def _pooled_records(history: History) -> list[Json]:
 
 def _versions(history: History) -> list[Json]:
     """List the looks under a change plan, each with the registration that it was compared with."""
-    spent, unplanned = [look for look in history.looks if look.is_spent], unplanned_updates(history)
+    judged, unplanned = standings(history), unplanned_updates(history)
+    spent = {look: judged[look] for look in history.spent_looks}
     return [
         {
             "registration": look.registration.id,

@@ -101,10 +101,7 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
 
 def record_added_columns(study: Study, name: str, held_out: HeldOut) -> None:
     """Add to a set's freeze the columns that it lacks."""
-    if held_out.cases is None or held_out.freeze is None:
-        return
-    present = held_out.cases.rows.column_digests
-    if added := {key: present[key] for key in present if key not in held_out.freeze.columns}:
+    if held_out.freeze is not None and (added := held_out.added_columns):
         body: AddedColumnsBody = {
             "set": name,
             "extends": held_out.freeze.entry.id,

@@ -34,6 +34,14 @@ class HeldOut:
     custody: FreezeCustody | None = None
     """What a new freeze would say, where a vault is reading its own table."""
 
+    @property
+    def added_columns(self) -> dict[str, str]:
+        """The digests of the columns that its freeze lacks."""
+        if self.cases is None or self.freeze is None:
+            return {}
+        present = self.cases.rows.column_digests
+        return {key: present[key] for key in present if key not in self.freeze.columns}
+
 
 @dataclass(frozen=True)
 class Partition:

@@ -26,9 +26,5 @@ def custodians(history: History) -> list[str]:
 
 def vault_looks(history: History) -> list[tuple[Look, AttemptCustody]]:
     """Return the looks that a vault made, oldest first, each with what the vault says of it."""
-    firsts = {look.attempts[0].id: look for look in history.looks if look.is_spent}
-    return [
-        (firsts[entry.id], entry.body["custody"])
-        for entry in history.of_kind("attempt")
-        if entry.id in firsts and "custody" in entry.body
-    ]
+    firsts = ((look, look.attempts[0].body) for look in history.spent_looks)
+    return [(look, body["custody"]) for look, body in firsts if "custody" in body]

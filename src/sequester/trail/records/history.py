@@ -208,6 +208,12 @@ class History:
             counts += self.shared(freeze_id, record)
         return counts
 
+    @cached_property
+    def spent_looks(self) -> list[Look]:
+        """The looks that have begun, in that order."""
+        attempts = self.of_kind("attempt")
+        return list(dict.fromkeys(self.look_of[entry.body["registration"]] for entry in attempts))
+
     def most_looks(self, freeze_id: str) -> int:
         """Return the number of looks that the most used case of a freeze has had."""
         spent = [look.registration.freeze_id for look in self.looks if look.is_spent]

@@ -31,7 +31,8 @@ def _judge(history: History) -> tuple[dict[Look, Standing], dict[Look, str]]:
     knew = _looks_known(history)
     judged: dict[Look, Standing] = {}
     unplanned = {}
-    for look in history.looks:
+    spent = history.spent_looks
+    for look in (*spent, *(each for each in history.looks if not each.is_spent)):
         rivals = {
             other: judged.get(other, "post hoc") for other in _other_looks(history, look, knew)
         }
@@ -44,7 +45,8 @@ def _judge(history: History) -> tuple[dict[Look, Standing], dict[Look, str]]:
         elif all(other in originals and rivals[other] != "post hoc" for other in rivals):
             standing = "amended"
         elif is_update(look):
-            known = knew[look.attempts[0].id] if look.is_spent else history.looks
+            begun = knew[look.attempts[0].id] if look.is_spent else spent
+            known = {each: judged[each] for each in judged if each in begun}
             if why := why_unplanned(history, look, rivals, known=known):
                 unplanned[look] = why
             else:
@@ -52,14 +54,14 @@ def _judge(history: History) -> tuple[dict[Look, Standing], dict[Look, str]]:
         # Entries that are added later can lower what a vault signed, and never raise it.
         signed = [each.body["custody"] for each in look.attempts if "custody" in each.body]
         judged[look] = weakest([standing, *(custody["standing"] for custody in signed)])
-    return judged, unplanned
+    return {look: judged[look] for look in history.looks}, unplanned
 
 
 def _other_looks(history: History, look: Look, knew: dict[str, frozenset[Look]]) -> list[Look]:
     """Return the looks at the same cases that did not come after this one."""
     return [
         other
-        for other in history.looks
+        for other in history.spent_looks
         if other is not look
         and not all(look in knew[attempt.id] for attempt in other.attempts)
         and history.shared(look.registration.freeze_id, other.registration.freeze_id).any()

@@ -1,6 +1,6 @@
 """Planned updates: later versions of a model, under a change plan that the first look pinned."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from sequester.errors import counted, listing
 from sequester.files import Json
@@ -13,6 +13,9 @@ from sequester.trail.records.looks import Look
 from sequester.trail.records.registration import COHORT_LIST, Registration
 
 COUNT = "evaluation.updates.count"
+
+Standings = Mapping[Look, Standing]
+"""Looks in the order in which they began."""
 
 _GOALS, _UPDATE_GOALS, _LEVEL = "evaluation.goals.", "evaluation.updates.goals.", "intervals.level"
 _DEFAULT_LEVEL = 0.95
@@ -29,7 +32,7 @@ def is_update(look: Look) -> bool:
 
 
 def why_unplanned(
-    history: History, look: Look, earlier: Mapping[Look, Standing], *, known: Collection[Look]
+    history: History, look: Look, earlier: Standings, *, known: Standings
 ) -> str | None:
     """Say why a look at used cases is no planned update, if it is none.
 
@@ -85,7 +88,9 @@ def _other_plan(first: Look, look: Look) -> str | None:
         for key, value in was.items()
         if key.startswith(_UPDATE_GOALS)
     }
-    planned[_LEVEL] = update_level(was.get(_LEVEL, _DEFAULT_LEVEL), was[COUNT])
+    level = was.get(_LEVEL, _DEFAULT_LEVEL)
+    # A later cohort's first look may be of an update, whose level is divided already.
+    planned[_LEVEL] = level if is_update(first) else update_level(level, was[COUNT])
     changes = changed_keys(planned, {_LEVEL: _DEFAULT_LEVEL} | now)
     others = [words for key, words in changes.items() if not _may_change(key, was)]
     return f"more than the model has changed: {listing(others)}" if others else None
@@ -127,26 +132,41 @@ def _model_keys(registration: Registration) -> Json:
     }
 
 
-def has_met_goals(history: History, look: Look, known: Collection[Look]) -> bool:
-    """Tell whether a version met every held-out goal of its own, in whichever set."""
-    plan = look.registration.pins.plan
-    wanted = {plan[key] for key in plan if key.startswith(_GOALS) and key.endswith(".set")}
+def has_met_goals(history: History, look: Look, known: Standings) -> bool | None:
+    """Tell whether a version met every held-out goal of its own; None while that is open."""
+    goals = _goal_keys(look)
+    wanted = {goals[key] for key in goals if key.endswith(".set")} - {"validation"}
     criteria = list(_criteria(history, look, known))
-    is_judged = wanted - {"validation"} <= {criterion["set"] for criterion in criteria}
-    return look.is_complete and is_judged and all(criterion["met"] for criterion in criteria)
+    if not all(criterion["met"] for criterion in criteria):
+        return False
+    is_judged = look.is_complete and wanted <= {criterion["set"] for criterion in criteria}
+    return True if is_judged else None
 
 
-def _criteria(history: History, look: Look, known: Collection[Look]) -> Iterator[JudgedCriterion]:
-    """Yield what was judged in this look, and in the version's last look at each other set."""
+def _goal_keys(look: Look) -> Json:
+    plan = look.registration.pins.plan
+    return {key: plan[key] for key in plan if key.startswith(_GOALS)}
+
+
+def _criteria(history: History, look: Look, known: Standings) -> Iterator[JudgedCriterion]:
+    """Yield what was judged in this look, and in the version's last look at each other set.
+
+    A goal that was lowered, tried again or pooled over other cohorts makes up for no miss.
+    """
     by_set = {
         each.registration.set: each
-        for each in history.looks
-        if each in known and is_same_version(each.registration, look.registration)
+        for each, standing in known.items()
+        if is_same_version(each.registration, look.registration)
+        and _goal_keys(each) == _goal_keys(look)
+        and (standing != "post hoc" or known[look] == "post hoc")
     }
     looks = (by_set | {look.registration.set: look}).values()
     records = [entry for each in looks for entry in each.recorded("bootstrap_ci")[:1]]
     for entry in records:
         yield from entry.body["results"].get("goals", ())
+    lists = [each.registration.pins.plan.get(COHORT_LIST) for each in looks]
     for pooled in history.of_kind("pooled"):
-        if set(pooled.body["cohorts"].values()) <= {entry.id for entry in records}:
+        cohorts = pooled.body["cohorts"]
+        is_planned = all(listed in (None, sorted(cohorts)) for listed in lists)
+        if is_planned and set(cohorts.values()) <= {entry.id for entry in records}:
             yield from pooled.body["results"].get("goals", ())
