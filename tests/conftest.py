@@ -8,7 +8,17 @@ from support.studies import PROJECT, small_study
 
 # The tests that take whole studies through the stages, DVC or a browser.
 END_TO_END = (
-    *("audit/", "custody/", "examples/", "pipeline/", "review/", "scaffold/", "stored/"),
+    *(
+        "audit/",
+        "custody/",
+        "imaging/test_studies",
+        "imaging/test_files",
+        "examples/",
+        "pipeline/",
+        "review/",
+        "scaffold/",
+        "stored/",
+    ),
     *("study/test_benchmark", "study/test_freezing", "study/test_labels", "study/test_models"),
     *("study/test_registration", "study/test_results", "study/test_score_guard"),
     *("study/test_search", "study/test_workers"),

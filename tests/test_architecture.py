@@ -26,6 +26,8 @@ HOMES_OF_TASKS = ("tasks/", "outcomes/", "report/layouts/", "metrics/", "library
 # A curve has the field "survival", a feature's kind may be "binary", and the domain classifier
 # poses a binary problem of its own.
 NOT_THE_TASK = {
+    "images/box_tables.py": {"segmentation"},  # a field of COCO's annotations
+    "score/text.py": {"detection"},  # a thing that is counted
     "report/figures/curves.py": {"survival"},
     "analysis/columns.py": {"binary"},
     "analysis/generalisation/description.py": {"binary"},
@@ -83,10 +85,11 @@ def test_no_template_branches_on_a_task():
 
 def test_the_registries_agree():
     packages = {path.parent.name for path in SOURCE.glob("tasks/*/task.py")}
-    assert set(TASK_NAMES) == packages == set(READERS) == set(LAYOUTS)
+    assert set(TASK_NAMES) == packages == set(READERS)
+    assert set(LAYOUTS) == {name for name in TASK_NAMES if get_task(name).in_studies}
 
 
-@pytest.mark.parametrize("name", TASK_NAMES)
+@pytest.mark.parametrize("name", LAYOUTS)
 def test_a_task_and_its_layout_name_only_its_own_metrics(name):
     task, layout = get_task(name), LAYOUTS[name]
     named = (
@@ -124,6 +127,10 @@ def test_only_study_labels_opens_held_out_outcomes():
         "study/benchmark/fits.py": {"labels"},  # the digest of the same
         "study/models/named_paths.py": {"raw"},  # compares paths, and opens none
         "study/models/samples.py": {"raw"},  # the paths of images
+        "study/models/supplied.py": {"raw"},  # the paths of predicted masks
+        "custody/freezing.py": {"raw"},  # hands the folder to DVC
+        "custody/running.py": {"raw", "labels"},  # copies the development data for a model
+        "custody/workspace.py": {"labels"},  # keeps the development labels, and no others
         "scaffold/outcome.py": {"parses"},  # the user's own tables, before there is a study
         "score/scoring.py": {"parses"},  # a loose table, which the guard checks
     }

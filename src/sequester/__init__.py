@@ -33,6 +33,11 @@ if TYPE_CHECKING:
         evaluate_regression,
         evaluate_survival,
     )
+    from sequester.library.imaging import (
+        evaluate_detection,
+        evaluate_per_case,
+        evaluate_segmentation,
+    )
     from sequester.library.results import Comparison, Estimate, Evaluation
 
 __version__ = "0.2.0.dev0"
@@ -49,8 +54,11 @@ __all__ = [
     "compare",
     "corrected_t_test",
     "evaluate",
+    "evaluate_detection",
     "evaluate_multiclass",
+    "evaluate_per_case",
     "evaluate_regression",
+    "evaluate_segmentation",
     "evaluate_survival",
     "five_by_two_test",
     "friedman_test",
@@ -92,6 +100,7 @@ _HOMES = {
     "analysis.procedures.sweep": ("choose_strongest",),
     "analysis.procedures.t_tests": ("corrected_t_test", "five_by_two_test"),
     "analysis.procedures.variance": ("variance_by_source",),
+    "library.imaging": ("evaluate_detection", "evaluate_per_case", "evaluate_segmentation"),
     "library.results": ("Comparison", "Estimate", "Evaluation"),
 }
 

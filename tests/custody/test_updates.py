@@ -247,3 +247,19 @@ def test_a_goal_that_awaits_its_look_is_not_called_missed(tmp_path):
     study.run()
     report = (study / "reports/report.md").read_text()
     assert "not all judged yet" in report and "not all met" not in report
+
+
+def test_an_update_is_not_worded_as_a_lowered_goal_and_a_later_cohort_can_follow(first_version):
+    study, first = first_version
+    register(study, version("v2", first, params={"C": 0.2}))
+    changes = " ".join(study.entries("registration")[-1]["body"]["changes"])
+    assert "the change plan's goals and level now apply" in changes
+    assert "evaluation.goals" not in changes and "intervals.level" not in changes
+    study.look()
+    study.change_plan({"data.external": {"north": "north.csv"}})
+    study.build()
+    study.sequester("register", "north")
+    study.run()
+    assert study.results("external")["north"]["standing"] == "pre-specified"
+    assert study.results("test")["test"]["standing"] == "planned reuse"
+    study.sequester("verify")

@@ -225,3 +225,41 @@ def test_recoding_a_column_that_the_model_does_not_read_gives_an_amended_result(
     team.refreeze("test")
     team.hand_back()
     assert team.evaluate()["standing"] == "amended"
+
+
+@pytest.mark.parametrize("vault", [True, False])
+def test_a_withdrawal_does_not_hide_changed_labels(tmp_path, vault):
+    team = Team.start(tmp_path, vault=vault)
+    study = team.custodian
+    table = team.held_out() if vault else study.table("cases.csv")
+    rows = table.index if vault else table.index[table["id"].isin(study.ids("test"))]
+    table.loc[rows[:7], "y"] = table.loc[rows[:7], "y"].map({"yes": "no", "no": "yes"})
+    if vault:
+        team.hold_out(table.drop(index=rows[-1]))
+        team.refreeze("test")
+    else:
+        study.write_table("cases.csv", table.drop(index=rows[-1]))
+        study.sequester("freeze", "test", "--reason", "Withdrawn")
+    changes = study.entries("freeze")[-1]["body"]["changes"]
+    assert changes == ["1 case missing", "7 other cases changed"]
+
+
+def test_a_developer_who_forgot_to_pull_the_data_is_told_so(registered):
+    registered.hold_out(registered.held_out().head(80))
+    registered.refreeze("test")
+    registered.custodian.push()
+    developer = registered.developer
+    developer.git("pull", "-q", "origin", "main")
+    assert "dvc pull --force" in developer.look()["test"]["reason"]
+    assert "dvc pull --force" in developer.sequester("register", "test", expect=1).text
+
+
+def test_a_registration_that_gave_way_is_not_called_post_hoc(registered):
+    registered.evaluate({"models.logistic.features": ["a"]})
+    assert "post hoc" not in registered.developer.sequester("log").text
+    assert "| post hoc" not in report(registered.developer)
+
+
+def test_a_dry_run_warns_of_files_that_were_not_pushed(registered):
+    shutil.rmtree(registered.custodian / "data/predictions")
+    assert "are not all here" in registered.look("--dry-run")

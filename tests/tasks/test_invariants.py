@@ -10,6 +10,7 @@ from sequester.analysis.assessment import assess
 from sequester.analysis.curves import curves
 from sequester.analysis.data import weighted_metrics
 from sequester.analysis.inputs import Prediction, Settings
+from sequester.errors import InputError
 from sequester.files import json_text
 from sequester.schema.results import StageResults
 from sequester.schema.validation import validated
@@ -87,6 +88,8 @@ def test_rank_metrics_ignore_a_monotone_transform(task):
     truth, model, _ = predictions(task)
     metrics = get_task(task).metrics
     ranks = [name for name in metrics if metrics[name].chance == 0.5 or "precision" in name]
+    if not ranks:
+        return
     changed = 0.99 * model.values + 0.001 * np.tanh(model.values) ** 3
     settings = replace(QUICK, metrics=tuple(ranks))
     before, after = (
@@ -107,12 +110,16 @@ def test_results_and_curves_have_the_published_shape(task):
 def test_strata_number_the_labelled_cases(task):
     truth, _, _ = predictions(task)
     strata = get_task(task).strata(truth)
-    assert strata.min() == 0 and 2 <= len(set(strata)) <= 10
+    assert strata.min() == 0 and 1 + get_task(task).in_studies <= len(set(strata)) <= 10
 
 
 def test_combining_copies_of_a_case_gives_that_case(task):
     truth, _, _ = predictions(task)
     subject = np.repeat(np.arange(120), 2)
+    if get_task(task).is_ragged or not get_task(task).in_studies:
+        with pytest.raises(InputError, match="cannot be combined"):
+            get_task(task).combine_outcomes(truth.take(subject), subject, "mean")
+        return
     assert get_task(task).combine_outcomes(truth.take(subject), subject, "mean").equals(truth)
 
 

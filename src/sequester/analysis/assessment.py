@@ -41,7 +41,8 @@ def assess(
     >>> result["metrics"]["auc"]["estimate"], result["confusion"]
     (0.75, {'tp': 1, 'fp': 1, 'fn': 1, 'tn': 1})
     """
-    data = validate_inputs(truth, model, against, subject)
+    data = validate_inputs(truth, model, against, subject, progress=progress)
+    truth = data.truth
     groupings = {name: _levels(name, rows, len(data)) for name, rows in (subgroups or {}).items()}
     meter = _Meter(len(data) * (1 + len(groupings)), progress)
 
@@ -124,6 +125,11 @@ def _measure(
             result["tests"] = data.truth.task.paired_tests(
                 paired.cases[0], paired.cases[1], paired.cluster
             )
+    if whole and (classes := data.truth.task.by_class(own.cases[0])):
+        result["classes"] = {
+            name: {**own.of_class(metrics), "n": size, "counts": counts}
+            for name, (size, counts, metrics) in classes.items()
+        }
     own.finish(advance)
     if paired is not own:
         paired.finish()

@@ -10,7 +10,9 @@ import numpy as np
 
 from sequester.intervals import proportions
 from sequester.intervals.bootstrap import NO_LIMITS, Limits, normal
+from sequester.intervals.means import bounded_mean
 from sequester.metrics.arrays import BoolArray, FloatArray
+from sequester.metrics.averages import MeanOfRatios
 from sequester.schema.results import EntryExtras
 
 Denominator = Callable[[Any], BoolArray]
@@ -97,3 +99,30 @@ def log_limits(estimate: float, se: float, z: float) -> Limits:
 def wald(estimate: float, se: float) -> ClosedForm:
     """Return the estimate plus and minus z standard errors."""
     return ClosedForm(se, {"wald": partial(normal, estimate, se)})
+
+
+def bounded(function: MeanOfRatios) -> dict[str, Any]:
+    """Declare a metric to be a mean of values from 0 to 1, with Jeffreys' interval."""
+    return {
+        "function": function,
+        "closed_form": partial(_bounded, function),
+        "paired_form": partial(_paired_bounded, function),
+    }
+
+
+def _bounded(function: MeanOfRatios, cases: Any, estimate: float) -> ClosedForm:
+    return _jeffreys(estimate, *function.influence(cases), (0.0, 1.0))
+
+
+def _paired_bounded(function: MeanOfRatios, first: Any, second: Any, estimate: float) -> ClosedForm:
+    (ours, shares), (theirs, _) = function.influence(first), function.influence(second)
+    return _jeffreys(estimate, ours - theirs, shares, (-1.0, 1.0))
+
+
+def _jeffreys(
+    estimate: float, influence: FloatArray, shares: FloatArray, bounds: Limits
+) -> ClosedForm:
+    form, size = from_influence(estimate, influence), 1 / float((shares**2).sum())
+    jeffreys: Interval = partial(bounded_mean, estimate, form.se, size, bounds)
+    intervals = {**form.intervals, "jeffreys": jeffreys}
+    return replace(form, intervals=intervals, default="jeffreys", among=shares > 0)

@@ -25,7 +25,7 @@ def curves(
     (cases,), cluster = data.cases(), data.clusters()
     if not len(cases):
         return {}
-    found = truth.task.curves(truth, cases, level, cluster)
+    found = truth.task.curves(data.truth, cases, level, cluster)
     return {name: curve for name, curve in found.items() if curve}
 
 
@@ -35,6 +35,8 @@ def pooled_in_groups(truth: Truth, model: Prediction) -> Prediction:
     The steps of an exact ROC curve are the outcomes in the order of the scores. Curves of these
     predictions are the same whichever case of a group had which outcome.
     """
+    if truth.task.is_ragged:
+        return model  # Its curves are coarse as they are.
     rows = np.flatnonzero(model.scored & truth.labelled)
     ranking = truth.task.ranking(model.values[rows])
     pooled = np.full(model.values.shape, np.nan)

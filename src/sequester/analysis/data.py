@@ -14,6 +14,8 @@ from sequester.errors import InputError, counted, suggestion
 from sequester.limits import MAX_ROWS
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, Rows
 from sequester.metrics.weighted import Cases, Weighted
+from sequester.progress import Progress
+from sequester.ragged import sort_keys
 
 if TYPE_CHECKING:
     from sequester.analysis.task import AnyTask
@@ -72,9 +74,7 @@ class Data:
         """
         data = self if self.usable.all() else self.take(self.usable)
         keys = list(data.truth.sort_keys)
-        columns = [
-            column for model in data.models for column in np.atleast_2d(model.prediction.values.T)
-        ]
+        columns = [column for model in data.models for column in sort_keys(model.prediction.values)]
         if len(columns) > 1:
             with np.errstate(over="ignore"):
                 keys += [column.astype(np.float32) for column in columns]
@@ -106,6 +106,8 @@ def validate_inputs(
     model: Prediction,
     against: Prediction | None = None,
     subject: ArrayLike | None = None,
+    *,
+    progress: Progress | None = None,
 ) -> Data:
     """Return the inputs as one table, or say what is wrong with them."""
     if len(truth) > MAX_ROWS:
@@ -120,7 +122,7 @@ def validate_inputs(
         if MISSING_GROUP in names:
             unknown = counted(int((codes == names.index(MISSING_GROUP)).sum()), "row")
             raise InputError(f"The subject is missing for {unknown}; give every row a subject.")
-    return Data(truth, tuple(models), codes)
+    return truth.task.measured(Data(truth, tuple(models), codes), progress)
 
 
 def factorize(values: ArrayLike, n_rows: int, what: str) -> tuple[IntArray, list[str]]:
@@ -197,14 +199,15 @@ def refuse_any(wrong: BoolArray, values: Rows, rule: str) -> None:
 
 
 def _validated_model(truth: Truth, prediction: Prediction, who: str) -> Model:
-    values = np.asarray(prediction.values, dtype=np.float64)
+    values = np.asarray(prediction.values, dtype=object if truth.task.is_ragged else np.float64)
     shapes = truth.task.prediction_shapes(truth)
     if values.shape not in shapes:
         raise InputError(
             f"The {who}'s predictions have shape {values.shape}, but the labels call for "
             f"{' or '.join(map(str, shapes))}."
         )
-    refuse_any(np.isinf(values), values, f"The {who}'s predictions must be finite")
+    if not truth.task.is_ragged:
+        refuse_any(np.isinf(values), values, f"The {who}'s predictions must be finite")
     threshold = prediction.threshold
     if threshold is not None:
         if not is_between(threshold, -np.inf, np.inf):

@@ -14,11 +14,12 @@ from sequester.analysis.interval_choice import Quantity, add_warning
 from sequester.analysis.metric import Metric
 from sequester.analysis.task import AnyTask
 from sequester.analysis.warnings import interval_caution
+from sequester.intervals.half_samples import Halves
 from sequester.intervals.means import no_interval
 from sequester.intervals.resampling import Resampler
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.weighted import Cases, Weighted, Weights, unweighted
-from sequester.schema.results import MetricEntries, MetricEntry
+from sequester.schema.results import ClassResults, MetricEntries, MetricEntry
 
 Advance = Callable[[float], None]
 """Told what share of one table's resamples is done."""
@@ -46,7 +47,7 @@ class Estimates:
     settings: Settings
     strata: IntArray | None = None
     """The classes to resample by, where they are not those of the cases."""
-    _values: dict[tuple[int, str], float] = field(default_factory=dict)
+    _values: dict[tuple[int, Metric], float] = field(default_factory=dict)
     _pending: list[_Pending] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -63,8 +64,18 @@ class Estimates:
         )
         return {metric.name: self._difference(metric) for metric in first if metric in second}
 
+    def of_class(self, metrics: Sequence[Metric]) -> ClassResults:
+        """Return the first model's entries for one class's metrics, and any differences."""
+        wanted = chosen_metrics(self.task, self.cases[0], self.settings.metrics)
+        chosen = [each for each in metrics if self.task.metrics[each.name] in wanted]
+        results: ClassResults = {"n": 0, "metrics": {m.name: self._one(m, 0) for m in chosen}}
+        if len(self.cases) > 1:
+            results["difference"] = {metric.name: self._difference(metric) for metric in chosen}
+        return results
+
     def finish(self, advance: Advance | None = None) -> None:
         self._resample([each for each in self._pending if each.quantity.needs_resampling], advance)
+        self._halve([each for each in self._pending if each.quantity.is_halved])
         for each in self._pending:
             each.entry.update(each.quantity.entry())
             if math.isinf(each.quantity.estimate):
@@ -74,7 +85,7 @@ class Estimates:
                 add_warning(each.entry, caution)
 
     def _value(self, metric: Metric, model: int) -> float:
-        key = model, metric.name
+        key = model, metric
         if key not in self._values:
             blocked = metric.obstacle(self.cases[model])
             value = math.nan if blocked else metric.function(self._observed[model])[0]
@@ -93,6 +104,7 @@ class Estimates:
             return {**no_interval(value, _BIASED), "if_calibrated": expected}
         closed_form = metric.closed_form(cases, value) if metric.closed_form else None
         quantity = Quantity(value, metric.bounds, closed_form, self.settings, self.cluster)
+        quantity.bias_order = metric.bias_order
         if metric.standard_error is not None:
             quantity.delta_se = float(metric.standard_error(self._observed[model])[0])
         if metric.reach is not None:
@@ -115,15 +127,14 @@ class Estimates:
         span = metric.bounds[1] - metric.bounds[0]
         closed_form = metric.paired_form(first, second, value) if metric.paired_form else None
         quantity = Quantity(value, (-span, span), closed_form, self.settings, self.cluster)
+        quantity.bias_order = metric.bias_order
         self._pending.append(_Pending(metric, (0, 1), quantity, no_interval(value)))
         return self._pending[-1].entry
 
     def _resample(self, pending: list[_Pending], advance: Advance | None) -> None:
         if not pending:
             return
-        wanted = list(
-            dict.fromkeys((m, each.metric.function) for each in pending for m in each.models)
-        )
+        wanted = _wanted(pending)
         errors = {
             place: (each.models[0], each.metric.standard_error)
             for place, each in enumerate(pending)
@@ -140,10 +151,26 @@ class Estimates:
         for place, values in zip(errors, replicates[len(wanted) :], strict=True):
             pending[place].quantity.replicate_errors = values
 
+    def _halve(self, pending: list[_Pending]) -> None:
+        if not pending:
+            return
+        wanted = _wanted(pending)
+        resampler = _resampler(self._strata(), self.cluster, self.cases[0], self.settings.seed)
+        values, n_groups = resampler.halves(partial(_measure, self.cases, wanted))
+        row_of = {key: row for row, key in enumerate(wanted)}
+        for each in pending:
+            assert each.metric.bias_order is not None
+            rows = [row_of[model, each.metric.function] for model in each.models]
+            each.quantity.halves = Halves(_contrast(values[rows]), n_groups, each.metric.bias_order)
+
     def _strata(self) -> IntArray:
         if self.settings.resample != "class":
             return np.zeros(len(self.cases[0]), dtype=np.intp)
         return self.task.classes(self.cases[0]) if self.strata is None else self.strata
+
+
+def _wanted(pending: list[_Pending]) -> list[tuple[int, Callable[[Weighted[Any]], FloatArray]]]:
+    return list(dict.fromkeys((m, each.metric.function) for each in pending for m in each.models))
 
 
 def _threshold(cases: Cases) -> float | None:

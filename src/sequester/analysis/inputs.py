@@ -11,6 +11,7 @@ from sequester.errors import InputError, suggestion
 from sequester.intervals.methods import INTERVAL_METHODS
 from sequester.limits import MAX_RESAMPLES
 from sequester.metrics.arrays import BoolArray, FloatArray, Rows
+from sequester.ragged import are_equal, present
 
 if TYPE_CHECKING:
     from sequester.analysis.task import AnyTask
@@ -44,9 +45,7 @@ class Truth(ABC):
     def equals(self, other: "Truth") -> bool:
         """Tell whether another truth holds the same outcomes, under the same settings."""
         return type(self) is type(other) and all(
-            np.array_equal(ours, theirs, equal_nan=True)
-            if isinstance(ours, np.ndarray)
-            else ours == theirs
+            are_equal(ours, theirs) if isinstance(ours, np.ndarray) else ours == theirs
             for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True)
         )
 
@@ -55,7 +54,7 @@ class Truth(ABC):
 class Prediction:
     """A model's output for each case. NaN marks a case that it did not score.
 
-    There is one value per case, or a row of them, as the task lays down. Where the task makes
+    There is one value per case, a row of them, or ragged boxes or masks. Where the task makes
     decisions, a value at or above `threshold` counts as positive.
     """
 
@@ -67,8 +66,7 @@ class Prediction:
 
     @property
     def scored(self) -> BoolArray:
-        missing = np.isnan(self.values)
-        return np.asarray(~missing if missing.ndim == 1 else ~missing.any(axis=1))
+        return present(self.values)
 
     def take(self, rows: Rows) -> Self:
         return replace(self, values=self.values[rows])

@@ -11,6 +11,7 @@ from sequester.analysis.inputs import Settings
 from sequester.intervals import bootstrap
 from sequester.intervals.auc import envelope
 from sequester.intervals.bootstrap import NO_LIMITS, Limits
+from sequester.intervals.half_samples import Halves
 from sequester.intervals.means import no_interval
 from sequester.intervals.methods import BOOTSTRAP_METHODS
 from sequester.metrics.arrays import FloatArray, IntArray
@@ -43,12 +44,21 @@ class Quantity:
     reach: Limits = (-math.inf, math.inf)
     """What studentized limits may not pass, unless the estimate itself does."""
 
+    bias_order: float | None = None
+    halves: Halves | None = None
+
+    @property
+    def is_halved(self) -> bool:
+        return self.bias_order is not None and self.settings.method not in BOOTSTRAP_METHODS
+
     @property
     def is_studentized(self) -> bool:
         return self.delta_se is not None and self.settings.method not in BOOTSTRAP_METHODS
 
     @property
     def needs_resampling(self) -> bool:
+        if self.is_halved:
+            return False
         if self.cluster is not None:
             return True
         if self.settings.method in BOOTSTRAP_METHODS:
@@ -78,6 +88,8 @@ class Quantity:
             entry["reason"] = "The data show no variation from which to make an interval."
         if _NO_WIDTH < self.se < math.inf and math.isfinite(self.estimate):
             entry["se"] = self.se
+        if self.halves is not None and "se" in entry:
+            entry["bias"] = self.halves.bias(self.estimate)
         if chosen in BOOTSTRAP_METHODS and _has_width(limits) and not method.endswith(chosen):
             add_warning(entry, f"The {chosen} interval is undefined or has no width here.")
         if self.replicates is not None:
@@ -90,6 +102,8 @@ class Quantity:
     @cached_property
     def se(self) -> float:
         closed_form = self.closed_form
+        if self.halves is not None:
+            return self.halves.se
         if self.delta_se is not None:
             return self.delta_se
         if closed_form and self.cluster is not None and closed_form.influence is not None:
@@ -127,6 +141,9 @@ class Quantity:
         return method, NO_LIMITS
 
     def _automatic(self) -> tuple[str, Limits]:
+        if self.halves is not None:
+            limits = self.halves.limits(self.estimate, self.bounds, self.settings.level)
+            return "half_sample" if self.cluster is None else "cluster_half_sample", limits
         if self.replicate_errors is not None and self.replicates is not None:
             limits = bootstrap.studentized(
                 self.estimate, self.se, self.replicates, self.replicate_errors, self.bounds, self._z

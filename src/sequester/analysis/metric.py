@@ -11,7 +11,7 @@ from sequester.metrics.arrays import BoolArray, FloatArray
 from sequester.metrics.weighted import Cases, Weighted
 from sequester.schema.results import IfCalibrated
 
-SETTINGS = frozenset({"threshold", "horizon", "prevalence", "within"})
+SETTINGS = frozenset({"threshold", "horizon", "prevalence", "within", "tolerance"})
 """Needs that the user meets by choice. Without one, the metric is left out rather than null."""
 
 Period = Literal["follow-up", "to horizon", "at horizon"]
@@ -48,6 +48,8 @@ class Metric:
     """The same for the difference between two models' cases."""
     standard_error: Callable[[Weighted[Any]], FloatArray] | None = None
     """Its standard error under each weighting. With one, the default bootstrap is studentized."""
+    bias_order: float | None = None
+    """The power of the size at which its bias falls. With one, the default is by half-samples."""
     reach: Callable[[Any], tuple[float, float]] | None = None
     """The values that studentized limits may not pass, given the cases."""
     denominator: Callable[[Any], BoolArray] | None = None

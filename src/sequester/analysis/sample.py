@@ -13,6 +13,7 @@ from sequester.errors import InputError
 from sequester.intervals.means import mean_interval, no_estimate
 from sequester.limits import FEWEST_VALUES
 from sequester.metrics.arrays import FloatArray, IntArray, Rows
+from sequester.ragged import sort_keys
 from sequester.schema.results import MetricEntry
 
 
@@ -97,7 +98,7 @@ def sample_of(
             "The labels, predictions, features, subjects and confounder have different numbers "
             f"of rows ({', '.join(map(str, sorted(lengths)))}); give one of each per case."
         )
-    predictions = np.atleast_2d(model.values.T)
+    predictions = sort_keys(model.values)
     order = np.lexsort((*predictions, *truth.sort_keys, _digests(described, len(truth)), subjects))
     rows = order[(truth.labelled & model.scored)[order]]
     sample = Sample(truth, model, columns, subjects.astype(np.intp), confounder).take(rows)

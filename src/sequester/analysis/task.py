@@ -13,6 +13,7 @@ from sequester.analysis.metric import Metric
 from sequester.errors import InputError
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.weighted import CasesT
+from sequester.progress import Progress
 from sequester.schema.results import (
     Curve,
     Group,
@@ -41,6 +42,8 @@ class Task(ABC, Generic[TruthT, CasesT]):
     """The metrics that summaries show. The first one leads."""
     outcome_keys: tuple[str, ...] = ("column",)
     """The keys of the plan's `outcome` that name its columns."""
+    own_column: str | None = None
+    """The column that its reader gives the outcome, where the user's files have none."""
     options: frozenset[str]
     """What a user may set, by its key in the plan; and `fitted_threshold`, `class_resampling`."""
     level_metrics: tuple[str, ...]
@@ -51,6 +54,10 @@ class Task(ABC, Generic[TruthT, CasesT]):
     """What the strata are called, where they are cut from a quantity."""
     combines_same_rows: bool = False
     """Whether a subject's outcome and predictions must be combined over the very same rows."""
+    is_ragged: bool = False
+    """Whether a case's outcome and prediction are boxes or a mask, and no numbers."""
+    in_studies: bool = True
+    """Whether it has an outcome to freeze. Otherwise it serves `score` and the library alone."""
     default_threshold: float | None = None
     """For predictions that are probabilities."""
     paired_test_names: Mapping[str, tuple[str, str]] = MappingProxyType({})
@@ -75,16 +82,24 @@ class Task(ABC, Generic[TruthT, CasesT]):
         """Number the groups that a split keeps in proportion, with -1 for no outcome."""
 
     @abstractmethod
-    def combine_outcomes(self, truth: TruthT, subject: IntArray, how: str) -> TruthT:
-        """Return one outcome per subject. Subjects are numbered from 0."""
-
-    @abstractmethod
     def simulate(self, n: int, rng: np.random.Generator) -> tuple[TruthT, Prediction, Prediction]:
         """Make up outcomes, a model and a weaker comparator on which every metric is defined."""
 
     @abstractmethod
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> TruthT:
         """Make up an outcome for each prediction, under the options of a plan's `outcome`."""
+
+    def combine_outcomes(self, truth: TruthT, subject: IntArray, how: str) -> TruthT:
+        """Return one outcome per subject. Subjects are numbered from 0."""
+        raise InputError(f"The rows of a {self.name} task cannot be combined by subject.")
+
+    def measured(self, data: Data, progress: Progress | None) -> Data:
+        """Do, once for all subgroups and resamples, what is costly for each case."""
+        return data
+
+    def by_class(self, cases: CasesT) -> dict[str, tuple[int, OutcomeCounts, list[Metric]]]:
+        """Return each class's size, counts and metrics, where those share the task's resamples."""
+        return {}
 
     def combine_predictions(self, combined: FloatArray) -> FloatArray:
         """Finish predictions whose columns were each combined by subject."""

@@ -3,7 +3,7 @@
 from sequester.audit.differences import mismatches
 from sequester.audit.snapshot import STAGE_FILES, Snapshot, parsed
 from sequester.errors import RefusedError, listing
-from sequester.files import Json
+from sequester.files import Json, is_litter
 from sequester.schema.results import (
     AboutOpenSet,
     OpenSet,
@@ -13,7 +13,6 @@ from sequester.schema.results import (
     open_sets,
 )
 from sequester.study.evaluation.held_out import pooled_standing
-from sequester.study.models.input_digests import is_litter
 from sequester.study.result_files import cohort_files, estimate_files, result_files
 from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import Entry

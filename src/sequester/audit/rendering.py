@@ -39,6 +39,10 @@ def verify_report(study: Snapshot, *, pinned: str | None, with_figures: bool) ->
     problems = [
         _departure(name, texts[name], fresh[name]) for name in texts if texts[name] != fresh[name]
     ]
+    if problems and study.plan.data.withhold:
+        problems.append(
+            "After a look, a developer must run `dvc repro` and push; never the custodian."
+        )
     others = sorted((witnessed if pinned is None else {pinned}) - {__version__})
     if others and study.shown_open() and pinned not in {None, *witnessed}:
         problems.append(

@@ -49,6 +49,7 @@ class Snapshot(Study):
 
     def __init__(self, root: Path, history: History, *, checked_out: Collection[str]) -> None:
         super().__init__(root)
+        self.file_cache = None
         self._history, self._checked_out = history, checked_out
         refuse_other_custody(self.plan, history)
         self._contents: dict[str, bytes] = {}

@@ -44,7 +44,7 @@ def command(
     ] = None,
     id: Annotated[str | None, column("A pseudonymous id for each row.", "--id")] = None,
     subject: Annotated[str | None, column("The person, when one gives several rows.")] = None,
-    label: Annotated[str | None, column("The true class or value.")] = None,
+    label: Annotated[str | None, column("The true class, value or mask.")] = None,
     positive: Annotated[
         str | None,
         column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
@@ -71,7 +71,7 @@ def command(
         list[str] | None, column("Its numbers are codes, not quantities. Repeatable.")
     ] = None,
     files: Annotated[
-        list[str] | None, column("Paths of images or other files, to copy. Repeatable.")
+        list[str] | None, column("Paths of images, other files or folders. Repeatable.")
     ] = None,
     subgroup: Annotated[list[str] | None, column("Also report by this. Repeatable.")] = None,
     features: Annotated[
@@ -98,6 +98,19 @@ def command(
     withhold: Annotated[
         str | None, _table("What the vault keeps: labels, by default, or all.", "labels|all")
     ] = None,
+    predicted: table_options.Predicted = None,
+    tolerance: table_options.Tolerance = None,
+    iou: table_options.Iou = None,
+    max_detections: table_options.MaxDetections = None,
+    classes: table_options.Classes = None,
+    link: Annotated[
+        bool,
+        typer.Option(
+            "--link",
+            help="Link to images and masks instead of copying them. They become read-only.",
+            rich_help_panel="Boxes and masks",
+        ),
+    ] = False,
     missing: table_options.Missing = None,
     encoding: table_options.Encoding = None,
     delimiter: table_options.Delimiter = None,
@@ -139,6 +152,12 @@ def command(
         horizon=horizon,
         censor_at_horizon=censor_at_horizon,
         within=within,
+        predicted=predicted,
+        tolerance=tolerance,
+        iou=iou,
+        max_detections=max_detections,
+        classes=table_options.listed(classes),
+        link=link,
         features=features or [],
         categorical=categorical or [],
         files=files or [],

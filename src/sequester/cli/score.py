@@ -16,9 +16,11 @@ def _analysis(text: str, *flags: str, metavar: str | None = None) -> Any:
 
 
 def command(
-    file: Annotated[Path, typer.Argument(help="A CSV, TSV, Parquet or Excel table.")],
+    file: Annotated[
+        Path, typer.Argument(help="A CSV, TSV, Parquet or Excel table; or detections.")
+    ],
     task: table_options.TaskFlag = None,
-    label: Annotated[str | None, column("The true class or value.")] = None,
+    label: Annotated[str | None, column("The true class, value or mask.")] = None,
     positive: Annotated[
         str | None,
         column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
@@ -35,7 +37,7 @@ def command(
         str | None, column("Survival: the probability of an event by the horizon.")
     ] = None,
     against: Annotated[
-        str | None, column("A second model's score, or its prefix, to compare with.")
+        str | None, column("A second model's column, prefix or file, to compare with.")
     ] = None,
     against_probability: Annotated[
         str | None, column("Survival: the second model's probability.")
@@ -69,6 +71,12 @@ def command(
     target_prevalence: Annotated[
         float | None, _analysis("Also give predictive values at this prevalence.")
     ] = None,
+    truth: table_options.TruthFile = None,
+    predicted: table_options.Predicted = None,
+    tolerance: table_options.Tolerance = None,
+    iou: table_options.Iou = None,
+    max_detections: table_options.MaxDetections = None,
+    classes: table_options.Classes = None,
     missing: table_options.Missing = None,
     encoding: table_options.Encoding = None,
     delimiter: table_options.Delimiter = None,
@@ -87,6 +95,12 @@ def command(
     Survival: `--time t --event e --score risk`
 
     Regression: `--task regression --label y --score predicted`
+
+    Detection: `detections.json --truth truth.json`
+
+    Segmentation: `--task segmentation --label truth --predicted mask`
+
+    Any value per case: `--task per_case --score dice`
     """
     from sequester.analysis.inputs import Settings
     from sequester.score.request import ScoreRequest, metric_names
@@ -113,6 +127,12 @@ def command(
         horizon=horizon,
         censor_at_horizon=censor_at_horizon or None,
         within=within,
+        predicted=predicted,
+        tolerance=tolerance,
+        iou=iou,
+        max_detections=max_detections,
+        classes=table_options.listed(classes),
+        truth=truth,
         missing=tuple(missing or ()),
     )
     settings = Settings(

@@ -1,5 +1,6 @@
 """The options that `init` and `score` share, for naming columns and reading tables."""
 
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
@@ -31,3 +32,26 @@ Sheet = Annotated[str | None, _reading("The sheet of a workbook.", "NAME")]
 Dates = Annotated[
     Literal["day_first", "month_first"] | None, _reading("day_first or month_first.", "ORDER")
 ]
+
+
+def _images(text: str, metavar: str) -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Boxes and masks")
+
+
+Predicted = Annotated[str | None, _images("Segmentation: the predicted masks' paths.", "COLUMN")]
+Tolerance = Annotated[float | None, _images("Segmentation: NSD's distance.", "MM")]
+Iou = Annotated[
+    float | None, _images("Detection: a hit's overlap, outside COCO's metrics: 0.5.", "SHARE")
+]
+MaxDetections = Annotated[
+    int | None, _images("Detection: COCO's cap for a class in an image: 100.", "COUNT")
+]
+Classes = Annotated[str | None, _images("All the classes, if the truth lacks some.", "A,B")]
+TruthFile = Annotated[
+    Path | None, _images("Detection: the objects. FILE has the detections.", "FILE")
+]
+
+
+def listed(flag: str | None) -> list[str] | None:
+    """Split a flag at its commas."""
+    return None if flag is None else [name.strip() for name in flag.split(",")]

@@ -40,10 +40,11 @@ def look_due(study: Study, history: History, name: str) -> Look:
     unspent = [each for each in matching if not each.is_spent]
     if unspent in ([], matching[:1]):
         return matching[0]
-    return next((each for each in unspent if _is_at_hand(study, each.registration)), matching[0])
+    return next((each for each in unspent if is_at_hand(study, each.registration)), matching[0])
 
 
-def _is_at_hand(study: Study, registration: Registration) -> bool:
+def is_at_hand(study: Study, registration: Registration) -> bool:
+    """Tell whether the study holds a registration's files and predictions."""
     try:
         return all(_agreements(study, registration))
     except (OSError, InputError):
@@ -56,8 +57,9 @@ def _agreements(study: Study, registration: Registration) -> Iterator[bool]:
     development = registration.outputs.development
     by_set = {
         "development": development.predictions if development else {},
-        registration.set: registration.outputs.predictions,
     }
+    if registration.set in study.plan.sets_with_features:
+        by_set[registration.set] = registration.outputs.predictions
     for name, sketches in by_set.items():
         for model in filter(sketches.__contains__, study.plan.evaluation.models):
             content = (study.predictions / model / f"{name}.parquet").read_bytes()

@@ -7,11 +7,13 @@ import numpy as np
 
 from sequester.custody.vault import ShownError, Vault
 from sequester.custody.workspace import Workspace
+from sequester.ragged import are_close
 from sequester.schema.results import Standing
 from sequester.study.models.in_data import in_data_keys
 from sequester.study.models.output import Values
 from sequester.study.models.registered import (
     joined,
+    no_predictions,
     positions_in,
     registration_for,
     registration_of,
@@ -43,8 +45,10 @@ def why_lowered(
             return "its plan, cases or predictions are not those of the look that it amends"
     if standing == "planned reuse":
         against = str(workspace.study.plan.evaluation.against)
-        if not _agree(
-            kept_predictions(vault, history, workspace, against), _now(workspace, against)
+        if not are_close(
+            kept_predictions(vault, history, workspace, against),
+            _now(workspace, against),
+            TOLERANCE,
         ):
             return "the comparator's predictions are not those that the vault evaluated"
     return None
@@ -54,6 +58,8 @@ def kept_predictions(vault: Vault, history: History, workspace: Workspace, model
     """Return what the vault evaluated of a model that is given by its registration."""
     named = registration_of(history, workspace.study, model)
     registration = registration_for(history, named, workspace.name)
+    if registration is None and model == workspace.study.plan.evaluation.against:
+        return no_predictions(workspace.study, named, len(_ids(workspace)))
     if registration is None or not history.look_of[registration.id].is_spent:
         raise ShownError(
             f"{model} stands for registration {named.id[:8]}, whose model has had no look at "
@@ -77,12 +83,6 @@ def _now(workspace: Workspace, model: str) -> Values:
     return workspace.predictions.values(model, workspace.name)
 
 
-def _agree(first: Values, second: Values) -> bool:
-    return first.shape == second.shape and np.allclose(
-        first, second, rtol=TOLERANCE, atol=TOLERANCE, equal_nan=True
-    )
-
-
 def _is_amendment(vault: Vault, history: History, workspace: Workspace, original: Look) -> bool:
     was, now = original.registration, workspace.registration
     is_same_plan = original.changes(now.pins).keys() <= set(HELD_OUT_KEYS)
@@ -94,10 +94,10 @@ def _is_amendment(vault: Vault, history: History, workspace: Workspace, original
         if (positions < 0).any():
             return False
         before, after = values[positions], _now(workspace, model)
-        if _agree(before, after):
+        if are_close(before, after, TOLERANCE):
             continue
         same = _has_same_features(vault, workspace, original, model, positions)
-        if not (same.any() and _agree(before[same], after[same])):
+        if not (same.any() and are_close(before[same], after[same], TOLERANCE)):
             return False
     return True
 

@@ -1,5 +1,6 @@
 """`freeze --vault`: recording a vault's sets, and giving the study what it may have of them."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from sequester.custody.ledger import checked_history, in_custody
@@ -14,7 +15,6 @@ from sequester.study.labels.freezing import (
     record_freezes,
     refuse_changes,
 )
-from sequester.study.labels.partition import HeldOut
 from sequester.study.labels.vaulted import warnings_of_release
 from sequester.study.sets.sources import outcome_columns
 from sequester.study.study import Study
@@ -40,7 +40,10 @@ def freeze_in_vault(
         names = named_sets(study.plan, asked, also=dropped_sets(study, history))
         sets = vault.tables.partition(study, history, _custody(vault))
         others = {name: each for name, each in sets.held_out.items() if name not in names}
-        changes = {name: each.changes + _new_columns(each) for name, each in sets.held_out.items()}
+        changes = {
+            name: each.changes + _new_columns(each.added_columns)
+            for name, each in sets.held_out.items()
+        }
         refuse_changes({name: changes[name] for name in others if changes[name]}, study.plan)
         if unfrozen := [name for name, each in others.items() if each.freeze is None]:
             raise InputError(f"The plan also has {listing(unfrozen)}, not yet frozen. Name it too.")
@@ -65,9 +68,8 @@ def freeze_in_vault(
     return frozen + extended, bool(warnings)
 
 
-def _new_columns(held_out: HeldOut) -> list[str]:
+def _new_columns(added: Collection[str]) -> list[str]:
     """Elsewhere a new column joins the freeze unasked. Here it may be released with the rest."""
-    added = held_out.added_columns
     return [f"it has {counted(len(added), 'new column')}, {listing(added)}"] if added else []
 
 

@@ -95,6 +95,7 @@ def in_custody(root: Path, vault: Vault) -> Iterator[tuple[Study, VaultLedger, P
     root = root.resolve()
     refuse_links(root, vault)
     study = Study(root)
+    study.file_cache = None
     study.ledger = ledger = VaultLedger(locate(root), vault)
     if vault.folder.is_relative_to(ledger.location.root):
         raise RefusedError("The vault lies inside the study's repository. Move it out of there.")

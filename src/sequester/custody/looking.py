@@ -1,15 +1,16 @@
 """`sequester look`: the custodian's evaluation of a registration. It prints no result."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from sequester.analysis.inputs import are_probabilities
-from sequester.custody.choosing import look_due
+from sequester.custody.choosing import is_at_hand, look_due
 from sequester.custody.claims import kept_predictions, why_lowered
 from sequester.custody.ledger import VaultLedger, checked_history, in_custody
 from sequester.custody.policy import POLICY
 from sequester.custody.running import run_model
 from sequester.custody.vault import ShownError, Vault
-from sequester.custody.workspace import Workspace
+from sequester.custody.workspace import FETCH, Workspace
 from sequester.errors import InputError, RefusedError, counted, listing
 from sequester.plan.plan import Plan
 from sequester.schema.entries import AttemptCustody
@@ -43,6 +44,9 @@ def look(
         for each in looks:
             _tell_cost(vault, history, each)
         if dry_run:
+            for each in (each for each in due if not each.is_spent):
+                if not is_at_hand(study, each.registration):
+                    warn(f"the files of {each.registration.id[:8]} are not all here. {FETCH}")
             return []
         if any(_models_to_run(study.plan, each) for each in due) and not may_run_model:
             raise InputError(
@@ -50,6 +54,10 @@ def look(
                 "Add --run-model to allow that. Nothing is spent."
             )
         ready = [_prepare(study, vault, ledger, history, each, scratch) for each in due]
+        failed = _failed_runs(vault, history, but=due)
+        for each, (_, statement) in zip(due, ready, strict=True):
+            if not each.is_spent:
+                statement["failed_runs"] = failed
         try:
             for workspace, statement in ready:
                 _record(vault, ledger, workspace, statement)
@@ -95,7 +103,8 @@ def _tell_cost(vault: Vault, history: History, look: Look) -> None:
         print(printable(f"  Reason: {entry.body['reason']}"))
     if look.is_spent:
         state = "is recorded already" if look.is_complete else "was cut off, and is to be finished"
-        print(f"  Its look {state}. That spends nothing.")
+        hint = " For a newer registration, run `git pull`." * look.is_complete
+        print(f"  Its look {state}. That spends nothing.{hint}")
         return
     number, cases = (
         history.most_looks(registration.freeze_id) + 1,
@@ -109,13 +118,16 @@ def _tell_cost(vault: Vault, history: History, look: Look) -> None:
             + (f", since {why}." if why else ".")
         )
     )
-    if runs := sum(
-        not history.look_of[key].is_spent for key in vault.runs() & history.look_of.keys()
-    ):
+    if runs := _failed_runs(vault, history):
         print(
             f"  Under {counted(runs, 'registration')}, a model ran on held-out cases and no look "
             "followed. A model can tell a little of them by failing, so ask why."
         )
+
+
+def _failed_runs(vault: Vault, history: History, but: Collection[Look] = ()) -> int:
+    ran = {history.look_of[key] for key in vault.runs() & history.look_of.keys()}
+    return sum(not each.is_spent and each not in but for each in ran)
 
 
 def _models_to_run(plan: Plan, look: Look) -> list[str]:
@@ -170,6 +182,7 @@ def _prepare(
         "lowered_since": lowered,
         "model_run": None,
         "leakage_warnings": warnings,
+        "failed_runs": 0,
     }
     if _models_to_run(plan, look):
         statement["model_run"] = "wrapped" if vault.policy.wrapper else "unwrapped"
@@ -189,6 +202,7 @@ def _add_predictions(
         workspace.put_predictions(model, name, kept_predictions(vault, history, workspace, model))
     elif plan.models[model].in_data:
         with vault.privately(f"{name}: the columns of {model} cannot be read; nothing is spent."):
+            workspace.study.raw = vault.tables.folder  # Its cells may name masks.
             sample = ModelInputs(workspace.stored, model).of(name)
             ((_, output),) = supplied_outputs(workspace.stored, model, [sample])
         workspace.put_predictions(model, name, output.values)

@@ -13,6 +13,7 @@ from sequester.study.models.estimators import FittedEstimator
 from sequester.study.models.importing import find_factory
 from sequester.study.models.learners import Predictor, learner_for
 from sequester.study.models.samples import ModelInputs
+from sequester.study.models.store import write_predictions
 from sequester.study.sets.store import StoredSets
 from sequester.study.study import Study
 
@@ -21,7 +22,9 @@ def predict(job: Study, model: str, name: str) -> None:
     """Write a fitted model's predictions for the job's rows of a set."""
     stored = StoredSets(job)
     sample = ModelInputs(stored, model).of(name).take(np.load(job.root / ROWS))
-    np.save(job.root / OUTPUT, _predictor(stored, model).predict(sample).values)
+    write_predictions(
+        job.root / OUTPUT, sample.ids, _predictor(stored, model).predict(sample).values
+    )
 
 
 def _predictor(stored: StoredSets, model: str) -> Predictor:

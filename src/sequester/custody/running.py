@@ -19,16 +19,19 @@ from sequester.custody.vault import ShownError, Vault
 from sequester.custody.workspace import FETCH, Workspace
 from sequester.custody.wrappers import wrapped
 from sequester.errors import InputError
+from sequester.files import copy_files
 from sequester.plan.base import is_inner_path
+from sequester.ragged import are_close
 from sequester.study.models.commands import fit_digest
 from sequester.study.models.output import Values
+from sequester.study.models.store import parse_predictions
 from sequester.study.sets.sources import DIGEST_PREFIX, file_columns, path_in
 from sequester.study.sets.store import write_manifest, write_parquet
 from sequester.study.study import Study
 from sequester.terminal import warn
 from sequester.trail.digests import file_digest
 
-ROWS, OUTPUT, FIT = "rows.npy", "output.npy", "fit"
+ROWS, OUTPUT, FIT = "rows.npy", "output.parquet", "fit"
 
 _MOST_ROWS_TRIED = 1_000
 _TRIAL_TOLERANCE = 1e-4
@@ -52,8 +55,7 @@ def run_model(vault: Vault, study: Study, workspace: Workspace, model: str) -> V
         registered = workspace.predictions.values(model, "development")
         rows = np.unique(np.linspace(0, len(registered) - 1, _MOST_ROWS_TRIED).astype(np.intp))
         tried = _predict(vault, study, workspace, model, "development", rows)
-        expected, limit = registered[rows], _TRIAL_TOLERANCE
-        if tried.shape != expected.shape or not np.allclose(tried, expected, limit, limit, True):
+        if not are_close(tried, registered[rows], _TRIAL_TOLERANCE):
             raise ShownError(
                 f"On development cases, {model} does not give its registered predictions here. "
                 "Compare the software with the registration's. Nothing is spent."
@@ -140,7 +142,7 @@ def _add_files(job: Study, cells: pd.DataFrame, rows: np.ndarray, *, source: Pat
         ]
         for row in filter(paths.__getitem__, rows):
             is_inner = is_inner_path(paths[row]) and is_inner_path(names[row])
-            if not (is_inner and _copied(path_in(source, paths[row]), job.raw / names[row])):
+            if not (is_inner and copy_files(path_in(source, paths[row]), job.raw / names[row])):
                 raise ShownError(f"A file in the column {key} is not here. {FETCH}")
         cells[key] = pd.Series(names, index=cells.index, dtype="string[pyarrow]")
 
@@ -183,7 +185,7 @@ def _run(vault: Vault, folder: Path, arguments: list[str], log: TextIO) -> None:
 def _output(path: Path, rows: int) -> Values:
     if path.is_symlink() or not path.is_file():
         raise InputError("The model's process left no predictions.")
-    values = np.load(path, mmap_mode="r", allow_pickle=False)
-    if values.dtype != np.float64 or values.ndim not in (1, 2) or len(values) != rows:
+    _, values = parse_predictions(path.read_bytes())
+    if len(values) != rows:
         raise InputError("The model's process did not leave one prediction per case.")
-    return np.array(values)
+    return values

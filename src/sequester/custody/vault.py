@@ -188,5 +188,5 @@ class Vault:
                 log.write(f"Error: {error}\n" if is_worded else traceback.format_exc())
                 place = self.log.relative_to(self.folder).as_posix()
                 raise ShownError(
-                    f"{failure} The cause may quote held-out data, so it is in the vault's {place}."
+                    f"{failure} Such errors can quote data, so the cause is in the vault's {place}."
                 ) from None

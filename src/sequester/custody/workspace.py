@@ -16,6 +16,7 @@ from sequester.custody.ledger import VaultLedger
 from sequester.custody.vault import ShownError, Vault
 from sequester.errors import InputError, listing
 from sequester.files import write_atomically
+from sequester.ragged import as_numbers, is_ragged
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.keys import pinned_keys
 from sequester.study.labels.vaulted import place_for_look
@@ -53,7 +54,7 @@ class Workspace(CurrentState):
     ) -> None:
         write_atomically(folder / "params.yaml", registration.entry.body["params"])
         super().__init__(Study(folder))
-        self.study.ledger = ledger
+        self.study.ledger, self.study.file_cache = ledger, None
         self.registration, self.name, self.inputs = registration, registration.set, inputs
         self.frozen = self.study.history().freezes[registration.freeze_id]
         plan = self.study.plan
@@ -63,7 +64,9 @@ class Workspace(CurrentState):
         development = self._development_table() if plan.data.development else None
         cause = "Its table, or the check of its outcomes or for leakage, stopped the look"
         with vault.privately(f"{self.name}: {cause}, and nothing is spent."):
-            self.placed = place_for_look(self.study, vault.tables, self.frozen, development)
+            self.placed = place_for_look(
+                self.study, vault.tables, self.frozen, development, folder=inputs / "raw"
+            )
             print(*self.placed.leakage_warnings, sep="\n", end="")
         self.stored = StoredSets(self.study)
         self.predictions = StoredPredictions(self.stored, {"notes": defaultdict(list)})
@@ -95,7 +98,10 @@ class Workspace(CurrentState):
             raise ShownError(
                 f"The predictions of {model} for {name} are not here. {FETCH}"
             ) from None
-        is_sound = np.array_equal(ids, self.stored.ids(name)) and not np.isinf(values).any()
+        is_sound = (
+            np.array_equal(ids, self.stored.ids(name)) and not np.isinf(as_numbers(values)).any()
+        )
+        is_sound &= is_ragged(values) == self.study.plan.task.is_ragged
         if not is_sound or (sketch is not None and not Sketch.of(values).agrees_with(sketch)):
             raise ShownError(
                 f"The predictions of {model} for {name} are not those of registration "

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sequester.intervals.bootstrap import normal_quantile, student_quantile
+from sequester.intervals.bootstrap import Limits, normal_quantile, student_quantile, upper_tail
 from sequester.intervals.proportions import wilson
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
 from sequester.metrics.life_table import Timeline
@@ -87,6 +87,28 @@ def wilson_at_size(
     """Wilson's interval for a share, as if it came from `size` independent cases."""
     low, high = wilson(share * size, size, normal_quantile(level))
     return {"estimate": share, "low": float(low), "high": float(high), "method": method}
+
+
+def bounded_mean(estimate: float, se: float, size: float, bounds: Limits, z: float) -> Limits:
+    """Jeffreys' interval, extended to a mean of `size` values that lie within bounds.
+
+    Half a case is added at each bound, and a beta distribution is matched to the mean and variance
+    of the Bayesian bootstrap. So the limits allow for a rare failure that the sample has not met.
+
+    >>> np.round(bounded_mean(1.0, 0.0, 10, (0, 1), 1.959964), 4).tolist()
+    [0.7828, 1.0]
+    """
+    from scipy.special import betaincinv
+
+    lowest, span = bounds[0], bounds[1] - bounds[0]
+    mean = (estimate - lowest) / span
+    centre = (size * mean + 0.5) / (size + 1)
+    squares = (size * se / span) ** 2 + size * (mean - centre) ** 2
+    squares += (centre**2 + (1 - centre) ** 2) / 2
+    total = max(centre * (1 - centre) * (size + 1) * (size + 2) / squares - 1, 1)
+    tails = upper_tail(z), upper_tail(-z)
+    low, high = lowest + span * betaincinv(centre * total, (1 - centre) * total, tails)
+    return min(float(low), estimate), max(float(high), estimate)
 
 
 def no_interval(estimate: float | None, reason: str | None = None) -> MetricEntry:

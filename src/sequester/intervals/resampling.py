@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 
 from sequester.intervals.draws import Counts, multinomial_counts
-from sequester.metrics.arrays import FloatArray, IntArray
+from sequester.intervals.half_samples import MOST_GROUPS, balanced_halves
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
 
 Statistic = Callable[[Counts], FloatArray]
 """Maps weights of shape (rows, weightings) to (statistics, weightings). It must pickle."""
@@ -67,6 +68,14 @@ class Resampler:
         leave_out = partial(_without_groups, group if self._unit is None else group[self._unit])
         return np.split(self._run(statistic, leave_out, int(ends[-1]), None), ends[:-1], axis=1)
 
+    def halves(self, statistic: Statistic) -> tuple[FloatArray, int]:
+        """Return the statistics in balanced halves of the units, and the number of their groups."""
+        rng = np.random.RandomState(np.random.PCG64(self._seed))
+        n_groups = min(self._n_units, MOST_GROUPS)
+        group, chosen = rng.permutation(self._n_units) % n_groups, balanced_halves(n_groups, rng)
+        weights = partial(_in_halves, chosen, group if self._unit is None else group[self._unit])
+        return self._run(statistic, weights, chosen.shape[1], None), n_groups
+
     def _run(
         self,
         statistic: Statistic,
@@ -114,3 +123,7 @@ def _without_groups(group: IntArray, first: int, n_weightings: int) -> Counts:
     rows = np.flatnonzero((group >= first) & (group < first + n_weightings))
     weights[rows, group[rows] - first] = 0
     return weights
+
+
+def _in_halves(chosen: BoolArray, group: IntArray, first: int, n_weightings: int) -> Counts:
+    return np.ascontiguousarray(chosen[group, first : first + n_weightings], dtype=np.uint8)

@@ -1,27 +1,23 @@
 """Evaluate predictions held in arrays. Nothing is read or recorded."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import nullcontext
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.assessment import assess
-from sequester.analysis.inputs import Prediction, Settings, Truth, check_alignment
+from sequester.analysis.inputs import Prediction, Settings, check_alignment
 from sequester.errors import InputError
 from sequester.library import arguments
 from sequester.library.arguments import Seed, numbers
 from sequester.library.results import Comparison, Evaluation
-from sequester.progress import progress_bar
+from sequester.library.running import Groupings, grouping_columns, metric_names, run
 from sequester.tasks.binary.truth import Binary
 from sequester.tasks.regression.truth import Regression
 from sequester.tasks.survival.truth import COMPETING_RISKS, Survival
 
-Groupings = Mapping[str, ArrayLike]
 Resample = Literal["auto", "class"]
 
-_LONG_WORK = 200_000_000
 _OTHER_TASKS = (
     "For a quantity use evaluate_regression, and for several classes evaluate_multiclass. "
     "Both take `against`."
@@ -70,7 +66,7 @@ def evaluate(
     >>> round(result["auc"].estimate, 3), result["auc"].high <= 1
     (0.889, True)
     """
-    check_alignment(y_true, y_score, against, subject, *_columns(subgroups))
+    check_alignment(y_true, y_score, against, subject, *grouping_columns(subgroups))
     truth = Binary(arguments.binary_labels(y_true, positive, if_more=_OTHER_TASKS))
     model, comparator = Prediction(numbers(y_score, "y_score"), threshold), None
     if against is not None:
@@ -78,9 +74,9 @@ def evaluate(
         comparator = Prediction(numbers(against, "against"), own)
     seed = arguments.seed_from(rng)
     settings = Settings(
-        interval, n_resamples, level, seed, resample, _names(metrics), target_prevalence
+        interval, n_resamples, level, seed, resample, metric_names(metrics), target_prevalence
     )
-    return _run(truth, model, comparator, subject, subgroups, settings)
+    return run(truth, model, comparator, subject, subgroups, settings)
 
 
 def compare(
@@ -130,15 +126,15 @@ def evaluate_multiclass(
     >>> result["balanced_accuracy"].estimate, result.classes["cat"]["sensitivity"].estimate
     (0.75, 0.5)
     """
-    check_alignment(y_true, y_proba, against, subject, *_columns(subgroups))
+    check_alignment(y_true, y_proba, against, subject, *grouping_columns(subgroups))
     values, names = arguments.class_probabilities(y_proba, classes, "y_proba")
     comparator = None
     if against is not None:
         comparator = Prediction(arguments.class_probabilities(against, names, "against")[0])
     seed = arguments.seed_from(rng)
-    settings = Settings(interval, n_resamples, level, seed, resample, _names(metrics))
+    settings = Settings(interval, n_resamples, level, seed, resample, metric_names(metrics))
     truth = arguments.class_labels(y_true, names)
-    return _run(truth, Prediction(values), comparator, subject, subgroups, settings)
+    return run(truth, Prediction(values), comparator, subject, subgroups, settings)
 
 
 def evaluate_survival(
@@ -174,7 +170,7 @@ def evaluate_survival(
     0.833
     """
     columns = (time, event, risk, probability, against, against_probability, subject)
-    check_alignment(*columns, *_columns(subgroups))
+    check_alignment(*columns, *grouping_columns(subgroups))
     if horizon is None and not (probability is None and against_probability is None):
         raise InputError("A probability is of an event by some time; give that time as horizon.")
     happened = arguments.binary_labels(event, None, "event", if_more=COMPETING_RISKS)
@@ -184,9 +180,9 @@ def evaluate_survival(
         ranked_by = against_probability if against is None else against
         comparator = _risks(ranked_by, against_probability, threshold, "against")
     seed = arguments.seed_from(rng)
-    settings = Settings(interval, n_resamples, level, seed, metrics=_names(metrics))
+    settings = Settings(interval, n_resamples, level, seed, metrics=metric_names(metrics))
     model = _risks(risk, probability, threshold, "risk")
-    return _run(truth, model, comparator, subject, subgroups, settings)
+    return run(truth, model, comparator, subject, subgroups, settings)
 
 
 def evaluate_regression(
@@ -213,16 +209,16 @@ def evaluate_regression(
     >>> result["bias"].estimate, round(result["r2"].estimate, 6)
     (1.0, 0.2)
     """
-    check_alignment(y_true, y_pred, against, subject, *_columns(subgroups))
+    check_alignment(y_true, y_pred, against, subject, *grouping_columns(subgroups))
     truth, model = (
         Regression(numbers(y_true, "y_true"), within),
         Prediction(numbers(y_pred, "y_pred")),
     )
     comparator = None if against is None else Prediction(numbers(against, "against"))
     settings = Settings(
-        interval, n_resamples, level, arguments.seed_from(rng), metrics=_names(metrics)
+        interval, n_resamples, level, arguments.seed_from(rng), metrics=metric_names(metrics)
     )
-    return _run(truth, model, comparator, subject, subgroups, settings)
+    return run(truth, model, comparator, subject, subgroups, settings)
 
 
 def _risks(risk: Any, probability: Any, threshold: float | None, name: str) -> Prediction:
@@ -233,40 +229,3 @@ def _risks(risk: Any, probability: Any, threshold: float | None, name: str) -> P
     if len(chances) != len(scores):
         raise InputError(f"{name} has {len(scores):,} rows, but its probability {len(chances):,}.")
     return Prediction(np.column_stack([scores, chances]), threshold)
-
-
-def _names(metrics: Sequence[str] | None) -> tuple[str, ...] | None:
-    if metrics is None:
-        return None
-    return (metrics,) if isinstance(metrics, str) else tuple(metrics)
-
-
-def _columns(subgroups: Groupings | None) -> list[ArrayLike]:
-    if subgroups is None:
-        return []
-    if not hasattr(subgroups, "items") or getattr(subgroups, "ndim", 2) != 2:
-        raise InputError('subgroups must name each grouping, as in {"sex": values}.')
-    return [values for _, values in subgroups.items()]
-
-
-def _run(
-    truth: Truth,
-    model: Prediction,
-    against: Prediction | None,
-    subject: ArrayLike | None,
-    subgroups: Groupings | None,
-    settings: Settings,
-) -> Evaluation:
-    groupings = {} if subgroups is None else {str(name): rows for name, rows in subgroups.items()}
-    long = len(truth) * settings.n_resamples > _LONG_WORK and settings.method != "none"
-    with progress_bar("Resampling") if long else nullcontext() as progress:
-        result = assess(
-            truth,
-            model,
-            against=against,
-            subject=subject,
-            subgroups=groupings,
-            settings=settings,
-            progress=progress,
-        )
-    return Evaluation(result)

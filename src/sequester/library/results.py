@@ -110,7 +110,7 @@ class Evaluation(_Estimates):
 
     @property
     def classes(self) -> dict[str, "Evaluation"]:
-        """For a multiclass task, each class against the rest."""
+        """Each class against the rest, each class of object, or each structure of the masks."""
         return {name: Evaluation(each) for name, each in self._result.get("classes", {}).items()}
 
     @property

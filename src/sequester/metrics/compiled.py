@@ -30,8 +30,9 @@ class Kernel:
         self._compiled: Callable[..., None] | None = None
         self._weights_seen = 0
 
-    def __call__(self, weights: Any, *arguments: Any) -> None:
-        self._weights_seen += weights.size
+    def __call__(self, weights: Any, *arguments: Any, work: int | None = None) -> None:
+        """Run the loop. `work` stands for the number of weights, where that understates it."""
+        self._weights_seen += weights.size if work is None else work
         if self._weights_seen <= INTERPRETED_WEIGHTS:
             with np.errstate(all="ignore"):
                 self._loop(weights, *arguments)

@@ -4,15 +4,26 @@ from collections.abc import Collection
 from typing import Any
 
 from sequester.outcomes.binary import BinaryReader
+from sequester.outcomes.detection import DetectionReader
 from sequester.outcomes.multiclass import MulticlassReader, task_of_labels
+from sequester.outcomes.per_case import PerCaseReader
 from sequester.outcomes.reader import OutcomeReader
 from sequester.outcomes.regression import RegressionReader
+from sequester.outcomes.segmentation import SegmentationReader
 from sequester.outcomes.survival import SurvivalReader
 
 __all__ = ["READERS", "implied_task", "task_of_labels"]
 
 # Where flags imply several tasks, the first is meant.
-_READERS = (SurvivalReader(), MulticlassReader(), RegressionReader(), BinaryReader())
+_READERS = (
+    SurvivalReader(),
+    MulticlassReader(),
+    RegressionReader(),
+    DetectionReader(),
+    SegmentationReader(),
+    PerCaseReader(),
+    BinaryReader(),
+)
 READERS: dict[str, OutcomeReader[Any]] = {reader.task.name: reader for reader in _READERS}
 
 

@@ -10,6 +10,7 @@ from sequester.errors import InputError, flag_for, suggestion
 from sequester.outcomes import implied_task
 from sequester.outcomes.reader import OutcomeColumns, PredictionColumns
 from sequester.tables import column_key
+from sequester.tasks import get_task
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,6 +25,11 @@ class OutcomeFlags:
     horizon: float | None = None
     censor_at_horizon: bool | None = None
     within: float | None = None
+    iou: float | None = None
+    max_detections: int | None = None
+    tolerance: float | None = None
+    classes: list[str] | None = None
+    predicted: str | None = None
     score: str | None = None
     probability: str | None = None
     probabilities: str | None = None
@@ -45,7 +51,8 @@ class OutcomeFlags:
     @property
     def outcome_columns(self) -> list[str]:
         """The columns that hold the outcome."""
-        return [name for name in (self.label, self.time, self.event) if name is not None]
+        own = self.stated_task and get_task(self.stated_task).own_column
+        return [name for name in (self.label, self.time, self.event, own) if name is not None]
 
     @property
     def outcome(self) -> OutcomeColumns:
@@ -63,6 +70,7 @@ class OutcomeFlags:
             score=self.score,
             probability=self.probability,
             probabilities=self.probabilities,
+            predicted=self.predicted,
             others=others,
             setting=flag_of,
             missing=self.missing_codes,
@@ -90,6 +98,8 @@ class OutcomeFlags:
             raise InputError("--censor-at-horizon needs --horizon here. Give both.")
         if self.within is not None and self.within <= 0:
             raise InputError(f"--within is {self.within:g}; give an error above 0.")
+        if self.tolerance is not None and self.tolerance < 0:
+            raise InputError(f"--tolerance is {self.tolerance:g}; give a distance from 0 up.")
         for column in filter(None, (flag.rpartition("=")[0] for flag in self.missing)):
             if column_key(column) not in headers:
                 advice = suggestion(column, headers.values())

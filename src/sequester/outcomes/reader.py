@@ -3,7 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any, Generic, Self
 
 import pandas as pd
@@ -12,7 +13,7 @@ from sequester.analysis.task import AnyTask, TruthT
 from sequester.errors import InputError
 from sequester.files import Json
 from sequester.metrics.arrays import FloatArray, Rows
-from sequester.tables import Table, numbers
+from sequester.tables import ReadOptions, Table, canonical, numbers, read_table
 from sequester.tables.columns import first_cell, missing_setting
 
 
@@ -24,6 +25,12 @@ class Reading:
     """Names an option for a message: `outcome.column` in a plan is `--label` as a flag."""
     missing: Callable[[str], Sequence[str]]
     """Gives a column's codes for missing."""
+    folder: Path = Path()
+    """Where the table's paths start."""
+    id: str | None = None
+    """The column that names a case in a message."""
+    is_stored: bool = True
+    """Whether files are read at once, to be stored, and not each when it is needed."""
 
     def numbers(
         self,
@@ -69,8 +76,25 @@ class PredictionColumns(Reading):
     score: str | None = None
     probability: str | None = None
     probabilities: str | None = None
+    predicted: str | None = None
     others: Collection[str] = ()
     """Columns that have another job, even if their names begin with `probabilities`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opener:
+    """How to read a user's file as a table."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    hint: str = "data.read.{}"
+    id: str | None
+    as_typed: Sequence[str] = ()
+    """The columns beside the id that name things, such as the subject or a file."""
+
+    def table(self, path: Path, *more_as_typed: str) -> Table:
+        """Read the file's rows as they are."""
+        as_typed = [*filter(None, [self.id]), *self.as_typed, *more_as_typed]
+        return read_table(path, options=self.options, text_columns=as_typed, hint=self.hint)
 
 
 @dataclass(frozen=True)
@@ -83,6 +107,15 @@ class StarterModel:
     """An estimator that needs no feature, for a study that has only files."""
     needs: tuple[str, str] | None = None
     """A module that may not be installed, and what to say if it is not."""
+    script: str | None = None
+    """The name of its `predict` script among the starters, if it is a command."""
+
+
+NO_FILE = ("", "NA", "N/A", "NaN", "nan")
+"""What programs write for a missing path."""
+
+Remembered = Callable[[str, Path, Callable[[Path], str]], str]
+"""Given a kind of fact, a file and how to find it out, returns it: from memory if it can."""
 
 
 class OutcomeReader(ABC, Generic[TruthT]):
@@ -93,6 +126,12 @@ class OutcomeReader(ABC, Generic[TruthT]):
     """The options that make `init` and `score` take this task without `--task`."""
     prediction_key: str = "score"
     """The option that says where predictions are."""
+    default_id: str | None = None
+    """The id's column, where the task's files have a usual one."""
+    own_columns: Collection[str] = ()
+    """The columns that it gives a table to name a case by, and that are no features."""
+    names_files: bool = False
+    """Whether the outcome's and the predictions' cells are paths."""
     starter: StarterModel
     example_goal: str
     """A goal's metric and bound, for a comment in a new plan."""
@@ -105,11 +144,60 @@ class OutcomeReader(ABC, Generic[TruthT]):
     def training_columns(self, truth: TruthT) -> list[Rows]:
         """Return the outcome's columns as a `fit` command is given them."""
 
-    @abstractmethod
+    def open_cases(self, path: Path, opener: Opener) -> Table:
+        """Read a set's file as a table with one row per case."""
+        return opener.table(path)
+
+    def open_predictions(
+        self, path: Path, opener: Opener, cases: Sequence[Table], outcome: OutcomeColumns
+    ) -> Table:
+        """Read a file of predictions for some sets, as a table with one row per case."""
+        return opener.table(path)
+
+    def plain_predictions(self, table: Table, keys: Sequence[str]) -> bytes:
+        """Write a table's ids and predictions as CSV, and nothing else of it."""
+        header = [table.header(key) or key for key in keys]
+        return (
+            table.cells[list(keys)].to_csv(index=False, header=header, lineterminator="\n").encode()
+        )
+
+    def with_contents(
+        self, table: Table, outcome: OutcomeColumns, remembered: Remembered | None = None
+    ) -> Table:
+        """Put into each cell of the outcome what its file holds, where it names one."""
+        return table
+
+    def as_typed(self, cells: "pd.Series[str]") -> "pd.Series[str]":
+        """Undo that."""
+        return cells
+
+    def as_frozen(self, cells: "pd.Series[str]") -> "pd.Series[str]":
+        """Return the outcome's cells as their digests are taken."""
+        return canonical(cells)
+
+    def plan_keys(self, tables: Sequence[Table], classes: list[str] | None) -> Json:
+        """Return the keys of `outcome` that `init` takes from the files."""
+        return {}
+
+    def refuse_misfit(self, table: Table, outcome: OutcomeColumns, values: FloatArray) -> None:
+        """Refuse predictions that cannot be laid over the outcomes. This tells of no label."""
+        return
+
+    def exported(self, values: FloatArray, outcome: OutcomeColumns) -> dict[str, list[Any]]:
+        """Return predictions as named columns of plain cells."""
+        columns = values.reshape(len(values), -1).T.tolist()
+        return {
+            name: [None if math.isnan(each) else each for each in column]
+            for name, column in zip(self.prediction_names(outcome), columns, strict=False)
+        }
+
     def predict(
         self, estimator: Any, features: pd.DataFrame, outcome: OutcomeColumns
     ) -> FloatArray:
         """Return a fitted estimator's predictions, in the shape that the task takes."""
+        raise InputError(
+            f"A {self.task.name} task takes commands or predictions, and no estimator."
+        )
 
     def target(self, truth: TruthT) -> Any:
         """Return the `y` that an estimator is fitted on."""
@@ -165,7 +253,7 @@ class OutcomeReader(ABC, Generic[TruthT]):
         truths = [self.read(table, outcome.with_classes(classes)) for table in tables]
         for table, truth in zip(tables, truths, strict=True):
             if not truth.labelled.any():
-                settings = " and ".join(map(outcome.setting, self.task.outcome_keys))
+                settings = " and ".join(map(outcome.setting, self.task.outcome_keys)) or "the file"
                 raise InputError(f"No row of {table.source} has an outcome; check {settings}.")
         self.check_tables(tables, truths, outcome)
         return truths, classes

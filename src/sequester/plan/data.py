@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from sequester.analysis.metric import SETTINGS
-from sequester.limits import MAX_CLASSES, MAX_SPLITS
+from sequester.limits import MAX_CLASSES, MAX_OBJECT_CLASSES, MAX_SPLITS
 from sequester.plan.base import (
     Count,
     Name,
@@ -81,11 +81,11 @@ class OutcomePlan(Section):
 
     task: TaskName = DEFAULT_TASK
     column: Text | None = None
-    """The outcome's column, for any task but survival."""
+    """The outcome's column, for any task but survival and detection."""
     positive: Text | None = None
     """The label, or event code, that counts as positive. Optional for 0/1 and yes/no."""
-    classes: Annotated[list[Text], Field(min_length=2, max_length=MAX_CLASSES)] | None = None
-    """The classes of a multiclass task. By default, those in the development table."""
+    classes: Annotated[list[Text], Field(min_length=1, max_length=MAX_OBJECT_CLASSES)] | None = None
+    """The classes, or the values in masks. By default, those in the development table."""
     time: Text | None = None
     """The column of follow-up times, for a survival task."""
     event: Text | None = None
@@ -96,10 +96,23 @@ class OutcomePlan(Section):
     """End all follow-up at the horizon, in training and in every metric."""
     within: Annotated[Number, Field(gt=0)] | None = None
     """For regression, the largest error that counts as right, in the unit of `column`."""
+    categories: dict[Text, Text] | None = None
+    """For detection, the class of each COCO number, for detections that give no names."""
+    iou: Annotated[Number, Field(gt=0, le=1)] | None = None
+    """For detection, the overlap that makes a hit in all but COCO's metrics. By default 0.5."""
+    max_detections: Annotated[Count, Field(ge=1)] | None = None
+    """How many detections of a class in an image count in COCO's metrics. By default 100."""
+    tolerance: Annotated[Number, Field(ge=0)] | None = None
+    """For segmentation, the distance within which borders agree, in millimetres or pixels."""
 
     @model_validator(mode="after")
     def _check_keys_of_task(self) -> Self:
         task = get_task(self.task)
+        if not task.in_studies:
+            message = f"is {self.task}, which has no outcome to freeze. Use `sequester score`."
+            raise PlanError(message, key="task")
+        if self.classes and not task.is_ragged and not 2 <= len(self.classes) <= MAX_CLASSES:
+            raise PlanError(f"must list from 2 to {MAX_CLASSES:,} classes.", key="classes")
         used = {"task", *task.outcome_keys, *task.options}
         unused = [key for key in type(self).model_fields if key not in used]
         self.refuse_keys(*unused, because=f"when outcome.task is {self.task}")
@@ -113,7 +126,11 @@ class OutcomePlan(Section):
     @property
     def columns(self) -> list[str]:
         """The columns that hold the outcome."""
-        return [getattr(self, key) for key in get_task(self.task).outcome_keys]
+        task = get_task(self.task)
+        return [
+            *(getattr(self, key) for key in task.outcome_keys),
+            *filter(None, [task.own_column]),
+        ]
 
     def lacking(self, needs: Iterable[str]) -> list[str]:
         """Return those of a metric's needs that are keys of this section, and are not set."""

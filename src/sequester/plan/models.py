@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 from sequester.plan.base import ModelFile, Name, PlanError, Section, Text, scalar_or_mapping
 from sequester.plan.search import SearchPlan
 
-_OUTPUT_KEYS = ("score", "probability", "probabilities")
+_OUTPUT_KEYS = ("score", "probability", "probabilities", "predicted")
 
 
 def _registration_id(value: Any) -> str:
@@ -61,6 +61,8 @@ class ModelPlan(Section):
     """For survival, the predictions' column with the risk of an event by the horizon."""
     probabilities: Text = "p_"
     """For multiclass, the prefix of the predictions' columns, as in p_<class>."""
+    predicted: Text = "predicted"
+    """For segmentation, the predictions' column with the paths of masks."""
 
     @model_validator(mode="after")
     def _check_keys_of_kind(self) -> Self:

@@ -97,6 +97,7 @@ class Plan(Section):
         self._check_development_data()
         self._check_models()
         self._check_evaluation()
+        self._check_boxes_and_masks()
         self._check_use_of_seen_rows()
         self._check_registered_models()
         self._check_updates()
@@ -140,6 +141,25 @@ class Plan(Section):
             if name not in self.models:
                 message = f"is {name!r}, which is not under models. {suggestion(name, self.models)}"
                 raise PlanError(message, key=f"evaluation.{key}")
+
+    def _check_boxes_and_masks(self) -> None:
+        task = self.task
+        if not task.is_ragged:
+            return
+        for key in self.evaluation.given("combine", "target_population"):
+            message = f"does not apply to a {task.name} task; remove it."
+            raise PlanError(message, key=f"evaluation.{key}")
+        files = [name.casefold() for name in self.data.files]
+        for name, model in self.models.items():
+            if model.estimator is not None:
+                message = f"cannot serve a {task.name} task. Give `fit` and `predict` commands."
+                raise PlanError(message, key=f"models.{name}.estimator")
+            if model.in_data and "predicted" not in task.options:
+                message = f"cannot serve a {task.name} task. Name a file under `predictions`."
+                raise PlanError(message, key=f"models.{name}.in_data")
+            if model.in_data and model.predicted.casefold() not in files:
+                message = f"needs {model.predicted} under data.files, so that its masks are frozen."
+                raise PlanError(message, key=f"models.{name}.in_data")
 
     def _check_use_of_seen_rows(self) -> None:
         """Predictions for the rows that a model learned from can neither tune nor judge it."""

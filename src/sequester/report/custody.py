@@ -33,13 +33,13 @@ def methods(view: View) -> Iterator[str]:
         return
     looks = ", who made and signed each look" if custody["looks"] else ""
     yield f"The {_withheld(custody)} were kept from the study's repository by a custodian{looks}."
-    if view.looked:
+    if view.looked and not view.task.is_ragged:
         yield coarse_curves(view)
 
 
 def coarse_curves(view: View) -> str:
     """Say that held-out curves are not exact, where they are not."""
-    if not (view.custody and view.looked):
+    if not (view.custody and view.looked) or view.task.is_ragged:
         return ""
     return (
         f"Held-out curves were drawn from mean predictions in groups of {FEWEST_VALUES} or more "
@@ -72,6 +72,11 @@ def tables(view: View) -> Iterator[ReportTable]:
             if (count := look["leakage_warnings"])
         ),
     ]
+    if failed := max((look["failed_runs"] for look in custody["looks"]), default=0):
+        notes.append(
+            f"Under {counted(failed, 'other registration')}, a model was run on held-out features "
+            "and no look followed."
+        )
     head = ["Set", "Look", "Time (UTC)", "Made by", "Model run in the vault"]
     yield ReportTable(
         "Custody", head, rows or [["none yet", "", "", "", ""]], notes, layout="words"

@@ -43,7 +43,8 @@ def as_an_update(view: View, each: SetView) -> str:
 def tables(view: View) -> Iterator[ReportTable]:
     """List every version, once there is more than one."""
     by_set = [versions_at(view, each.name) for each in view.held_out]
-    if not any(one["against"] for versions in by_set for one in versions):
+    by_set = [versions for versions in by_set if any(one["against"] for one in versions[1:])]
+    if not by_set:
         return
     rows: list[Row] = [
         [
@@ -65,8 +66,9 @@ def tables(view: View) -> Iterator[ReportTable]:
 
 
 def _goals(view: View, version: Json) -> str:
-    return "; ".join(
+    text = "; ".join(
         f"{claim(view, goal, of_earlier_plan=True)}: {outcome_of(goal)}, "
         f"{Scale(goal['metric'], goal['difference']).text(goal)}"
         for goal in (version["results"] or {}).get("goals") or ()
     )
+    return text and f"({text})"

@@ -248,7 +248,10 @@ class View:
     def noun(self, metric: str) -> str:
         """Name a metric in the middle of a sentence."""
         label = self.label(metric)
-        is_name = label.startswith(("Brier", "Harrell", "Matthews", "Uno")) or label[:2].isupper()
+        is_name = (
+            label.startswith(("Brier", "Dice", "Harrell", "Hausdorff", "IoU", "Matthews", "Uno"))
+            or label[:2].isupper()
+        )
         return label if is_name else label[0].lower() + label[1:]
 
     def look_of(self, each: SetView) -> Json | None:

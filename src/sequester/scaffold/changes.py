@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
+from sequester.errors import InputError
+
 
 class Changes:
     """Creates files and appends lines. It replaces nothing."""
@@ -22,9 +24,17 @@ class Changes:
                 break
         path.parent.mkdir(parents=True, exist_ok=True)
 
-    def create(self, path: Path, content: Path | bytes) -> None:
-        """Write a new file, from bytes or from another file."""
+    def create(self, path: Path, content: Path | bytes, *, link: bool = False) -> None:
+        """Write a new file, from bytes or from another file; or make it a hard link to that."""
         self.expect(path)
+        if link and isinstance(content, Path):
+            try:
+                return path.hardlink_to(content.resolve())
+            except OSError as error:
+                raise InputError(
+                    f"--link cannot link to {content} ({error.strerror}). Make the study on the "
+                    "same disk, or leave the flag out."
+                ) from None
         with path.open("xb") as target:
             if isinstance(content, bytes):
                 target.write(content)

@@ -19,14 +19,17 @@ from sequester.scaffold.template import (
 )
 from sequester.study.labels.questions import uses_by_neighbours
 from sequester.study.study import Study
-from sequester.study.tracking import dvc_add, ignored_by_git
+from sequester.study.tracking import dvc_add, ignored_by_git, link_to_cache
 from sequester.trail.git import run_git, setting, unreadable_by_dvc
+
+_SCRIPT = "models/predict.py"
 
 
 def create_study(destination: Destination, draft: Draft) -> list[str]:
     """Make a study that is ready for `dvc repro`, and return what the user should know."""
     folder = destination.folder
-    tracked = ["data/raw", *(name for name in draft.files if name.startswith("models/"))]
+    of_models = (name for name in draft.files if name.startswith("models/") and name != _SCRIPT)
+    tracked = ["data/raw", *dict.fromkeys("/".join(name.split("/")[:2]) for name in of_models)]
     for name in tracked:
         if destination.in_git(folder / name):
             raise InputError(
@@ -42,7 +45,9 @@ def create_study(destination: Destination, draft: Draft) -> list[str]:
             _write_rules(destination, changes)
             notes += _ignore_originals(destination, draft, changes)
             for name, content in files.items():
-                changes.create(folder / name, content)
+                changes.create(folder / name, content, link=name in draft.linked)
+            if draft.linked:
+                link_to_cache(folder)
             untracked = [name for name in tracked if not (folder / f"{name}.dvc").exists()]
             for name in untracked:
                 changes.expect(folder / f"{name}.dvc")

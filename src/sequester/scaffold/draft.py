@@ -40,6 +40,8 @@ class Draft:
     """The user's files and folders that the data comes from."""
     tables: dict[str, Table] = field(default_factory=dict)
     """The tables that were read already, by their names in data/raw."""
+    linked: frozenset[str] = frozenset()
+    """The files to link to, and not to copy."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ def example_draft(*, software: str, withhold: str | None = None) -> Draft:
 
 def draft_from(request: Request, *, title: str, software: str) -> Draft:
     """Check the flags and the tables as the pipeline will read them, and word the plan."""
+    request = request.completed()
     request.check()
     sources = read_sources(request)
     tables = [source.table for source in sources.values()]
@@ -80,10 +83,12 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     needs_threshold = False
     if request.is_supplied:
         supplied = supplied_model(request, sources, classes)
-        place = f"models/{listing(supplied.files)}" if supplied.files else "each set's own table"
+        place = f"models/{next(iter(supplied.files))}" if supplied.files else "each set's own table"
         summary = f"predictions in {place}"
         model = _Model("supplied", supplied.keys, summary, supplied.files, supplied.notes)
         needs_threshold, headers = supplied.needs_threshold, supplied.headers | headers
+    elif reader.starter.script is not None:
+        model = _starter_command(request, reader.starter, tables[0])
     else:
         split_by = test.get("column") if isinstance(test, dict) else None
         model = _default_model(
@@ -112,12 +117,14 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     files["params.yaml"] = text.encode()
     summary_lines = _summary(plan, sources, classes, model)
     read = {source.name: source.table for source in sources.values()}
-    return Draft(files, summary_lines, notes, _originals(request, raw), read)
+    linked = frozenset(f"data/raw/{name}" for name in raw.keys() - read.keys() if request.link)
+    return Draft(files, summary_lines, notes, _originals(request, raw), read, linked)
 
 
 def _missing_section(request: Request, headers: dict[str, str]) -> dict[str, list[str]]:
     request.check_values(headers)
     as_typed = set(map(column_key, [*request.identity_columns, *request.files]))
+    as_typed |= {*request.reader.own_columns, request.reader.task.own_column or ""}
     codes = {headers[key]: request.missing_codes(key) for key in headers if key not in as_typed}
     return {header: listed for header, listed in codes.items() if listed}
 
@@ -138,10 +145,26 @@ def _data_section(request: Request, sources: dict[str, InputTable], model: _Mode
     if request.withhold:
         return section  # every table is written again, as plain CSV
     settings = {key: value for key, value in asdict(request.read).items() if value is not None}
-    if settings and any(isinstance(content, bytes) for content in model.files.values()):
+    if settings and "predictions" in model.keys and bytes in map(type, model.files.values()):
         # The tables written here are plain CSV, however the user's own were saved.
         return section | {"read_by_file": {source.name: settings for source in sources.values()}}
     return section | {"read": settings}
+
+
+def _starter_command(request: Request, starter: StarterModel, table: Table) -> _Model:
+    """Return a script that finds nothing, and shows what a model reads and writes."""
+    if not request.files:
+        raise InputError(
+            "--files is missing; name the column of the images' paths, which in COCO JSON is "
+            "file_name. Or name predictions made elsewhere with --predictions."
+        )
+    features = [*request.files, *(name for flag in request.features for name in flag.split(","))]
+    for name in features:
+        table.column(name, setting="--features")
+    keys = {"predict": "python models/predict.py {features} {out}", "features": features}
+    script = Path(__file__).parent / "starters" / str(starter.script)
+    summary = "a placeholder that finds nothing: put yours in models/predict.py"
+    return _Model(starter.name, keys, summary, {"predict.py": script.read_bytes()})
 
 
 def _default_model(request: Request, starter: StarterModel, features: Features) -> _Model:
@@ -187,6 +210,7 @@ def _check_test_rule(plan: Plan, development: Table, request: Request) -> list[s
             "change it so that both sides have cases."
         )
     known = [*request.identity_columns, *request.outcome_columns, *request.files]
+    known += request.reader.own_columns
     parts = (ComparedTable.of(development.take(rows)) for rows in (~chosen, chosen))
     way_on = "set data.subject to it before the first `dvc repro`"
     if request.withhold:
@@ -210,7 +234,11 @@ def _summary(
 ) -> list[str]:
     lines = [
         f"{name}: {counted(len(source.table.cells), 'row')} "
-        + (f"in {source.path.name}" if plan.data.withhold else f"in data/raw/{source.name}")
+        + (
+            f"in {source.path.name}, as given"
+            if plan.data.withhold
+            else f"in data/raw/{source.name}"
+        )
         for name, source in sources.items()
     ]
     if rule := plan.split.rule:

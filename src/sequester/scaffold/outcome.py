@@ -12,7 +12,11 @@ def outcome_section(request: Request, tables: list[Table]) -> tuple[Json, list[s
     task = request.stated_task or task_of_labels(tables[0], request.outcome)
     reader = READERS[task]
     defining = None if request.data is None else 1
-    truths, classes = reader.read_all(tables, request.outcome, defining=defining)
+    outcome, found = request.outcome, {}
+    if reader.task.is_ragged:  # A class may be too rare for the development data to have it.
+        found = reader.plan_keys(tables, reader.find_classes(tables, outcome))
+        outcome = outcome.with_classes(request.classes or found["classes"])
+    truths, classes = reader.read_all(tables, outcome, defining=defining)
     reader.check_first_table(tables[0], truths[0], request.outcome, trains=not request.is_supplied)
     keys = {key: value for key, value in request.options.items() if key in OutcomePlan.model_fields}
-    return {"task": task} | keys, classes
+    return {"task": task} | found | keys, classes

@@ -1,6 +1,6 @@
 """Predictions made elsewhere: checking them, and giving them one place in the study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -9,14 +9,13 @@ from sequester.analysis.inputs import Prediction, are_probabilities
 from sequester.errors import InputError, counted, listing
 from sequester.files import Json
 from sequester.metrics.arrays import FloatArray
-from sequester.outcomes import READERS
 from sequester.outcomes.flags import flag_of
 from sequester.scaffold.request import Request
-from sequester.scaffold.sources import InputTable, read_flagged
+from sequester.scaffold.sources import InputTable, named_files, with_ids
 from sequester.tables import Table, canonical, column_key
 from sequester.tasks import DEFAULT_TASK, get_task
 
-_COLUMN_KEYS = ("score", "probability", "probabilities")
+_COLUMN_KEYS = ("score", "probability", "probabilities", "predicted")
 
 
 @dataclass(frozen=True)
@@ -40,11 +39,12 @@ def supplied_model(
     """Take the predictions from their own table if there is one, or else from each set's."""
     own, tables = request.predictions, [source.table for source in sources.values()]
     notes: list[str] = []
+    folders = [source.path.parent for source in sources.values()]
     if own is not None:
         same = [each.table for each in sources.values() if own.exists() and own.samefile(each.path)]
-        tables = same[:1] or [read_flagged(own, request)]
+        folders, tables = [own.parent], same[:1] or [_opened(request, own, tables, classes)]
         notes += _notes_on_ids(request, tables[0], sources)
-    read = [_read(request, table, classes) for table in tables]
+    read = [_read(request, *each, classes) for each in zip(tables, folders, strict=True)]
     unscaled = [
         table
         for table, (values, _) in zip(tables, read, strict=True)
@@ -65,6 +65,13 @@ def supplied_model(
     return Supplied(keys, files, notes, bool(unscaled), headers)
 
 
+def _opened(request: Request, path: Path, cases: list[Table], classes: list[str] | None) -> Table:
+    reader = request.reader
+    options = {**reader.plan_keys(cases, classes), **request.outcome.with_classes(classes).options}
+    outcome = replace(request.outcome, options=options)
+    return with_ids(reader.open_predictions(path, request.opener, cases, outcome), request)
+
+
 def _file_for_models(
     request: Request, path: Path, table: Table, columns: list[str]
 ) -> dict[str, Path | bytes]:
@@ -73,11 +80,18 @@ def _file_for_models(
     With a vault, nothing is trusted to be harmless but the predictions, not even their order.
     """
     outcome = set(map(column_key, request.outcome_columns)) - set(map(column_key, columns))
+    folder, masks = "", {}
+    if request.reader.names_files:
+        folder = f"{path.stem}/"
+        named = named_files(table, path.parent, columns[0], "--predicted", ())
+        masks = {folder + name: file for name, file in named.items()}
     if not (request.withhold or any(map(table.has, outcome))):
-        return {path.name: path}
+        return {folder + path.name: path, **masks}
     if request.withhold:
         table = table.take(table.cells[column_key(request.id or "")].argsort().to_numpy())
-    return {f"{path.stem}_predictions.csv": _as_csv(table, [request.id or "", *columns])}
+    keys = list(dict.fromkeys(map(column_key, [request.id or "", *columns])))
+    content = request.reader.plain_predictions(table, keys)
+    return {f"{folder}{path.stem}_predictions.csv": content, **masks}
 
 
 def _refuse_labels_as_predictions(
@@ -96,16 +110,17 @@ def _refuse_labels_as_predictions(
 
 
 def _read(
-    request: Request, table: Table, classes: list[str] | None
+    request: Request, table: Table, folder: Path, classes: list[str] | None
 ) -> tuple[FloatArray, list[str]]:
     """Return a table's predictions, and the columns that hold them."""
-    reader = READERS[request.stated_task or DEFAULT_TASK]
+    reader = request.reader
     columns = request.prediction_columns(
         others=[*request.outcome_columns, *request.identity_columns]
     )
+    columns = replace(columns, folder=folder, id=request.id)
     values = reader.read_predictions(table, request.outcome.with_classes(classes), columns)
     names = reader.prediction_columns(table, columns)
-    if not Prediction(values).scored.any():
+    if len(values) and not Prediction(values).scored.any():
         raise InputError(
             f"No row of {table.source} has a value in {listing(map(repr, names))} "
             f"({flag_of(reader.prediction_key)})."
@@ -143,9 +158,3 @@ def _notes_on_ids(request: Request, table: Table, sources: dict[str, InputTable]
 def _needs_threshold(request: Request, values: FloatArray) -> bool:
     has_default = get_task(request.stated_task or DEFAULT_TASK).default_threshold is not None
     return has_default and request.threshold is None and not are_probabilities(values)
-
-
-def _as_csv(table: Table, columns: list[str]) -> bytes:
-    keys = list(dict.fromkeys(map(column_key, columns)))
-    header = [table.header(key) or key for key in keys]
-    return table.cells[keys].to_csv(index=False, header=header, lineterminator="\n").encode()

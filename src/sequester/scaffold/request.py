@@ -1,12 +1,15 @@
 """What the flags of `sequester init` ask for, and the mistakes that show without any table."""
 
 import datetime
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self
 
 from sequester.errors import InputError, flag_for
 from sequester.files import Json
+from sequester.outcomes import READERS
 from sequester.outcomes.flags import OutcomeFlags, flag_of
+from sequester.outcomes.reader import Opener, OutcomeReader
 from sequester.plan.data import RESERVED_NAMES
 from sequester.tables import ReadOptions, column_key
 from sequester.tasks import DEFAULT_TASK, get_task
@@ -31,7 +34,25 @@ class Request(OutcomeFlags):
     subgroup: list[str] = field(default_factory=list)
     predictions: Path | None = None
     withhold: str | None = None
+    link: bool = False
     read: ReadOptions = field(default_factory=ReadOptions)
+
+    @property
+    def reader(self) -> OutcomeReader[Any]:
+        """The reader of the task, as far as the flags settle it."""
+        return READERS[self.stated_task or DEFAULT_TASK]
+
+    @property
+    def opener(self) -> Opener:
+        """How the flags say to read a file."""
+        as_typed = [*self.identity_columns[1:], *self.files]
+        return Opener(options=self.read, hint="--{}", id=self.id, as_typed=as_typed)
+
+    def completed(self) -> Self:
+        """Fill in the task's usual id, and freeze predicted masks that a set's own table names."""
+        is_own = self.predicted is not None and not self.has_predictions_apart
+        files = [*self.files, *filter(None, [self.predicted] * is_own)]
+        return replace(self, id=self.id or self.reader.default_id, files=list(dict.fromkeys(files)))
 
     def given(self, *names: str) -> list[str]:
         """Return the flags that were given, among those named or else among all."""
@@ -45,7 +66,7 @@ class Request(OutcomeFlags):
     @property
     def is_supplied(self) -> bool:
         """Whether the predictions were made elsewhere."""
-        return bool(self.given("predictions", "score", "probability", "probabilities"))
+        return bool(self.given("predictions", "score", "probability", "probabilities", "predicted"))
 
     @property
     def has_predictions_apart(self) -> bool:
@@ -112,6 +133,8 @@ class Request(OutcomeFlags):
             )
         self._check_outcome()
         self._check_model()
+        if self.link and not (self.files or self.reader.names_files):
+            raise InputError("--link has no effect without --files; omit it.")
         if self.withhold == "all" and self.has_predictions_apart:
             raise InputError(
                 "--withhold all keeps every held-out row from the study, which --predictions would "
@@ -133,6 +156,8 @@ class Request(OutcomeFlags):
     def _check_outcome(self) -> None:
         """Where the flags leave the task open, the labels will tell two classes from several."""
         task = get_task(self.stated_task or DEFAULT_TASK)
+        if not task.in_studies:
+            raise InputError(f"A {task.name} task has no outcome to freeze. Use `sequester score`.")
         for key in task.outcome_keys:
             if key not in self.options:
                 raise InputError(
@@ -165,10 +190,13 @@ class Request(OutcomeFlags):
             return
         if self.features:
             raise InputError("--features has no effect on supplied predictions; omit it.")
-        if not self.given("score", "probabilities"):
+        if self.reader.task.own_column is not None:
+            if not self.has_predictions_apart:
+                raise InputError("--predictions has the detections; name the truth with --test.")
+        elif not self.given("score", "probabilities", "predicted"):
             raise InputError(
                 "Say where the predictions are: --score COLUMN or, for a multiclass task, "
-                "--probabilities PREFIX."
+                "--probabilities PREFIX; for masks, --predicted COLUMN."
             )
         if self.probability is not None and self.horizon is None:
             raise InputError("--probability is the risk of an event by a time; give --horizon.")

@@ -3,6 +3,7 @@
 import json
 import re
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit, urlunsplit
 from urllib.request import url2pathname
@@ -10,6 +11,7 @@ from urllib.request import url2pathname
 from sequester import __version__
 from sequester.files import Json
 from sequester.plan.plan import Plan
+from sequester.study.sets.sources import path_columns
 from sequester.trail.git import GitError, git_text
 
 _HEADING = """\
@@ -45,6 +47,8 @@ def _extras(plan: Plan) -> list[str]:
     needs = {
         "openpyxl": any(str(table).lower().endswith((".xlsx", ".xlsm")) for table in tables),
         "scikit-survival": any(path.startswith("sksurv.") for path in estimators),
+        "nibabel": bool(path_columns(plan) and find_spec("nibabel")),
+        "pydicom": bool(plan.data.files and find_spec("pydicom")),
         "distributed": plan.compute.scheduler is not None,
     }
     return [name for name, is_needed in needs.items() if is_needed]

@@ -4,7 +4,7 @@ import hashlib
 import secrets
 import tempfile
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from sequester.custody import vault as layout
 from sequester.custody.freezing import freeze_in_vault
@@ -146,7 +146,11 @@ def _placed(tables: dict[str, Table], start: str, draft: Draft, plan: Plan) -> F
     for name, table in tables.items():
         plain = PlainTable.of(table, plan)
         files[start + name] = plain.content
-        files |= {start + path: draft.files[_RAW + path] for path in plain.files}
+        named = set(map(PurePosixPath, plain.files))
+        for place, content in draft.files.items():
+            path = PurePosixPath(place.removeprefix(_RAW))
+            if place.startswith(_RAW) and not named.isdisjoint((path, *path.parents)):
+                files[f"{start}{path}"] = content
     return files
 
 

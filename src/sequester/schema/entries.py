@@ -134,6 +134,8 @@ class AttemptCustody(TypedDict):
     lowered_since: str | None
     model_run: Literal["wrapped", "unwrapped"] | None
     leakage_warnings: int
+    failed_runs: int
+    """Registrations whose model was given held-out cases, and which had no look."""
 
 
 class AttemptBody(TypedDict):

@@ -12,7 +12,7 @@ Standing = Literal["pre-specified", "amended", "planned reuse", "post hoc"]
 Curve = list[dict[str, Any]]
 """The points of one line or histogram."""
 
-LEADING_METRICS = {"c_index": "C", "auc": "AUC", "mae": "MAE"}
+LEADING_METRICS = {"c_index": "C", "auc": "AUC", "mae": "MAE", "ap": "AP", "dice": "Dice"}
 """The first of these that a result holds is the one that a line of the log quotes."""
 
 
@@ -46,6 +46,7 @@ class MetricEntry(EntryExtras):
     high: float | None
     method: str
     se: NotRequired[float]
+    bias: NotRequired[float]
     undefined_resamples: NotRequired[int]
     if_calibrated: NotRequired[IfCalibrated]
     reason: NotRequired[str]
@@ -71,6 +72,12 @@ class OutcomeCounts(TypedDict, total=False):
     non_events: int
     events_by_horizon: int
     classes: dict[str, int]
+    objects: int
+    crowds: int
+    detections: int
+    structures: int
+    missed: int
+    false_alarms: int
 
 
 class CaseCounts(OutcomeCounts):
@@ -118,6 +125,13 @@ class Measured(TypedDict):
     metrics: MetricEntries
 
 
+class ClassResults(Measured):
+    """The results of one class. `n` counts its cases, or in detection its objects."""
+
+    counts: NotRequired[OutcomeCounts]
+    difference: NotRequired[MetricEntries]
+
+
 class Comparator(TypedDict):
     """The comparator's own metrics, on the cases that both models scored."""
 
@@ -145,7 +159,11 @@ class TaskDetails(TypedDict, total=False):
     outcome_sd: float
     target_prevalence: float
     confusion: ConfusionTable
-    classes: dict[str, Measured]
+    iou: float
+    max_detections: int
+    tolerance: float
+    unit: str
+    classes: dict[str, ClassResults]
 
 
 class Assessment(Group, TaskDetails):

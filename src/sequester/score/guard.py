@@ -23,7 +23,10 @@ _MOST_ID_COLUMNS = 20
 def refuse_held_out(
     table: Table, path: Path, *, outcome: Sequence[str], id: str | None, subject: str | None = None
 ) -> None:
-    """Refuse a table with held-out cases of a study around it or around the working folder."""
+    """Refuse a table with held-out cases of a study around it or around the working folder.
+
+    With no `outcome` to compare, the ids decide.
+    """
     if any(map(is_vault, path.resolve().parents)):
         raise RefusedError(
             f"{table.source} is in a vault, and `score` records nothing. Use `sequester look`."
@@ -71,6 +74,9 @@ def _held_out_cases(
     named += [key for key in identity_columns(study.plan) if key in table.cells]
     distinct = [key for key in table.cells.columns if table.cells[key].is_unique]
     id_columns = list(dict.fromkeys([*named, *distinct]))[:_MOST_ID_COLUMNS]
+    if not outcome:
+        yield from _by_ids(table, named, id_columns, freezes, [])
+        return
     ids, theirs = [table.cells[key] for key in id_columns], table.cells[column_key(outcome[-1])]
     try:
         matches = case_matches(study, history, ids=ids, outcome=theirs)
@@ -82,9 +88,20 @@ def _held_out_cases(
     # An id that is also a development case's is cleared, if the outcomes show that it is one.
     cleared = [history.cases[entry.id] for entry in history.of_kind("development")]
     cleared = cleared if "development" in matches else []
-    yield from _by_id_alone(table, named, dropped, cleared)
-    for name, count in _by_id_alone(table, id_columns, dropped, cleared):
-        if 2 * count > min(len(theirs), *(each.n for each in dropped if each.set == name)):
+    yield from _by_ids(table, named, id_columns, dropped, cleared)
+
+
+def _by_ids(
+    table: Table,
+    named: list[str],
+    possible: list[str],
+    freezes: list[Freeze],
+    cleared: Sequence[CaseDigests],
+) -> Iterator[tuple[str, int]]:
+    """Any id counts in a column that is named as one, and a majority in a column that may be."""
+    yield from _by_id_alone(table, named, freezes, cleared)
+    for name, count in _by_id_alone(table, possible, freezes, cleared):
+        if 2 * count > min(len(table.cells), *(each.n for each in freezes if each.set == name)):
             yield name, count
 
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from sequester.errors import InputError, flag_for
@@ -16,6 +17,7 @@ from sequester.tasks import DEFAULT_TASK, TASK_NAMES
 class ScoreRequest(OutcomeFlags):
     """The flags as typed. Those that do not fit together are refused."""
 
+    truth: Path | None = None
     against: str | None = None
     against_probability: str | None = None
     against_threshold: float | None = None
@@ -30,6 +32,11 @@ class ScoreRequest(OutcomeFlags):
             raise InputError(
                 f"--against-threshold is {self.against_threshold}; give a finite number."
             )
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """With `--truth`, the outcomes and each model's predictions are files of their own."""
+        return super().options | ({} if self.truth is None else {"truth": self.truth})
 
     @property
     def reader(self) -> OutcomeReader[Any]:
@@ -49,8 +56,8 @@ class ScoreRequest(OutcomeFlags):
     @property
     def named_columns(self) -> dict[str, str]:
         """The columns of the outcome and the predictions, by their flags' words."""
-        names = ["label", "time", "event", "score", "probabilities", "probability"]
-        names += ["against", "against_probability", "subject"]
+        names = ["label", "time", "event", "score", "predicted", "probabilities", "probability"]
+        names += ["subject"] if self.truth else ["against", "against_probability", "subject"]
         return {name.replace("_", " "): value for name in names if (value := getattr(self, name))}
 
     def _check_task(self) -> None:
@@ -100,4 +107,5 @@ def _usage(reader: OutcomeReader[Any]) -> str:
         if reader.implied_by & {*reader.task.outcome_keys, reader.prediction_key}
         else [f"--task {reader.task.name}"]
     )
-    return f"{', '.join([*stated, *first])} and {last}"
+    before = ", ".join([*stated, *first])
+    return f"{before} and {last}" if before else last

@@ -8,11 +8,13 @@ import numpy as np
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Prediction, Settings, Truth
 from sequester.analysis.scales import strays
+from sequester.metrics.arrays import FloatArray
+from sequester.outcomes.reader import Opener, PredictionColumns
 from sequester.progress import progress_bar
 from sequester.schema.results import Assessment
 from sequester.score.guard import refuse_held_out
 from sequester.score.request import ScoreRequest
-from sequester.tables import ReadOptions, Table, column_key, group_labels, identifiers, read_table
+from sequester.tables import ReadOptions, Table, column_key, group_labels, identifiers
 from sequester.tables.columns import first_cell
 
 
@@ -20,10 +22,13 @@ def score_table(
     path: Path, request: ScoreRequest, *, read: ReadOptions, settings: Settings
 ) -> Assessment:
     """Read every column that the flags name, and assess the model. Held-out cases are refused."""
-    table = read_table(path, options=read, text_columns=request.as_typed, hint="--{}")
+    reader, cases = request.reader, request.truth or path
+    id = request.id or reader.default_id
+    opener = Opener(options=read, hint="--{}", id=id, as_typed=request.as_typed)
+    table = reader.open_cases(cases, opener)
     # First, since the next check lists the headers, which in a table with none are a case.
-    first_key = request.reader.task.outcome_keys[0]
-    table.column(request.outcome_columns[0], setting=request.outcome.setting(first_key))
+    for key, column in zip(reader.task.outcome_keys[:1], request.outcome_columns, strict=False):
+        table.column(column, setting=request.outcome.setting(key))
     request.check_values(table.headers)
     if request.id is not None:
         identifiers(table, request.id, setting="--id", unique=True)
@@ -35,11 +40,10 @@ def score_table(
         name: group_labels(table, name, setting="--subgroup", missing=request.missing_codes(name))
         for name in request.subgroups
     }
-    truth, model, against = _outcomes_and_predictions(table, request)
-    refuse_held_out(
-        table, path, outcome=request.outcome_columns, id=request.id, subject=request.subject
-    )
-    with progress_bar("Resampling") as progress:
+    truth, model, against = _outcomes_and_predictions(table, request, path, opener)
+    outcome = [] if reader.task.is_ragged else request.outcome_columns
+    refuse_held_out(table, cases, outcome=outcome, id=id, subject=request.subject)
+    with progress_bar("Assessing") as progress:
         result = assess(
             truth,
             model,
@@ -58,25 +62,34 @@ def score_table(
 
 def _stray_cell(table: Table, column: str | None, prediction: Prediction | None) -> str:
     """Name the first cell that is off the scale, since the statistics know no rows."""
-    if column is None or prediction is None:
+    if column is None or prediction is None or not table.has(column):
         return ""
     stray = strays(np.atleast_2d(prediction.values.T)[0])
     return f" {first_cell(table, column, stray)}." if stray.any() else ""
 
 
 def _outcomes_and_predictions(
-    table: Table, request: ScoreRequest
+    table: Table, request: ScoreRequest, path: Path, opener: Opener
 ) -> tuple[Truth, Prediction, Prediction | None]:
     reader, prefix = request.reader, request.probabilities
     ours = request.prediction_columns(others=_others(table, request, prefix, request.against))
-    outcome = request.outcome.with_classes(reader.classes_predicted(table, request.outcome, ours))
-    truth = reader.read(table, outcome)
-    model = Prediction(reader.read_predictions(table, outcome, ours), request.threshold)
+    ours = replace(ours, folder=path.parent, id=request.id, is_stored=False)
+    outcome = replace(request.outcome, folder=path.parent, id=request.id)
+    outcome = outcome.with_classes(
+        request.classes or reader.classes_predicted(table, outcome, ours)
+    )
+
+    def predicted(file: Path, columns: PredictionColumns) -> FloatArray:
+        own = reader.open_predictions(file, opener, [table], outcome) if request.truth else table
+        return reader.read_predictions(own, outcome, columns)
+
+    truth, model = reader.read(table, outcome), Prediction(predicted(path, ours), request.threshold)
     if not request.compares:
         return truth, model, None
     theirs = replace(
         ours,
         score=request.against,
+        predicted=request.against,
         probabilities=request.against,
         probability=request.against_probability,
         others=_others(table, request, request.against, prefix),
@@ -85,7 +98,7 @@ def _outcomes_and_predictions(
     threshold = (
         request.threshold if request.against_threshold is None else request.against_threshold
     )
-    return truth, model, Prediction(reader.read_predictions(table, outcome, theirs), threshold)
+    return truth, model, Prediction(predicted(Path(request.against or ""), theirs), threshold)
 
 
 def _others(

@@ -16,6 +16,14 @@ from sequester.score.request import ScoreRequest
 from sequester.terminal import print_table, printable
 
 _PER_PART = 3
+_COUNTED = {
+    "subjects": "subject",
+    "events": "event",
+    "non_events": "non-event",
+    "objects": "object",
+    "detections": "detection",
+    "structures": "structure",
+}
 
 
 def print_assessment(result: Assessment, *, request: ScoreRequest, level: float) -> None:
@@ -24,12 +32,15 @@ def print_assessment(result: Assessment, *, request: ScoreRequest, level: float)
     printer = _Printer(task, level, result.get("periods", {}))
     print(_summary(result))
     columns = ", ".join(f"{role} {name!r}" for role, name in request.named_columns.items())
-    print(printable(f"Columns: {columns}."))
+    if columns:
+        print(printable(f"Columns: {columns}."))
     printer.metrics("", result["metrics"])
     if "confusion" in result:
         _print_confusion(result["confusion"])
     if "classes" in result:
-        printer.parts("Class", result["classes"], list(_metric_names(result["classes"])))
+        names = _metric_names(result["classes"])
+        shown = [name for name in task.headline if name in names] if task.is_ragged else names
+        printer.parts("Class", result["classes"], shown or names)
     if "against" in result:
         printer.comparison(result, task)
     for column, groups in result.get("subgroups", {}).items():
@@ -45,10 +56,15 @@ def print_assessment(result: Assessment, *, request: ScoreRequest, level: float)
 def _summary(result: Assessment) -> str:
     counts: Mapping[str, Any] = result["counts"]
     parts = [counted(result["n"], "case")]
-    for key, noun in (("subjects", "subject"), ("events", "event"), ("non_events", "non-event")):
+    for key, noun in _COUNTED.items():
         if counts.get(key) is not None and (key != "subjects" or counts[key] != result["n"]):
             parts.append(counted(counts[key], noun))
     sentences = [", ".join(parts) + "."]
+    if "missed" in counts:
+        false_alarms = counted(counts["false_alarms"], "false alarm")
+        sentences.append(f"Missed {counts['missed']:,}, with {false_alarms}.")
+    if "unit" in result:
+        sentences.append(f"Distances are in {result['unit']}.")
     for key, lack in (("unlabelled", "label"), ("unscored", "prediction")):
         if counts.get(key):
             sentences.append(f"Left out: {counted(counts[key], 'row')} with no {lack}.")

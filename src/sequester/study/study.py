@@ -27,6 +27,8 @@ class Study:
         self.predictions = self.root / "data" / "predictions"
         self.user_models = self.root / "models"
         self.reports = self.root / "reports"
+        self.file_cache: Path | None = self.root / ".sequester" / "files.sqlite"
+        """What is remembered of the cases' files. None where they must be read afresh."""
         self.keying: Keying | None = None
         """Set only in a vault, which alone can check a withheld column against its freeze."""
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from sequester.errors import RefusedError
-from sequester.study.models.input_digests import user_files
+from sequester.study.models.input_digests import predicted_files, user_files
 from sequester.study.study import Study
 from sequester.trail.git import run_git
 
@@ -30,6 +30,14 @@ def dvc_add(folder: Path, paths: list[Path]) -> None:
             project.add([str(path) for path in paths])
     except DvcException as error:
         raise RefusedError(f"DVC cannot track {paths[0].name}: {error}") from error
+
+
+def link_to_cache(folder: Path) -> None:
+    """Have DVC, on this machine, link files to its cache instead of keeping a second copy."""
+    from dvc.repo import Repo
+
+    with Repo(str(folder)) as project, project.config.edit("local") as settings:
+        settings["cache"]["type"] = "hardlink,copy"
 
 
 def is_as_tracked(folder: Path, path: Path) -> bool:
@@ -57,6 +65,8 @@ def _loose_files(study: Study) -> list[Path]:
     folder, models = study.user_models, study.plan.models
     used = {table for model in models.values() for table in model.tables}
     used |= {path for name in models for path in user_files(study, name)}
+    masks = (path for name in models for path in predicted_files(study, name))
+    used |= {path.relative_to(folder).as_posix() for path in masks}
     untracked = sorted(name for name in used if not has_pointer(folder / name, study.root))
     if not untracked or folder.is_symlink():
         return []

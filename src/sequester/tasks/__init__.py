@@ -10,7 +10,9 @@ if TYPE_CHECKING:
     from sequester.analysis.metric import Metric
     from sequester.analysis.task import AnyTask
 
-TaskName = Literal["binary", "multiclass", "survival", "regression"]
+TaskName = Literal[
+    "binary", "multiclass", "survival", "regression", "detection", "segmentation", "per_case"
+]
 TASK_NAMES: tuple[TaskName, ...] = get_args(TaskName)
 DEFAULT_TASK: TaskName = "binary"
 

@@ -113,6 +113,9 @@ def _point(
         return str(value.get("reason", "The metric is not defined in this cohort."))
     if independent_rows and scale.name == "logit" and value.get("denominator"):
         return _log_odds(value["numerator"], value["denominator"] - value["numerator"])
+    if "bias" in value:  # Cohorts share it, so pooling would not average it away.
+        corrected = np.clip(value["estimate"] - value["bias"], value["low"], value["high"])
+        value = {**value, "estimate": float(corrected)}
     estimate = scale.forward(value["estimate"])
     if not np.isfinite(estimate):
         return f"Its estimate, {value['estimate']:g}, is infinite on the {scale.name} scale."

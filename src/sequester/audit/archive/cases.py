@@ -1,6 +1,5 @@
 """Case-level values. They show held-out labels, so each file is recorded as a disclosure."""
 
-import math
 from functools import partial
 
 from sequester.audit.archive.spreadsheets import csv_file
@@ -55,10 +54,8 @@ def _table(current: CurrentState, name: str, labels: Table) -> bytes:
         for key in keys
     ]
     for model in plan.evaluation.models:
-        values = current.predictions.values(model, name).reshape(len(labels.cells), -1)
-        parts = reader_of(plan).prediction_names(outcome_in(plan, stored.manifest.classes))
-        for part, column in zip(parts, values.T, strict=False):
-            cells: list[object] = [None if math.isnan(each) else each for each in column.tolist()]
-            columns.append((f"{model}_{part}", cells))
+        values = current.predictions.values(model, name)
+        parts = reader_of(plan).exported(values, outcome_in(plan, stored.manifest.classes))
+        columns += [(f"{model}_{part}", cells) for part, cells in parts.items()]
     header, cells_by_column = zip(*columns, strict=True)
     return csv_file(header, zip(*cells_by_column, strict=True))

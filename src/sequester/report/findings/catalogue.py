@@ -122,6 +122,26 @@ KINDS = {
         "Look for a shortcut among the features that shifted most. A narrower range of cases "
         "also lowers discrimination.",
     ),
+    "performance_drop": Kind(
+        "Results are worse in new images",
+        "Compare scanners, protocols and the labelling, and read each class's result.",
+    ),
+    "missed_structures": Kind(
+        "Structures are missed altogether",
+        "A miss counts as no overlap and as the image's diagonal, and can dominate the distances.",
+    ),
+    "false_structures": Kind(
+        "Absent structures are drawn",
+        "Dice and the distances leave these cases out. Read the false alarm rate beside them.",
+    ),
+    "detections_capped": Kind(
+        "Some detections were left out",
+        "Settle outcome.max_detections before a look is spent.",
+    ),
+    "rare_classes": Kind(
+        "Some classes have few objects",
+        "Rely on the lower limit more than on the estimate, and read each class's result.",
+    ),
     "confounded": Kind(
         "A confounder explains part of the result",
         "The result within levels is the one to expect where the confounder does not vary.",

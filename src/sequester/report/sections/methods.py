@@ -30,6 +30,8 @@ _METHODS = {
     "normal": "the normal bootstrap",
     "studentized": "the studentized bootstrap",
     "parametric": "normal theory",
+    "half_sample": "bias-corrected balanced half-samples",
+    "jeffreys": "Jeffreys' interval for a bounded mean",
 }
 _BOOTSTRAPS = ("bca", "percentile", "normal", "studentized")
 

@@ -61,12 +61,13 @@ def _looks(view: View, looks: list[Json]) -> ReportTable:
     rows: list[Row] = []
     for look in looks:
         style = view.sets[look["set"]].style if look["set"] in view.sets else None
+        has_standing = look["looked"] or not look["superseded"]
         rows.append(
             [
                 Cell(look["set"], look["registration"][:SHORT_ID], style),
                 moment(look["registered"]),
                 moment(look["looked"]) if look["looked"] else "no",
-                Cell(look["standing"], tag=_fate(view, look)),
+                Cell(look["standing"] if has_standing else "none", tag=_fate(view, look)),
                 _recorded(view, look),
             ]
         )

@@ -15,6 +15,7 @@ import numpy as np
 from sequester import __version__
 from sequester.files import remove_others, write_atomically
 from sequester.plan.flat import flat_keys, under
+from sequester.ragged import from_bytes, is_ragged, to_bytes
 from sequester.study.models.commands import Commands
 from sequester.study.models.estimators import Estimator
 from sequester.study.models.learners import learner_for
@@ -111,7 +112,10 @@ def load_fit(path: Path) -> Fitted | None:
     """Return a kept fit, or None if it is missing or damaged."""
     try:
         with np.load(io.BytesIO(path.read_bytes())) as arrays:
-            return dict(arrays)
+            if "sizes" not in arrays:
+                return dict(arrays)
+            parts = np.split(arrays["content"], np.cumsum(arrays["sizes"])[:-1])
+            return {"values": from_bytes([part.tobytes() or None for part in parts])}
     except (OSError, ValueError, EOFError, zipfile.BadZipFile):
         return None
 
@@ -120,6 +124,12 @@ def keep_fit(path: Path, fitted: Fitted) -> None:
     """Store a finished fit."""
     buffer = io.BytesIO()
     arrays: dict[str, Any] = fitted
+    if is_ragged(fitted["values"]):
+        parts = [part or b"" for part in to_bytes(fitted["values"])]
+        arrays = {
+            "content": np.frombuffer(b"".join(parts), np.uint8),
+            "sizes": list(map(len, parts)),
+        }
     np.savez(buffer, **arrays)
     write_atomically(path, buffer.getvalue())
 

@@ -43,6 +43,11 @@ class CurrentState:
         matching = [freeze for freeze in freezes if self._is_stored(freeze)]
         return next(iter(matching or freezes), None)
 
+    def is_behind_vault(self, freeze: Freeze) -> bool:
+        """Tell whether the pipeline has run on what a vault released before this freeze."""
+        has_run = freeze.custody is not None and current_manifest(self.study) is not None
+        return has_run and not self._is_stored(freeze)
+
     def pins(self, freeze: Freeze) -> Pins:
         """Pin what bears on a set's result, and nothing else."""
         study = self.study

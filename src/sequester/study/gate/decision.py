@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from sequester.errors import counted
 from sequester.study.gate.current_state import CurrentState
+from sequester.study.labels.released import STALE
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
@@ -33,6 +34,8 @@ def decide(current: CurrentState, history: History, name: str) -> Open | Sealed:
     freeze = current.freeze(history, name)
     if freeze is None:
         return Sealed(None, "It is not frozen yet; run `dvc repro`.")
+    if current.is_behind_vault(freeze):
+        return Sealed(freeze, f"Its copy in {STALE}")
     earlier = history.looks_of(name)
     if not earlier:
         advice = f"When the plan is final, run `sequester register {name}`."

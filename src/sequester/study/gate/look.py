@@ -13,6 +13,7 @@ from sequester.schema.entries import AttemptBody, ResultBody
 from sequester.schema.results import AboutOpenSet, OpenSet, SetResults, StageResults, as_open
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, Sealed, decide
+from sequester.study.labels.questions import refuse_changed_files
 from sequester.study.labels.released import refuse_other_custody
 from sequester.study.labels.store import LabelStore
 from sequester.study.models.scored import Scored
@@ -82,6 +83,10 @@ def look_at(
         was_wrong = is_corrected(registered, present)
         scored = current.scored(freeze, (present if was_wrong else registered).thresholds)
         labels = _checked_store(current, freeze)
+        if not look.is_spent:
+            refuse_changed_files(study, history, name)
+            for each in (each for each in (scored.model, scored.against) if each is not None):
+                labels.refuse_misfit(name, each.values)
         attempt = _record_attempt(study, decision, stage)
     truth = labels.open(attempt)
     began = look.attempts[0] if look.is_spent else None

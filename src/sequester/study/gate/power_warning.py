@@ -100,7 +100,7 @@ def _warn_of_primary_goal(study: Study, freezes: Mapping[str, Freeze], validatio
             warn(
                 f"the primary goal ({criterion.metric} in {criterion.set}) has a chance of about "
                 f"{chance:.0%} of being met, given the validation results and "
-                f"{counted(n, 'case')}. {_not_spent(study.plan)}{advice}."
+                f"{counted(n, 'case')} like those. {_not_spent(study.plan)}{advice}."
             )
 
 

@@ -15,6 +15,7 @@ from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.proportions import wilson
 from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
+from sequester.ragged import are_equal, is_ragged
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.models.combining import units
 from sequester.study.models.scored import Scored
@@ -25,6 +26,7 @@ from sequester.trail.records.registration import Outputs
 _SUPPLIES = {
     "horizon": "outcome.horizon",
     "within": "outcome.within",
+    "tolerance": "outcome.tolerance",
     "threshold": "evaluation.threshold",
     "prevalence": "evaluation.target_prevalence",
     "probabilities": "predictions that lie from 0 to 1",
@@ -42,19 +44,25 @@ class _Judged:
     models: list[str]
     data: Data
     cases: list[Any]
+    are_alike: bool
+    """Whether there are two models, with the same predictions."""
 
 
 def check_readiness(plan: Plan, name: str, scored: Scored) -> None:
     """Refuse a goal that cannot be judged, and warn of one that would mean little."""
     data = _with_blank_outcomes(plan, scored)
     for model, prediction in zip(plan.evaluation.models, data.models, strict=False):
-        _check_predictions(name, model, prediction.prediction)
+        # A version that was registered before the set came has no predictions, and can get none.
+        if model == plan.evaluation.model or plan.models[model].registration is None:
+            _check_predictions(name, model, prediction.prediction)
     sets = {name} if name == "test" else {name, "external"}
     doubts = [f"in {name}: {message}" for _, message in prediction_warnings(data)]
     for position, criterion in plan.evaluation.criteria:
         if criterion.set in sets:
             metric = plan.task.metrics[criterion.metric]
-            judged = _judged(plan, name, data if criterion.difference else data.first_model())
+            judged = _judged(
+                plan, name, data if criterion.difference else data.first_model(), scored
+            )
             goal = f"{position} is about {criterion.metric}"
             for obstacle in _obstacles(plan, criterion, metric, judged):
                 raise InputError(f"Goal {goal}, {obstacle} Fix that or the goal, then register.")
@@ -87,18 +95,24 @@ def _with_blank_outcomes(plan: Plan, scored: Scored) -> Data:
     )
 
 
-def _judged(plan: Plan, name: str, data: Data) -> _Judged:
+def _judged(plan: Plan, name: str, data: Data, scored: Scored) -> _Judged:
     usable = data.take(data.usable)
     cases = usable.cases(Settings(target_prevalence=plan.evaluation.target_prevalence))
-    return _Judged(name, plan.evaluation.models[: len(cases)], usable, cases)
+    values = [model.prediction.values for model in usable.models]
+    if plan.task.is_ragged and scored.against is not None:  # Measured against nothing, all agree.
+        values = [each.values[data.usable] for each in (scored.model, scored.against)]
+    are_alike = len(values) > 1 and are_equal(*values)
+    return _Judged(name, plan.evaluation.models[: len(cases)], usable, cases, are_alike)
 
 
 def _check_predictions(name: str, model: str, prediction: Prediction) -> None:
     if not prediction.scored.any():
         raise InputError(f"{model} has no prediction for any case of {name}. Supply them first.")
     threshold, values = prediction.threshold, prediction.values[prediction.scored]
-    risks = np.atleast_2d(values.T)[-1]
-    if threshold is not None and are_probabilities(risks) and not 0 <= threshold <= 1:
+    if threshold is None:
+        return
+    risks = np.vstack(list(values))[:, -1] if is_ragged(values) else np.atleast_2d(values.T)[-1]
+    if are_probabilities(risks) and not 0 <= threshold <= 1:
         raise InputError(
             f"The threshold for {model} is {threshold:g}, but its scores lie from 0 to 1. "
             "Give it on their scale."
@@ -152,7 +166,7 @@ def _lacks_in_set(
     if criterion.difference:
         first, second = (model.prediction for model in data.models)
         same_rule = "threshold" not in metric.needs or first.threshold == second.threshold
-        if same_rule and np.array_equal(first.values, second.values):
+        if same_rule and judged.are_alike:
             yield f"but both models give the same predictions in {judged.name}."
 
 

@@ -16,6 +16,7 @@ from sequester.study.gate.power_warning import warn_of_low_power
 from sequester.study.gate.readiness import check_readiness, check_withheld
 from sequester.study.labels.freezing import refuse_changes
 from sequester.study.labels.questions import raw_digests
+from sequester.study.labels.released import STALE
 from sequester.study.models.registered import keep_predictions
 from sequester.study.models.store import model_digests
 from sequester.study.software import versions
@@ -104,6 +105,8 @@ def _registration(
 ) -> RegistrationBody:
     study = current.study
     pins = None if freeze is None else current.pins(freeze)
+    if freeze is not None and current.is_behind_vault(freeze):
+        raise RefusedError(STALE)
     if freeze is None or pins is None or pins.outputs is None:
         raise RefusedError("The ledger lacks this set's freeze; run `dvc repro -f split` first.")
     # Gathering the inputs finds a wrong column now, before it could waste the look.

@@ -1,7 +1,5 @@
 """Recording freezes, and refusing a change to a frozen set."""
 
-import itertools
-
 import pandas as pd
 
 from sequester.errors import InputError, RefusedError, counted, listing
@@ -15,19 +13,16 @@ from sequester.study.labels.lineage import (
     unrecorded_development,
 )
 from sequester.study.labels.lookalikes import same_cases_as
+from sequester.study.labels.overlap import refuse_leakage
 from sequester.study.labels.partition import HeldOut, Partition, partition
-from sequester.study.labels.raw import CaseTable
-from sequester.study.sets.leakage.checks import check_leakage
-from sequester.study.sets.leakage.compared import ComparedTable
-from sequester.study.sets.sources import DIGEST_PREFIX
 from sequester.study.sets.store import discard_manifest
 from sequester.study.study import Study
-from sequester.tables import NORMALISATION, Table, column_key
+from sequester.tables import NORMALISATION, column_key
 from sequester.terminal import warn
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
-from sequester.trail.records.rows import NormalisedRows
+from sequester.trail.records.rows import NormalisedRows, isin
 
 
 def refuse_changes(changed: dict[str, list[str]], plan: Plan) -> None:
@@ -46,36 +41,6 @@ def changes_in_words(changed: dict[str, list[str]], plan: Plan) -> str:
     commands = " and ".join(f'`sequester freeze {name}{flag} --reason "..."`' for name in changed)
     advice = f"Undo the change, or {who}record it with {commands}. Earlier results are kept."
     return "\n".join([*lines, advice])
-
-
-def refuse_leakage(sets: Partition, plan: Plan) -> list[str]:
-    """Check every pair of sets for shared cases, and return what only calls for a warning."""
-    warnings = []
-    tables = {name: ComparedTable.of(_with_digests(cases)) for name, cases in sets.tables.items()}
-    for (first, ours), (second, theirs) in itertools.combinations(tables.items(), 2):
-        is_test = (first, second) == ("development", "test")
-        warnings += check_leakage(
-            ours,
-            theirs,
-            names=(first, second),
-            id=plan.data.id,
-            subject=plan.data.subject,
-            outcome=plan.outcome.columns,
-            file_columns=plan.data.files,
-            relation=("test_file" if plan.split.test_file else "split") if is_test else "cohort",
-            shared_ids=plan.data.shared_ids,
-            allow_copies=plan.data.identical_rows == "warn",
-        )
-    return warnings
-
-
-def _with_digests(cases: CaseTable) -> Table:
-    cells = cases.table.cells
-    digests = [name for name in cells.columns if name.startswith(DIGEST_PREFIX)]
-    in_place = {name.removeprefix(DIGEST_PREFIX): cells[name] for name in digests}
-    return Table(
-        cases.table.source, cells.drop(columns=digests).assign(**in_place), cases.table.headers
-    )
 
 
 def record_new(study: Study, history: History, sets: Partition) -> None:
@@ -184,7 +149,7 @@ def freezes_due(
         if name in names and (held_out.changes or held_out.freeze is None)
     ]
     if bodies:
-        refuse_leakage(sets, study.plan)
+        refuse_leakage(study, sets)
     return bodies
 
 
@@ -210,9 +175,9 @@ def _freeze(
     rows = _no_rows(plan) if held_out.cases is None else held_out.cases.rows
     cohort = cohort_of(name, rows, sets, plan, history)
     cases = _digests(name, rows, cohort, sets, plan, history)
-    remarks = []
+    remarks = _of_the_rest(held_out, rows)
     if name == "test" and sets.development is not None and held_out.cases is not None:
-        remarks = isolation_achieved(sets.development, held_out.cases, plan)
+        remarks += isolation_achieved(sets.development, held_out.cases, plan)
     body: FreezeBody = {
         "set": name,
         "n": len(rows),
@@ -231,6 +196,19 @@ def _freeze(
         body["same_cases_as"] = earlier
         body["changes"].append(f"declared to be {'the same' if earlier else 'new'} cases")
     return body
+
+
+def _of_the_rest(held_out: HeldOut, rows: NormalisedRows) -> list[str]:
+    """Columns' digests tell nothing once cases come or go, so a withdrawal could hide an edit."""
+    freeze = held_out.freeze
+    if freeze is None or not (kept := isin(rows.ids, freeze.cases.ids)).any():
+        return []
+    if kept.all() and len(rows) == freeze.n:
+        return []
+    edited = freeze.edited(rows) if held_out.edited is None else held_out.edited
+    if edited is None:
+        return ["the other cases' values could not be compared"]
+    return [f"{counted(edited, 'other case')} changed"] if edited else []
 
 
 def _digests(

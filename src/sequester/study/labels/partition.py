@@ -33,6 +33,8 @@ class HeldOut:
     """How the set differs from its freeze."""
     custody: FreezeCustody | None = None
     """What a new freeze would say, where a vault is reading its own table."""
+    edited: int | None = None
+    """How many of the cases that remain have other values, where a vault has counted them."""
 
     @property
     def added_columns(self) -> dict[str, str]:

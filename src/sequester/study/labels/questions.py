@@ -1,5 +1,6 @@
 """What other code may ask about the raw tables. An answer is a digest, a count, or yes or no."""
 
+import copy
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,9 +10,10 @@ import pandas as pd
 
 from sequester.errors import counted
 from sequester.schema.results import Flow
+from sequester.study.labels.freezing import refuse_changes
 from sequester.study.labels.lineage import unrecorded_development, used_in
 from sequester.study.labels.partition import partition
-from sequester.study.sets.sources import identity_columns, outcome_columns
+from sequester.study.sets.sources import identity_columns, outcome_columns, path_columns
 from sequester.study.sets.store import Manifest
 from sequester.study.study import Study
 from sequester.tables import canonical
@@ -52,6 +54,17 @@ def raw_digests(study: Study, history: History, *, count_unrecorded: bool = Fals
         changes=sets.changes,
         unrecorded=0 if unrecorded is None else len(unrecorded),
     )
+
+
+def refuse_changed_files(study: Study, history: History, name: str) -> None:
+    """Read the cases' files afresh, where the split stage may have remembered them."""
+    if study.file_cache is None or not path_columns(study.plan):
+        return
+    fresh = copy.copy(study)
+    fresh.file_cache = None
+    if changes := partition(fresh, history).changes.get(name):
+        study.file_cache.unlink(missing_ok=True)
+        refuse_changes({name: changes}, study.plan)
 
 
 def case_matches(

@@ -1,13 +1,12 @@
 """`data/raw/released`: what a vault gives a study of its sets, and which freezes that is of."""
 
 import json
-import shutil
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from sequester.errors import AbsentFileError, InputError, RefusedError, listing
-from sequester.files import json_text, remove_others, write_atomically
+from sequester.files import copy_files, json_text, remove_others, write_atomically
 from sequester.plan.plan import Plan
 from sequester.study.labels.raw import CaseTable, cases_of
 from sequester.study.sets.sources import file_columns, outcome_columns, path_in, plain_csv
@@ -22,6 +21,10 @@ _FREEZES = "freezes.json"
 _FILES = "files"
 _AS_WRITTEN = ReadOptions(encoding="utf-8", delimiter=",", header_row=1)
 _FETCH = "Run `git pull` and `dvc pull`."
+STALE = (
+    "data/raw is older than the vault's freeze. Run `git pull`; undo any change that `dvc repro` "
+    "made to data/raw.dvc, with `git checkout`; and run `dvc pull --force data/raw.dvc`."
+)
 
 
 def refuse_other_custody(plan: Plan, history: History) -> None:
@@ -71,7 +74,7 @@ def released_freezes(study: Study, history: History) -> dict[str, Freeze]:
                 '"..."`, or take the set out of the plan until then.'
             )
         if named.get(name) not in in_force:
-            raise AbsentFileError(f"The vault has frozen {name} since it was fetched. {_FETCH}")
+            raise AbsentFileError(f"The vault has frozen {name} since it was fetched: {STALE}")
         freezes[name] = in_force[named[name]]
     return freezes
 
@@ -87,7 +90,7 @@ def read_released(study: Study, freeze: Freeze) -> CaseTable:
             f"data/raw/{RELEASED}/{path.name} has {listing(added)}, which the vault did not "
             "release. Restore it with `dvc checkout --force`; only the custodian can add a column."
         )
-    return cases_of(table, study.plan, folder=study.raw)
+    return cases_of(table, study.plan, folder=study.raw, cache=study.file_cache)
 
 
 def write_release(
@@ -105,9 +108,7 @@ def write_release(
         content = plain_csv(replace(table, cells=cells), plan, without=outcome_columns(plan))
         write_atomically(folder / f"{name}.csv", content)
     for path in sorted(paths - {""}):
-        target = path_in(folder / _FILES, path)
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path_in(source, path), target)
+        copy_files(path_in(source, path), path_in(folder / _FILES, path))
     # This changes with a withheld cell too, which is how DVC knows to run `split` again.
     named = {
         name: {"freeze": freeze.entry.id, "columns": sorted(freeze.columns)}

@@ -3,8 +3,9 @@
 from sequester.errors import InputError, RefusedError, counted, suggestion
 from sequester.files import json_text, remove_others, write_atomically
 from sequester.plan.plan import Plan
-from sequester.study.labels.freezing import record_new, refuse_changes, refuse_leakage
+from sequester.study.labels.freezing import record_new, refuse_changes
 from sequester.study.labels.lineage import frozen_among, unrecorded_development
+from sequester.study.labels.overlap import refuse_leakage
 from sequester.study.labels.partition import Partition, partition
 from sequester.study.sets.outcomes import missing_prediction_codes
 from sequester.study.sets.sources import outcome_columns
@@ -30,7 +31,7 @@ def run_split(study: Study) -> None:
         refuse_changes(sets.changes, study.plan)
         if sets.development is not None and len(sets.development.rows) == 0:
             raise InputError("No development row is left beside the test set; add some.")
-        notes = refuse_leakage(sets, study.plan)
+        notes = refuse_leakage(study, sets)
         record_new(study, history, sets)
         study.refresh_state()
     if sets.withheld:

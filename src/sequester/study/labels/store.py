@@ -5,9 +5,10 @@ from collections.abc import Callable
 
 from sequester.analysis.inputs import Truth
 from sequester.errors import RefusedError
+from sequester.metrics.arrays import FloatArray
 from sequester.schema.entries import AttemptBody
 from sequester.study.sets.outcomes import outcome_in, reader_of
-from sequester.study.sets.sources import normalised_rows, outcome_columns
+from sequester.study.sets.sources import as_typed, normalised_rows, outcome_columns
 from sequester.study.sets.store import StoredSets, read_parquet
 from sequester.tables import Table
 from sequester.trail.ledger.entry import Entry
@@ -38,9 +39,15 @@ class LabelStore:
         truth: Truth = reader_of(study.plan).read(self._table(attempt.body["set"]), outcome)
         return truth
 
+    def refuse_misfit(self, name: str, predictions: FloatArray) -> None:
+        """Refuse predictions that would fail in the look, such as masks of another shape."""
+        plan = self._stored.plan
+        outcome = outcome_in(plan, self._stored.manifest.classes)
+        reader_of(plan).refuse_misfit(self._table(name), outcome, predictions)
+
     def disclose(self, freeze: Freeze, *, render: Callable[[Table], bytes], reason: str) -> bytes:
         """Return a file made of a set's labels, once a disclosure with its digest is recorded."""
-        content = render(self._table(freeze.set))
+        content = render(as_typed(self._table(freeze.set), self._stored.plan))
         body = freeze.disclosure(reason) | {"file": hashlib.sha256(content).hexdigest()}
         self._stored.study.ledger.append("disclosure", body)
         return content

@@ -7,12 +7,15 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 
 from sequester.errors import InputError, RefusedError
+from sequester.files import write_atomically
+from sequester.outcomes.reader import Opener
 from sequester.plan.data import ReadPlan
 from sequester.plan.plan import Plan
 from sequester.schema.entries import FreezeCustody
-from sequester.study.labels.freezing import changes_in_words, refuse_leakage
+from sequester.study.labels.freezing import changes_in_words
 from sequester.study.labels.giveaways import giveaways
 from sequester.study.labels.holdout import draw_test_set
+from sequester.study.labels.overlap import refuse_leakage
 from sequester.study.labels.partition import (
     HeldOut,
     Partition,
@@ -25,19 +28,22 @@ from sequester.study.labels.partition import (
 from sequester.study.labels.raw import CaseTable, cases_of, in_order_of_ids
 from sequester.study.labels.released import write_release
 from sequester.study.labels.stage import write_sets
+from sequester.study.sets.outcomes import reader_of
 from sequester.study.sets.sources import (
+    as_typed,
     file_columns,
     identity_columns,
     normalised_rows,
     outcome_columns,
+    path_columns,
     plain_csv,
 )
 from sequester.study.study import Study
-from sequester.tables import ReadOptions, Table, read_table
+from sequester.tables import ReadOptions, Table
 from sequester.trail.records.cases import CaseDigests
-from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.freeze import Freeze, count_edited
 from sequester.trail.records.history import History
-from sequester.trail.records.rows import Keying, keyed_digests
+from sequester.trail.records.rows import Digests, Keying, keyed_digests
 
 DRAWN_TABLE = "test.csv"
 """The vault's table of a test set that was taken from the development table."""
@@ -57,18 +63,18 @@ class VaultTables:
         path = self.folder / file
         if not path.is_file():
             raise InputError(f"The vault has no table {file}. Put it in {self.folder}.")
-        table = read_table(
-            path,
+        opener = Opener(
             options=ReadOptions(**self.read.get(file, ReadPlan()).model_dump()),
-            text_columns=[*identity_columns(plan), *file_columns(plan)],
+            id=plan.data.id,
+            as_typed=[*identity_columns(plan)[1:], *file_columns(plan)],
             hint=f"read_by_file.{file.replace('{', '{{').replace('}', '}}')}.{{}} in policy.yaml",
         )
-        cases = cases_of(table, plan, folder=self.folder)
+        cases = cases_of(reader_of(plan).open_cases(path, opener), plan, folder=self.folder)
         withheld = set(outcome_columns(plan))
         if plan.data.withhold == "all":
             withheld = set(cases.rows.cells.columns) - set(identity_columns(plan))
         keying = Keying(frozenset(withheld), self.secret)
-        return CaseTable(cases.table, replace(cases.rows, keying=keying))
+        return replace(cases, rows=replace(cases.rows, keying=keying))
 
     def changes(self, plan: Plan, freeze: Freeze) -> list[str]:
         """Say how a set's table differs from its freeze, with no value shown."""
@@ -88,7 +94,8 @@ class VaultTables:
             was = each.freeze and each.freeze.custody and each.freeze.custody["table"]
             moved = [f"its table is now {files[name]}"] if was and was != files[name] else []
             own: FreezeCustody = {**custody, "table": files[name]}
-            held_out[name] = replace(each, changes=each.changes + moved, custody=own)
+            edited = self._edited(each.freeze, cases) if each.freeze and each.changes else None
+            held_out[name] = replace(each, changes=each.changes + moved, custody=own, edited=edited)
         development, withheld = without_test_rows(source, plan)
         return Partition(development, held_out, withheld, classes)
 
@@ -100,6 +107,26 @@ class VaultTables:
         }
         tables = {name: sets.tables[name].table for name in plan.sets_with_features}
         write_release(study, freezes, tables, source=self.folder)
+        for name, freeze in freezes.items():
+            if not self._digests_of(freeze).is_file():
+                digests = _whole_rows(sets.tables[name], freeze)
+                write_atomically(self._digests_of(freeze), digests.astype(">u8").tobytes())
+
+    def _digests_of(self, freeze: Freeze) -> Path:
+        """The ledger's digests of rows leave out the outcome, so the vault keeps whole ones."""
+        return self.folder.with_name("freezes") / freeze.entry.id
+
+    def _edited(self, freeze: Freeze, cases: CaseTable) -> int | None:
+        path = self._digests_of(freeze)
+        if not path.is_file() or freeze.entry.body["columns"].keys() - set(cases.rows.cells):
+            return None
+        before = np.frombuffer(path.read_bytes(), ">u8").astype(np.uint64)
+        return count_edited(freeze.cases.ids, before, cases.rows.ids, _whole_rows(cases, freeze))
+
+
+def _whole_rows(cases: CaseTable, freeze: Freeze) -> Digests:
+    """These never leave the vault, so they need no key."""
+    return replace(cases.rows, keying=Keying()).contents(sorted(freeze.entry.body["columns"]))
 
 
 def warnings_of_release(sets: Partition, plan: Plan, names: list[str]) -> list[str]:
@@ -124,8 +151,8 @@ class PlainTable:
         """Write a table as plain CSV."""
         paths = {
             str(PurePosixPath(path.replace("\\", "/")))
-            for key in file_columns(plan)
-            for path in filter(None, table.cells[key])
+            for key in path_columns(plan)
+            for path in filter(None, as_typed(table, plan).cells[key])
         }
         return cls(plain_csv(in_order_of_ids(table, plan), plan), sorted(paths))
 
@@ -152,7 +179,12 @@ class Placed:
 
 
 def place_for_look(
-    workspace: Study, tables: VaultTables, freeze: Freeze, development: Table | None
+    workspace: Study,
+    tables: VaultTables,
+    freeze: Freeze,
+    development: Table | None,
+    *,
+    folder: Path,
 ) -> Placed:
     """Write the split stage's files for one set, from the vault's table and the study's rows."""
     assert freeze.custody is not None
@@ -161,14 +193,16 @@ def place_for_look(
     if changes := freeze.changes(cases.rows):
         raise ChangedInVaultError(changes_in_words({name: changes}, plan))
     source = (
-        None if development is None else CaseTable(development, normalised_rows(development, plan))
+        None
+        if development is None
+        else CaseTable(development, normalised_rows(development, plan), folder)
     )
     held_out = {name: HeldOut(cases, freeze.rule, freeze, [])}
     sets = Partition(source, held_out, 0, check_outcomes(source, [cases], plan))
     placed = Placed([], was_developed_on=False)
     if name not in plan.sets_with_features:
         was_used = _was_developed_on(cases, freeze, plan, workspace.history())
-        placed = Placed(refuse_leakage(sets, plan), was_used)
+        placed = Placed(refuse_leakage(workspace, sets), was_used)
     write_sets(workspace, sets, notes=[], with_held_out_labels=True)
     workspace.keying = cases.rows.keying
     return placed

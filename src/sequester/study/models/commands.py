@@ -8,20 +8,22 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from sequester.errors import InputError
-from sequester.study.models.input_digests import is_litter
+from sequester.files import is_litter
+from sequester.outcomes.reader import NO_FILE, Opener
 from sequester.study.models.output import Output, Runnable
 from sequester.study.models.samples import ModelInput
 from sequester.study.models.supplied import PredictionTable
-from sequester.study.sets.outcomes import reader_of
-from sequester.study.sets.sources import file_columns
-from sequester.tables import column_key, read_table
+from sequester.study.sets.case_files import CaseFiles
+from sequester.study.sets.outcomes import outcome_in, reader_of
+from sequester.study.sets.sources import file_columns, path_in
+from sequester.tables import Table, column_key
 from sequester.trail.digests import digest_of, file_digest
 
 _FINISHED = "finished"
@@ -103,13 +105,31 @@ class FittedCommands:
                     f"models.{learner.name}.predict wrote no file at {{out}}; it must write a "
                     f"table there with the column {learner.plan.data.id} and its predictions."
                 )
-            table = read_table(out, text_columns=[learner.plan.data.id])
-        predictions = PredictionTable(table, learner.name, learner.plan, learner.classes)
+            plan, id = learner.plan, learner.plan.data.id
+            cases = Table(features.name, pd.DataFrame({column_key(id): sample.ids}), {})
+            table = reader_of(plan).open_predictions(
+                out, Opener(id=id), [cases], outcome_in(plan, learner.classes)
+            )
+            table = _with_whole_paths(table, learner, Path(scratch))
+            predictions = PredictionTable(table, learner.name, plan, learner.classes)
         return Output(predictions.join(sample), predictions.notes_on_unknown(sample.ids))
 
     def save(self, folder: Path) -> str | None:
         """Return the digest of what `fit` wrote, which is already in `folder`."""
         return None if self.folder is None else fit_digest(self.folder)
+
+
+def _with_whole_paths(table: Table, learner: Commands, scratch: Path) -> Table:
+    """A mask's path may start from the folder of {out}, or from where the command ran."""
+    key = column_key(learner.model.predicted)
+    if not (reader_of(learner.plan).names_files and table.has(key)):
+        return table
+
+    def whole(cell: str) -> str:
+        folder = scratch if path_in(scratch, cell).exists() else learner.root
+        return cell if cell in NO_FILE else str(path_in(folder, cell))
+
+    return replace(table, cells=table.cells.assign(**{key: table.cells[key].map(whole)}))
 
 
 def fit_digest(folder: Path) -> str:
@@ -128,12 +148,17 @@ def _short(number: Any) -> str:
     return repr(float(number)).removesuffix(".0")
 
 
-def _digests_of_files(learner: Commands, sample: ModelInput) -> list[str]:
+def _digests_of_files(learner: Commands, sample: ModelInput) -> list[str | None]:
     """Digest the files that the training table points to: their paths alone say too little."""
-    keys = file_columns(learner.plan)
-    return [
-        file_digest(Path(path))
-        for name, paths in sample.features.items()
+    keys, reader = file_columns(learner.plan), reader_of(learner.plan)
+    paths = [
+        Path(path)
+        for name, column in sample.features.items()
         if column_key(str(name)) in keys
-        for path in paths.dropna()
+        for path in column.dropna()
     ]
+    if reader.names_files:
+        paths += [
+            learner.root / path for path in reader.training_columns(sample.labelled().truth)[0]
+        ]
+    return list(map(CaseFiles(learner.file_cache).digest, paths))

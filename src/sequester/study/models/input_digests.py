@@ -1,24 +1,21 @@
 """What goes into a model's predictions, as digests: its files and its keys in the plan."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from sequester.errors import AbsentFileError
+from sequester.errors import AbsentFileError, InputError
+from sequester.files import is_litter
+from sequester.outcomes.reader import NO_FILE
+from sequester.plan.base import is_inner_path
 from sequester.plan.flat import flat_keys, under
 from sequester.study.models.named_paths import named_paths
 from sequester.study.models.score_copies import refuse_stale_copies
-from sequester.study.sets.outcomes import missing_prediction_codes
+from sequester.study.sets.case_files import CaseFiles
+from sequester.study.sets.outcomes import missing_prediction_codes, reader_of
+from sequester.study.sets.sources import opener_for, path_in
 from sequester.study.sets.store import StoredSets
 from sequester.study.study import Study
 from sequester.trail.digests import digest_of, file_digest
-
-_LITTER = re.compile(
-    r"(eh)?thumbs(_vista)?\.db|desktop\.ini|\$recycle\.bin|.*:zone\.identifier"  # Windows
-    r"|\.ds_store|\._.*|icon\r|__macosx|@eadir"  # macOS, and Synology's shares
-    r"|~\$.*|.*~|#.*#",  # an open workbook's lock, and editors' backups
-    re.IGNORECASE,
-)
 
 
 def user_files(study: Study, name: str) -> dict[str, str]:
@@ -81,11 +78,6 @@ def _can_matter(path: Path) -> bool:
     return not (is_hidden or path.suffix == ".dvc" or path.name == "README.md")
 
 
-def is_litter(path: Path, folder: Path) -> bool:
-    """Tell a file that a file manager or an editor leaves in a folder unasked."""
-    return any(_LITTER.fullmatch(part) for part in path.relative_to(folder).parts)
-
-
 def is_user_code(import_path: str, folder: Path) -> bool:
     """Tell whether an import path leads into models/."""
     top = import_path.replace(":", ".").split(".")[0]
@@ -93,9 +85,27 @@ def is_user_code(import_path: str, folder: Path) -> bool:
 
 
 def table_digests(study: Study, name: str) -> list[str | None]:
-    """Digest a model's tables of predictions, as far as they are present."""
+    """Digest a model's tables of predictions and their masks, as far as they are present."""
     paths = [study.user_models / table for table in study.plan.models[name].tables]
-    return [file_digest(path) if path.is_file() else None for path in paths]
+    digests = [file_digest(path) if path.is_file() else None for path in paths]
+    return [*digests, *map(CaseFiles(study.file_cache).digest, predicted_files(study, name))]
+
+
+def predicted_files(study: Study, name: str) -> list[Path]:
+    """Return the files that a model's tables of predictions name."""
+    plan, files = study.plan, []
+    for file in plan.models[name].tables if reader_of(plan).names_files else ():
+        if (path := study.user_models / file).is_file():
+            key = f"models.{name}"
+            table = opener_for(path, plan.data, name=file, key=f"{key}.predictions").table(path)
+            cells = table.column(plan.models[name].predicted, setting=f"{key}.predicted")
+            for cell in (cell for cell in cells if cell and not is_inner_path(cell)):
+                raise InputError(
+                    f"models/{file} names the mask {cell!r}. Put the masks in that table's folder "
+                    "or below it, and give each path from there."
+                )
+            files += [path_in(path.parent, cell) for cell in cells if cell not in NO_FILE]
+    return files
 
 
 def input_digest(study: Study, name: str) -> str:

@@ -45,4 +45,5 @@ def learner_for(stored: StoredSets, name: str, *, folder: Path) -> Estimator | C
         root=study.root,
         code=code,
         folder=folder,
+        file_cache=study.file_cache,
     )

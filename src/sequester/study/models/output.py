@@ -43,3 +43,4 @@ class Runnable:
     """The digest of the files in models/ that it uses."""
     folder: Path
     """Where it may keep fits."""
+    file_cache: Path | None = None

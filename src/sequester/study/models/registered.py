@@ -62,13 +62,22 @@ def registered_output(study: Study, history: History, model: str, sample: ModelI
     named = registration_of(history, study, model)
     registration = registration_for(history, named, sample.set)
     if registration is None:
-        shape = named.outputs.predictions[named.model].shape[1:]
         note = f"{model} was never registered for {sample.set}, so it has no predictions there."
-        return Output(np.full((len(sample), *shape), np.nan), [note])
+        return Output(no_predictions(study, named, len(sample)), [note])
     values = joined(*_fetched(study, history, registration, model), sample.ids)
     unscored = counted(int((~Prediction(values).scored).sum()), "case")
     notes = [f"{model}: no prediction for {unscored} of {sample.set}."]
-    return Output(values, notes if np.isnan(values).any() else [])
+    return Output(values, [] if Prediction(values).scored.all() else notes)
+
+
+def no_predictions(study: Study, named: Registration, size: int) -> Values:
+    """Return what a version has for a set that came after it."""
+    if study.plan.task.is_ragged:
+        return np.full(size, np.nan, dtype=object)
+    development = named.outputs.development
+    sketch = development and development.predictions.get(named.model)
+    shape = (sketch or named.outputs.predictions[named.model]).shape[1:]
+    return np.full((size, *shape), np.nan)
 
 
 def joined(ids: np.ndarray, values: Values, wanted: np.ndarray) -> Values:

@@ -12,6 +12,7 @@ from sequester.analysis.inputs import Truth
 from sequester.errors import InputError
 from sequester.plan.plan import Plan
 from sequester.study.models.in_data import in_data_keys
+from sequester.study.sets.outcomes import reader_of
 from sequester.study.sets.sources import (
     file_columns,
     identity_columns,
@@ -62,6 +63,7 @@ def default_features(plan: Plan, columns: Iterable[str]) -> list[str]:
     rule, columns = plan.split.rule, list(columns)
     barred = {*identity_columns(plan), *outcome_columns(plan), *in_data_keys(plan, columns)}
     barred |= {column_key(rule.column)} if rule and rule.column else set()
+    barred |= set(reader_of(plan).own_columns) - set(file_columns(plan))
     return sorted(key for key in columns if key not in barred)
 
 

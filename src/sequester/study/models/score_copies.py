@@ -10,7 +10,7 @@ from sequester.errors import InputError, counted
 from sequester.study.models.in_data import prediction_keys
 from sequester.study.models.samples import ModelInput
 from sequester.study.models.supplied import PredictionTable
-from sequester.study.sets.sources import read_user_table
+from sequester.study.sets.sources import opener_for
 from sequester.study.sets.store import StoredSets
 
 COPY_SUFFIX = "_scores.csv"
@@ -45,7 +45,7 @@ def _differences(stored: StoredSets, name: str) -> Iterator[tuple[str, str, str]
             continue
         if not (sets := _sets_with_own_predictions(stored, name, file)):
             continue
-        table = read_user_table(path, plan.data, name=file, key=f"models.{name}.predictions")
+        table = opener_for(path, plan.data, name=file, key=f"models.{name}.predictions").table(path)
         copy = PredictionTable(table, name, plan, classes)
         counts: dict[str, int] = {}
         for set_name in sets:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from sequester.errors import InputError
 from sequester.files import Json, json_text, write_atomically
+from sequester.ragged import from_bytes, is_ragged, ragged, to_bytes
 from sequester.study.models.input_digests import input_digest
 from sequester.study.models.output import AsReleased, Output, Values
 from sequester.study.sets.splits import Positions
@@ -23,6 +24,7 @@ INPUT_DIGESTS = "recipes.json"
 DIGESTS = "digests.json"
 AS_RELEASED = ".as-released"
 THRESHOLD = "threshold.json"
+_RAGGED = "boxes_or_mask"
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,14 @@ class OutOfSample:
 
 
 def write_predictions(path: Path, ids: NDArray[Any], values: Values, **more: NDArray[Any]) -> None:
-    """Write `id` and `score`, or `value_0` and so on where a prediction has several numbers."""
-    columns = {"score": values}
-    if values.ndim == 2:
+    """Write `id` and `score`, or `value_0` and so on where a prediction has several numbers.
+
+    Boxes and masks are one column of bytes.
+    """
+    columns: dict[str, Any] = {"score": values}
+    if is_ragged(values):
+        columns = {_RAGGED: ragged(to_bytes(values))}
+    elif values.ndim == 2:
         columns = {f"value_{number}": column for number, column in enumerate(values.T)}
     write_parquet(path, pd.DataFrame({"id": ids, **more, **columns}))
 
@@ -145,5 +152,7 @@ class ReleasedPredictions(StoredPredictions):
 
 
 def _values(frame: pd.DataFrame) -> Values:
+    if _RAGGED in frame:
+        return from_bytes(frame[_RAGGED].tolist())
     columns = frame["score"] if "score" in frame else frame.filter(like="value_")
     return columns.to_numpy(dtype=np.float64)

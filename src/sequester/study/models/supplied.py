@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 
 from sequester.errors import InputError, counted, listing
 from sequester.plan.plan import Plan
+from sequester.ragged import sort_keys
 from sequester.study.models.in_data import has_predictions, refuse_columns_with_other_jobs
 from sequester.study.models.output import AsReleased, Output, Values
 from sequester.study.models.samples import ModelInput
@@ -21,7 +23,7 @@ from sequester.study.sets.outcomes import (
     predictions_in,
     reader_of,
 )
-from sequester.study.sets.sources import read_user_table
+from sequester.study.sets.sources import opener_for
 from sequester.study.sets.store import StoredSets
 from sequester.tables import Table, identifiers
 
@@ -29,11 +31,19 @@ from sequester.tables import Table, identifiers
 class PredictionTable:
     """One table of predictions. A repeated id is an error."""
 
-    def __init__(self, table: Table, model: str, plan: Plan, classes: list[str] | None) -> None:
+    def __init__(
+        self,
+        table: Table,
+        model: str,
+        plan: Plan,
+        classes: list[str] | None,
+        *,
+        folder: Path = Path(),
+    ) -> None:
         self._source, self._model = table.source, model
         self._ids = pd.Index(identifiers(table, plan.data.id, setting="data.id", unique=True))
         read = partial(reader_of(plan).read_predictions, table, outcome_in(plan, classes))
-        columns = predictions_in(plan, model)
+        columns = replace(predictions_in(plan, model), folder=folder)
         self._values = self._as_released = read(columns)
         if missing_prediction_codes(plan, model):
             # Release 0.1.0 took a code for a score, and stopped at one that is no number.
@@ -43,7 +53,7 @@ class PredictionTable:
     def output(self, sample: ModelInput, notes: list[str]) -> Output:
         """Return the sample's predictions, with what 0.1.0 made of them if that differs."""
         values, wrong = self.join(sample), self._joined(self._as_released, sample)
-        if np.array_equal(values, wrong, equal_nan=True):
+        if self._as_released is self._values or np.array_equal(values, wrong, equal_nan=True):
             return Output(values, notes)
         return Output(values, notes, AsReleased("missing_code_scored", wrong))
 
@@ -77,13 +87,19 @@ def supplied_outputs(
     if model.in_data:
         yield from _outputs_in_data(stored, name, samples)
     for file in model.tables:
-        table = read_user_table(
-            study.user_models / file, study.plan.data, name=file, key=f"models.{name}.predictions"
-        )
-        predictions = PredictionTable(table, name, study.plan, stored.manifest.classes)
         served = samples
         if isinstance(model.predictions, dict):
             served = [each for each in samples if model.predictions.get(each.set) == file]
+        if not served:
+            continue
+        path, classes = study.user_models / file, stored.manifest.classes
+        table = reader_of(study.plan).open_predictions(
+            path,
+            opener_for(path, study.plan.data, name=file, key=f"models.{name}.predictions"),
+            [stored.features(sample.set) for sample in served],
+            outcome_in(study.plan, classes),
+        )
+        predictions = PredictionTable(table, name, study.plan, classes, folder=path.parent)
         notes = predictions.notes_on_unknown(np.concatenate([sample.ids for sample in served]))
         outputs = {sample.set: predictions.output(sample, notes) for sample in served}
         _refuse_ambiguous_ids(
@@ -100,7 +116,9 @@ def _outputs_in_data(
     for sample in samples:
         table = stored.features(sample.set)
         if sample.set != "development" or has_predictions(stored.plan, name, table):
-            predictions = PredictionTable(table, name, stored.plan, stored.manifest.classes)
+            predictions = PredictionTable(
+                table, name, stored.plan, stored.manifest.classes, folder=stored.study.raw
+            )
             yield sample.set, Output(predictions.join(sample))
 
 
@@ -109,8 +127,7 @@ def _refuse_ambiguous_ids(
 ) -> None:
     """Unrelated cohorts may share ids, and then one table cannot say whose a prediction is."""
     scored = [
-        sample.ids[~np.isnan(outputs[sample.set].reshape(len(sample), -1)).all(axis=1)]
-        for sample in samples
+        sample.ids[~np.isnan(sort_keys(outputs[sample.set]).T).all(axis=1)] for sample in samples
     ]
     ids = pd.Index(np.concatenate(scored))
     if ids.has_duplicates:

@@ -24,6 +24,7 @@ def outcome_in(plan: Plan, classes: Sequence[str] | None = None) -> OutcomeColum
         names=plan.outcome.columns,
         options=plan.outcome.model_dump(),
         setting="outcome.{}".format,
+        id=plan.data.id,
         missing=partial(missing_codes, plan),
     )
     return outcome if classes is None else outcome.with_classes(classes)
@@ -39,6 +40,8 @@ def predictions_in(plan: Plan, name: str) -> PredictionColumns:
         score=model.score,
         probability=model.probability,
         probabilities=model.probabilities,
+        predicted=model.predicted,
+        id=plan.data.id,
         setting=f"models.{name}.{{}}".format,
         missing=partial(missing_codes, plan) if model.kind == "table" else lambda column: (),
     )

@@ -22,6 +22,7 @@ from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.binary import BinaryCases
 from sequester.metrics.multiclass import MulticlassCases
 from sequester.schema.results import (
+    ClassResults,
     Curve,
     Measured,
     MetricEntries,
@@ -201,9 +202,9 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
 
 def _by_class(
     truth: Multiclass, cases: MulticlassCases, cluster: IntArray | None, settings: Settings
-) -> dict[str, Measured]:
+) -> dict[str, ClassResults]:
     """Measure each class against the rest."""
-    results: dict[str, Measured] = {}
+    results: dict[str, ClassResults] = {}
     for label, name in enumerate(truth.classes):
         binary = cases.against_rest(label)
         estimates = Estimates(

@@ -10,7 +10,7 @@ from sequester.schema.entries import DisclosureBody, FreezeBody, FreezeCustody
 from sequester.trail.digests import digest_of
 from sequester.trail.ledger.entry import Entry
 from sequester.trail.records.cases import CaseDigests, names_in
-from sequester.trail.records.rows import NormalisedRows, isin
+from sequester.trail.records.rows import Digests, NormalisedRows, isin
 
 
 @dataclass
@@ -86,6 +86,21 @@ class Freeze:
             for how, names in columns.items()
             if names
         ]
+
+    def edited(self, rows: NormalisedRows) -> int | None:
+        """Count the cases that remain and have other values, if the rows' digests can tell."""
+        columns = next(iter(self.cases.contents), None)
+        if columns is None or self.custody is not None or not rows.has(columns):
+            return None
+        ids = names_in([self.cases], rows).ids
+        return count_edited(
+            self.cases.ids, self.cases.contents[columns].digests, ids, rows.contents(columns)
+        )
+
+
+def count_edited(ids: Digests, digests: Digests, ids_now: Digests, digests_now: Digests) -> int:
+    """Count the ids that both have, and with another digest."""
+    return int((isin(ids_now, ids) & ~isin(ids_now ^ digests_now, ids ^ digests)).sum())
 
 
 def changed_keys(before: Json, after: Json) -> dict[str, str]:

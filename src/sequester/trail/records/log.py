@@ -80,9 +80,13 @@ class _Teller:
             set=entry.body.get("set"),
             text=text,
             reason=entry.body.get("reason"),
-            standing=None if look is None else self.standings[look],
+            standing=None if look is None or self._is_abandoned(look) else self.standings[look],
             is_routine=is_routine,
         )
+
+    def _is_abandoned(self, look: Look) -> bool:
+        """A registration that gave way before any look has no result, and so no standing."""
+        return not look.is_spent and look is not self.history.looks_of(look.registration.set)[-1]
 
     def _is_first(self, entry: Entry) -> bool:
         look = self.history.look_of[entry.body["registration"]]

@@ -1,11 +1,14 @@
 """Wording every difference between what a registration pinned and the present."""
 
 from sequester.errors import listing
+from sequester.files import Json
+from sequester.schema.levels import update_level
 from sequester.trail.records.freeze import changed_keys
 from sequester.trail.records.registration import Outputs, Pins
 from sequester.trail.records.sketch import TOLERANCE, Sketch
 
 FIT = "fitted"
+LEVEL, DEFAULT_LEVEL = "intervals.level", 0.95
 HELD_OUT_KEYS = ("freeze", "predictions")
 """The changes that correcting or withdrawing held-out cases brings."""
 
@@ -14,6 +17,7 @@ def changes(pinned: Pins, present: Pins) -> dict[str, str]:
     """Word each difference, by key. Predictions go unsaid only where their own cause is listed."""
     implied = {key: codes for key, codes in pinned.unpinned_codes.items() if key in present.plan}
     found = changed_keys(implied | pinned.plan, present.plan)
+    found = _in_plain_words(found, pinned.plan, present.plan)
     is_as_released = pinned.is_released and pinned.code == present.code_as_released
     if not is_as_released and (files := changed_keys(pinned.code, present.code)):
         found["code"] = f"{listing(f'models/{name}' for name in files)} changed"
@@ -44,6 +48,26 @@ def changes(pinned: Pins, present: Pins) -> dict[str, str]:
     if was.fitted != now.fitted and found.keys() <= {"freeze"}:
         found[FIT] = "the fitted model is not the registered one"
     return found
+
+
+def _in_plain_words(found: dict[str, str], was: Json, now: Json) -> dict[str, str]:
+    """Some pinned keys change although nobody has edited them, which must not read as an edit."""
+    for key in (key for key in found if key.startswith("data.missing.") and key not in was):
+        found[key] = f"{key} now applies, as {now[key]}"
+    plans = [
+        {k: plan[k] for k in plan if k.startswith("evaluation.updates.")} for plan in (was, now)
+    ]
+    if comparator_in(was) or not (comparator_in(now) and plans[0] and plans[0] == plans[1]):
+        return found
+    level = update_level(was.get(LEVEL, DEFAULT_LEVEL), was["evaluation.updates.count"])
+    planned = ("evaluation.goals.", *([LEVEL] if now.get(LEVEL, DEFAULT_LEVEL) == level else []))
+    rest = {key: words for key, words in found.items() if not key.startswith(planned)}
+    return rest | {"evaluation.updates": "the change plan's goals and level now apply"}
+
+
+def comparator_in(plan: Json) -> str | None:
+    """Return the start of the registration that gives a pinned plan's comparator, if one does."""
+    return plan.get(f"models.{plan.get('evaluation.against')}.registration")
 
 
 def is_corrected(was: Outputs, now: Outputs) -> bool:

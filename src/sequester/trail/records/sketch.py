@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from sequester.ragged import as_numbers
 from sequester.schema.entries import StoredSketch
 from sequester.trail.records.rows import Mask, splitmix64
 
@@ -34,6 +35,7 @@ class Sketch:
     @classmethod
     def of(cls, values: Values) -> "Sketch":
         """Sketch predictions with one row per case."""
+        values = as_numbers(values)
         scale = _scale(values)
         sums, _ = _bucket_sums(values, scale)
         exact = np.where(np.isnan(values), np.nan, values).astype("<f8")
@@ -60,6 +62,7 @@ class Sketch:
 
     def agrees_in_part(self, values: Values, *, comparable: Mask) -> bool:
         """Compare the buckets whose cases are all comparable; there must be at least one."""
+        values = as_numbers(values)
         if list(values.shape) != self.shape:
             return False
         sums, allowed = _bucket_sums(values, self.scale)

@@ -10,6 +10,7 @@ from sequester.tables import column_key
 from sequester.trail.records.freeze import changed_keys
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
+from sequester.trail.records.pin_changes import DEFAULT_LEVEL, LEVEL, comparator_in
 from sequester.trail.records.registration import COHORT_LIST, Registration
 
 COUNT = "evaluation.updates.count"
@@ -17,8 +18,7 @@ COUNT = "evaluation.updates.count"
 Standings = Mapping[Look, Standing]
 """Looks in the order in which they began."""
 
-_GOALS, _UPDATE_GOALS, _LEVEL = "evaluation.goals.", "evaluation.updates.goals.", "intervals.level"
-_DEFAULT_LEVEL = 0.95
+_GOALS, _UPDATE_GOALS = "evaluation.goals.", "evaluation.updates.goals."
 _MODEL_AND_ITS_DATA = (
     *("models.", "evaluation.model.", "evaluation.against.", "evaluation.threshold."),
     *("split.seed.", "split.validation.", "data.categorical.", f"{COHORT_LIST}."),
@@ -43,6 +43,8 @@ def why_unplanned(
         return "no pre-specified look at these cases pinned evaluation.updates"
     if "post hoc" in earlier.values():
         return "these cases have had a post hoc look"
+    if look.registration.entry.body["amends"] is not None:
+        return "it repeats an update on corrected cases, which no change plan covers"
     count = first.registration.pins.plan[COUNT]
     if sum(standing == "planned reuse" for standing in earlier.values()) >= count:
         return f"the change plan allows {counted(count, 'update')}, and none is left"
@@ -54,8 +56,7 @@ def why_unplanned(
 
 def comparator_of(registration: Registration) -> str | None:
     """Return the start of the registration that gives the comparator, if one does."""
-    plan = registration.pins.plan
-    return plan.get(f"models.{plan.get('evaluation.against')}.registration")
+    return comparator_in(registration.pins.plan)
 
 
 def _other_comparator(history: History, look: Look, accepted: Look) -> str | None:
@@ -88,10 +89,10 @@ def _other_plan(first: Look, look: Look) -> str | None:
         for key, value in was.items()
         if key.startswith(_UPDATE_GOALS)
     }
-    level = was.get(_LEVEL, _DEFAULT_LEVEL)
+    level = was.get(LEVEL, DEFAULT_LEVEL)
     # A later cohort's first look may be of an update, whose level is divided already.
-    planned[_LEVEL] = level if is_update(first) else update_level(level, was[COUNT])
-    changes = changed_keys(planned, {_LEVEL: _DEFAULT_LEVEL} | now)
+    planned[LEVEL] = level if is_update(first) else update_level(level, was[COUNT])
+    changes = changed_keys(planned, {LEVEL: DEFAULT_LEVEL} | now)
     others = [words for key, words in changes.items() if not _may_change(key, was)]
     return f"more than the model has changed: {listing(others)}" if others else None
 

@@ -3,7 +3,8 @@
 No message here tells anything about a held-out outcome.
 """
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -83,6 +84,17 @@ def _refuse_shared_files(
             f"({_rows(second, shared)}) with a file whose content is also in {names[0]}. Remove "
             "the copies; if they are one person's files, name that person in data.subject."
         )
+
+
+def shared_pictures(sets: Mapping[str, Table]) -> Iterator[str]:
+    """Name the rows whose image another set has. Cells are digests of pixels, or empty."""
+    for (first, ours), (second, theirs) in itertools.combinations(sets.items(), 2):
+        known = list(set(ours.cells.to_numpy().flat) - {""})
+        if (shared := theirs.cells.isin(known).any(axis=1).to_numpy()).any():
+            yield (
+                f"{counted(int(shared.sum()), 'row')} of {second} ({_rows(theirs, shared)}) with "
+                f"an image that {first} has too, saved with another header or format."
+            )
 
 
 def _isin(values: "pd.Series[str]", known: "pd.Series[str]") -> np.ndarray:

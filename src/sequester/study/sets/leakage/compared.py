@@ -66,7 +66,7 @@ class ComparedTable(Table):
     @classmethod
     def of(cls, table: Table) -> "ComparedTable":
         """Wrap a table, unless it is wrapped already."""
-        return table if isinstance(table, cls) else cls(**vars(table))
+        return table if isinstance(table, cls) else cls(table.source, table.cells, table.headers)
 
     @cached_property
     def columns(self) -> dict[str, ComparedColumn]:

@@ -1,0 +1,1 @@
+"""The scripts that `init` puts in models/, for tasks that take commands."""

@@ -1,0 +1,1 @@
+"""Finding objects in images, as boxes."""

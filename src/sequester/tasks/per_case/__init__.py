@@ -1,0 +1,1 @@
+"""A value for each case that was computed elsewhere."""

@@ -1,0 +1,1 @@
+"""Outlining structures in images, as masks."""
