@@ -11,7 +11,6 @@ import contextlib
 import io
 import json
 import os
-import resource
 import sys
 import tempfile
 import time
@@ -125,14 +124,13 @@ def our_volumes(folder):
 
 def _timed(work, small, large, repeats):
     work(small)
-    times = []
+    times, start_up = [], time.process_time()
     for _ in range(repeats):
         began = time.process_time()
         value = work(large)
         times.append(time.process_time() - began)
     # Unlike ru_maxrss, this does not start at the parent's peak.
     peak = Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]
-    start_up = resource.getrusage(resource.RUSAGE_SELF).ru_utime - sum(times)
     return min(times), int(peak) / 1e6, value, start_up
 
 

@@ -161,7 +161,10 @@ class Estimates:
         for each in pending:
             assert each.metric.bias_order is not None
             rows = [row_of[model, each.metric.function] for model in each.models]
-            each.quantity.halves = Halves(_contrast(values[rows]), n_groups, each.metric.bias_order)
+            size = each.metric.size(self.cases[0])
+            each.quantity.halves = Halves(
+                _contrast(values[rows]), n_groups, each.metric.bias_order, size
+            )
 
     def _strata(self) -> IntArray:
         if self.settings.resample != "class":

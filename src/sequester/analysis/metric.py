@@ -50,6 +50,8 @@ class Metric:
     """Its standard error under each weighting. With one, the default bootstrap is studentized."""
     bias_order: float | None = None
     """The power of the size at which its bias falls. With one, the default is by half-samples."""
+    size: Callable[[Any], float] = len
+    """For such a metric, how many successes and failures it rests on."""
     reach: Callable[[Any], tuple[float, float]] | None = None
     """The values that studentized limits may not pass, given the cases."""
     denominator: Callable[[Any], BoolArray] | None = None

@@ -4,12 +4,14 @@ A half varies about the whole as the whole does about the population, and shows 
 as cases are removed. The bootstrap would add to that bias, and the jackknife is too noisy.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from sequester.intervals.bootstrap import NO_LIMITS, Limits, student_quantile
-from sequester.metrics.arrays import BoolArray, FloatArray, expit, logit
+from sequester.intervals.means import bounded_mean
+from sequester.metrics.arrays import BoolArray, FloatArray
 
 MOST_GROUPS = 127
 """Beyond this many units, random groups of them go into a half together."""
@@ -37,6 +39,8 @@ class Halves:
     values: FloatArray
     n_groups: int
     bias_order: float
+    size: float
+    """How many successes and failures it rests on."""
 
     @property
     def defined(self) -> FloatArray:
@@ -53,12 +57,10 @@ class Halves:
         return float((self.defined.mean() - estimate) / (2**self.bias_order - 1))
 
     def limits(self, estimate: float, bounds: Limits, level: float) -> Limits:
-        """Return Student's limits about the estimate less its bias, widened to hold it."""
-        if not self.se > 1e-10:
+        """Return Jeffreys' limits about the estimate less its bias, widened to hold it."""
+        if math.isnan(self.se):
             return NO_LIMITS
-        centre = estimate - self.bias(estimate)
-        margin = student_quantile(level, self.n_groups - 1) * self.se * np.array([-1, 1])
-        low, high = centre + margin
-        if bounds == (0, 1) and 0 < centre < 1:
-            low, high = expit(logit(centre) + margin / (centre * (1 - centre)))
-        return min(float(low), estimate), max(float(high), estimate)
+        centre = float(np.clip(estimate - self.bias(estimate), *bounds))
+        t = student_quantile(level, self.n_groups - 1)
+        low, high = bounded_mean(centre, self.se, self.size, bounds, t)
+        return min(low, estimate), max(high, estimate)

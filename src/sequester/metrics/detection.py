@@ -136,6 +136,11 @@ def froc(sample: Weighted[DetectionCases]) -> FloatArray:
     return np.asarray(sensitivities(sample, FROC_RATES).mean(axis=0))
 
 
+def n_objects(cases: DetectionCases, column: int | None = None) -> float:
+    """Count the objects, of one class or of all."""
+    return float(cases.class_sizes.sum() if column is None else cases.class_sizes[column])
+
+
 def found_of_objects(cases: DetectionCases) -> Terms:
     """The terms of the sensitivity at the threshold."""
     objects = np.bincount(cases.objects[0], minlength=len(cases)).astype(np.float64)

@@ -98,7 +98,7 @@ def _distances(border: BoolArray, other: BoolArray, spacing: FloatArray) -> Floa
     """From each voxel of one border to the nearest of the other. Shared ones need no search."""
     from scipy.spatial import KDTree
 
-    tree = KDTree(_centres(other, spacing), balanced_tree=False, compact_nodes=False)
+    tree = KDTree(_centres(other, spacing), leafsize=32, balanced_tree=False)
     apart = tree.query(_centres(border & ~other, spacing))[0]
     return np.append(apart, np.zeros(np.count_nonzero(border) - len(apart)))
 

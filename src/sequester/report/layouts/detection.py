@@ -121,7 +121,7 @@ def _methods(view: View) -> Iterator[str]:
 
 
 LAYOUT = Layout(
-    outcome=lambda outcome: "the objects in each image",
+    outcome=lambda outcome: "the objects' boxes",
     rules=(_warnings, drop, _few_objects),
     study_rules=(transfer.resubstitution_gap,),
     methods=_methods,

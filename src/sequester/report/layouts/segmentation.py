@@ -100,7 +100,7 @@ def _methods(view: View) -> Iterator[str]:
 
 
 LAYOUT = Layout(
-    outcome=lambda outcome: f"the masks in {outcome['column']}",
+    outcome=lambda outcome: "the structures' masks",
     rules=(_failures, drop, _rarest_structure),
     study_rules=(transfer.resubstitution_gap,),
     methods=_methods,

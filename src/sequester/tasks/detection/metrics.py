@@ -11,9 +11,9 @@ from sequester.metrics.detection import OverRules
 from sequester.metrics.matching import VOC
 from sequester.tasks.traits import LOSS
 
+_RECALL: dict[str, Any] = {"needs": ("objects",), "bias_order": 1.0, "size": detection.n_objects}
 # Taking the best precision at any higher recall is a monotone fit, whose bias falls this slowly.
-_PRECISION: dict[str, Any] = {"needs": ("objects",), "bias_order": 2 / 3}
-_RECALL: dict[str, Any] = {"needs": ("objects",), "bias_order": 1.0}
+_PRECISION: dict[str, Any] = {**_RECALL, "bias_order": 2 / 3}
 _FALSE_ALARMS = MeanOfRatios(detection.false_alarms_of_images)
 
 METRICS = by_name(

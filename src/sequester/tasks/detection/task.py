@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from sequester.analysis.scales import threshold_warnings
 from sequester.analysis.task import Task, Warnings
 from sequester.errors import InputError, counted, listing
 from sequester.metrics.arrays import FloatArray, IntArray
-from sequester.metrics.detection import DetectionCases, OverRules
+from sequester.metrics.detection import DetectionCases, OverRules, n_objects
 from sequester.metrics.matching import CLASS, CROWD, SCORE, match, stacked
 from sequester.ragged import Ragged, present, ragged
 from sequester.schema.results import Curve, MetricEntries, OutcomeCounts, TaskDetails
@@ -188,7 +189,11 @@ class DetectionTask(Task[Detection, DetectionCases]):
 
 def _of_class(column: int, size: int) -> list[Metric]:
     return [
-        replace(metric, function=replace(metric.function, column=column))
+        replace(
+            metric,
+            function=replace(metric.function, column=column),
+            size=partial(n_objects, column=column),
+        )
         for metric in METRICS.values()
         if size and isinstance(metric.function, OverRules)
     ]
