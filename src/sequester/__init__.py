@@ -31,7 +31,6 @@ if TYPE_CHECKING:
         evaluate,
         evaluate_multiclass,
         evaluate_regression,
-        evaluate_survival,
     )
     from sequester.library.imaging import (
         evaluate_detection,
@@ -39,6 +38,7 @@ if TYPE_CHECKING:
         evaluate_segmentation,
     )
     from sequester.library.results import Comparison, Estimate, Evaluation
+    from sequester.library.survival import evaluate_survival
 
 __version__ = "0.2.0.dev0"
 
@@ -81,8 +81,8 @@ _HOMES = {
         "evaluate",
         "evaluate_multiclass",
         "evaluate_regression",
-        "evaluate_survival",
     ),
+    "library.survival": ("evaluate_survival",),
     "analysis.planning.riley": ("size_for_validation",),
     "analysis.planning.sizes": (
         "accuracy_spread",

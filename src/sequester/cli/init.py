@@ -52,6 +52,7 @@ def command(
     task: table_options.TaskFlag = None,
     time: Annotated[str | None, column("Survival: time to the event or to censoring.")] = None,
     event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
+    competing: table_options.Competing = None,
     horizon: Annotated[
         float | None, column("Survival: the time at which to judge.", metavar="TIME")
     ] = None,
@@ -149,6 +150,7 @@ def command(
         task=task,
         time=time,
         event=event,
+        competing=competing or None,
         horizon=horizon,
         censor_at_horizon=censor_at_horizon,
         within=within,

@@ -33,6 +33,7 @@ def command(
     ] = None,
     time: Annotated[str | None, column("Survival: time to the event or to censoring.")] = None,
     event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
+    competing: table_options.Competing = None,
     probability: Annotated[
         str | None, column("Survival: the probability of an event by the horizon.")
     ] = None,
@@ -116,6 +117,7 @@ def command(
         probabilities=probabilities,
         time=time,
         event=event,
+        competing=competing or None,
         probability=probability,
         against=against,
         against_probability=against_probability,

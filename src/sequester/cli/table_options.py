@@ -55,3 +55,8 @@ TruthFile = Annotated[
 def listed(flag: str | None) -> list[str] | None:
     """Split a flag at its commas."""
     return None if flag is None else [name.strip() for name in flag.split(",")]
+
+
+Competing = Annotated[
+    list[str] | None, column("Survival: the code of a competing event. Repeatable.", metavar="CODE")
+]

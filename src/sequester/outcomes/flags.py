@@ -22,6 +22,7 @@ class OutcomeFlags:
     time: str | None = None
     event: str | None = None
     positive: str | None = None
+    competing: list[str] | None = None
     horizon: float | None = None
     censor_at_horizon: bool | None = None
     within: float | None = None

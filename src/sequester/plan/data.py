@@ -90,6 +90,8 @@ class OutcomePlan(Section):
     """The column of follow-up times, for a survival task."""
     event: Text | None = None
     """The column that tells an event from a censoring."""
+    competing: Annotated[list[Text], Field(min_length=1)] | None = None
+    """The codes in that column of events that rule the predicted one out."""
     horizon: Annotated[Number, Field(gt=0)] | None = None
     """The time at which risks are judged, in the unit of `time`."""
     censor_at_horizon: bool = False

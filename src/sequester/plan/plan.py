@@ -6,23 +6,16 @@ from pydantic import Field, model_validator
 
 from sequester.analysis.task import AnyTask
 from sequester.errors import suggestion
-from sequester.plan.base import Count, Name, PlanError, Section, Text
+from sequester.plan.base import Count, Name, PlanError, Section
 from sequester.plan.benchmark import BenchmarkPlan
 from sequester.plan.data import DataPlan, OutcomePlan, SplitPlan
 from sequester.plan.evaluation import Criterion, EvaluationPlan, IntervalsPlan, ThresholdRule
 from sequester.plan.models import ModelPlan
+from sequester.plan.study import StudyPlan
 from sequester.schema.levels import update_level
 from sequester.tasks import get_task
 
 ROLES = ("validation", "test", "external")
-
-
-class StudyPlan(Section):
-    """What the report says about the study. No registration pins it."""
-
-    title: Text = "Untitled study"
-    question: Text | None = None
-    """The question that the study answers. By default it is worded from the plan."""
 
 
 class ComputePlan(Section):

@@ -1,0 +1,73 @@
+"""Evaluate predictions of times to an event. Nothing is read or recorded."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from sequester.analysis.inputs import Prediction, Settings, check_alignment
+from sequester.errors import InputError
+from sequester.library import arguments
+from sequester.library.arguments import Seed, numbers
+from sequester.library.results import Evaluation
+from sequester.library.running import Groupings, grouping_columns, metric_names, run
+from sequester.tasks.survival.truth import COMPETING_RISKS, Survival
+
+
+def evaluate_survival(
+    time: ArrayLike,
+    event: ArrayLike,
+    risk: ArrayLike,
+    *,
+    horizon: float | None = None,
+    censor_at_horizon: bool = False,
+    probability: ArrayLike | None = None,
+    threshold: float | None = None,
+    against: ArrayLike | None = None,
+    against_probability: ArrayLike | None = None,
+    subject: ArrayLike | None = None,
+    subgroups: Groupings | None = None,
+    metrics: Sequence[str] | None = None,
+    interval: str = "auto",
+    n_resamples: int = 2000,
+    level: float = 0.95,
+    rng: Seed = 0,
+) -> Evaluation:
+    """How well does a risk score predict right-censored times, and how sure is that?
+
+    `event` is 1 for an event and 0 for censoring, and a higher risk means an earlier event. An
+    event is compared with every case that has a later time or is censored at the same time;
+    equal risks earn half. `probability` is the predicted chance of an event by `horizon`, which
+    the Brier score, observed/expected and net benefit at `threshold` need. Without it, risks
+    that all lie from 0 to 1 serve. Harrell's C and the calibration slope use all follow-up, unless
+    `censor_at_horizon` ends it at the horizon. The other options are those of `evaluate`.
+
+    >>> result = evaluate_survival([2, 4, 6, 8], [1, 1, 1, 0], [9, 5, 7, 1], interval="none")
+    >>> round(result["c_index"].estimate, 3)
+    0.833
+    """
+    columns = (time, event, risk, probability, against, against_probability, subject)
+    check_alignment(*columns, *grouping_columns(subgroups))
+    if horizon is None and not (probability is None and against_probability is None):
+        raise InputError("A probability is of an event by some time; give that time as horizon.")
+    happened = arguments.binary_labels(event, None, "event", if_more=COMPETING_RISKS)
+    truth = Survival(numbers(time, "time"), happened, horizon, censor_at_horizon)
+    comparator = None
+    if against is not None or against_probability is not None:
+        ranked_by = against_probability if against is None else against
+        comparator = _risks(ranked_by, against_probability, threshold, "against")
+    seed = arguments.seed_from(rng)
+    settings = Settings(interval, n_resamples, level, seed, metrics=metric_names(metrics))
+    model = _risks(risk, probability, threshold, "risk")
+    return run(truth, model, comparator, subject, subgroups, settings)
+
+
+def _risks(risk: Any, probability: Any, threshold: float | None, name: str) -> Prediction:
+    scores = numbers(risk, name)
+    if probability is None:
+        return Prediction(scores, threshold)
+    chances = numbers(probability, "probability")
+    if len(chances) != len(scores):
+        raise InputError(f"{name} has {len(scores):,} rows, but its probability {len(chances):,}.")
+    return Prediction(np.column_stack([scores, chances]), threshold)
