@@ -94,3 +94,16 @@ def differ_in_scale(first: FloatArray, second: FloatArray) -> bool:
         return not all(in_unit_range)
     narrow, wide = sorted(float(np.ptp(each)) for each in known)
     return wide > _FAR * narrow
+
+
+def as_risks(scores: FloatArray) -> FloatArray:
+    """Return risks to draw made-up outcomes by: the scores, or their ranks if they are no risks.
+
+    >>> as_risks(np.array([30.0, 10.0, np.nan, 20.0])).tolist()
+    [0.75, 0.25, 0.5, 0.5]
+    """
+    known = np.sort(scores[~np.isnan(scores)])
+    risks = scores
+    if ((known < 0) | (known > 1)).any():
+        risks = np.searchsorted(known, scores, side="right") / (len(known) + 1)
+    return np.clip(np.where(np.isnan(scores), 0.5, risks), 0.02, 0.98)

@@ -89,6 +89,12 @@ class Task(ABC, Generic[TruthT, CasesT]):
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> TruthT:
         """Make up an outcome for each prediction, under the options of a plan's `outcome`."""
 
+    def made_up_truth(
+        self, values: FloatArray, options: Mapping[str, Any], rng: np.random.Generator
+    ) -> TruthT:
+        """Draw outcomes that these predictions would fit well, for a rehearsal."""
+        raise InputError(f"A {self.name} study cannot be rehearsed; read its validation results.")
+
     def combine_outcomes(self, truth: TruthT, subject: IntArray, how: str) -> TruthT:
         """Return one outcome per subject. Subjects are numbered from 0."""
         raise InputError(f"The rows of a {self.name} task cannot be combined by subject.")
@@ -96,6 +102,11 @@ class Task(ABC, Generic[TruthT, CasesT]):
     def measured(self, data: Data, progress: Progress | None) -> Data:
         """Do, once for all subgroups and resamples, what is costly for each case."""
         return data
+
+    @property
+    def class_metrics(self) -> Mapping[str, Metric]:
+        """The metrics that its results give for each class."""
+        return {}
 
     def by_class(self, cases: CasesT) -> dict[str, tuple[int, OutcomeCounts, list[Metric]]]:
         """Return each class's size, counts and metrics, where those share the task's resamples."""

@@ -13,7 +13,7 @@ from sequester.files import print_as_utf8
 
 PANELS = {
     "Set up": ["init", "upgrade", "sample-size"],
-    "Evaluate": ["status", "register", "look", "freeze", "disclose", "score", "diff"],
+    "Evaluate": ["status", "rehearse", "register", "look", "freeze", "disclose", "score", "diff"],
     "Audit": ["log", "verify", "sync", "sign", "timestamp", "export", "pdf"],
 }
 INTERRUPTED = 130

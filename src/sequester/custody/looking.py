@@ -16,7 +16,7 @@ from sequester.plan.plan import Plan
 from sequester.schema.entries import AttemptCustody
 from sequester.study.evaluation.held_out import evaluated
 from sequester.study.gate.decision import limit_reached
-from sequester.study.gate.readiness import check_readiness
+from sequester.study.gate.readiness import check_ready
 from sequester.study.gate.registering import named_sets
 from sequester.study.models.samples import ModelInputs
 from sequester.study.models.supplied import supplied_outputs
@@ -163,9 +163,7 @@ def _prepare(
         _add_predictions(study, vault, history, workspace, model)
     with vault.privately(f"{name}: the plan cannot be judged on this set, and nothing is spent."):
         _check_default_threshold(workspace)
-        check_readiness(
-            plan, name, workspace.scored(workspace.frozen, registration.outputs.thresholds)
-        )
+        check_ready(workspace, workspace.frozen, registration.outputs.thresholds)
         standing = standings(history)[look]
         lowered = why_lowered(vault, history, workspace, standing)
     if lowered:
@@ -200,7 +198,7 @@ def _add_predictions(
         workspace.take_predictions(model, name, sketch)
     elif plan.models[model].registration is not None:
         workspace.put_predictions(model, name, kept_predictions(vault, history, workspace, model))
-    elif plan.models[model].in_data:
+    elif plan.models[model].kind == "table":
         with vault.privately(f"{name}: the columns of {model} cannot be read; nothing is spent."):
             workspace.study.raw = vault.tables.folder  # Its cells may name masks.
             sample = ModelInputs(workspace.stored, model).of(name)
@@ -215,7 +213,7 @@ def _check_default_threshold(workspace: Workspace) -> None:
     assert workspace.predictions is not None
     plan = workspace.study.plan
     for model in workspace.registration.outputs.thresholds:
-        has_own = model != plan.evaluation.model and plan.evaluation.against_threshold is not None
+        has_own = model in plan.evaluation.own_thresholds
         if plan.evaluation.threshold is not None or has_own or plan.models[model].registration:
             continue
         if not are_probabilities(workspace.predictions.values(model, workspace.name)):

@@ -75,6 +75,8 @@ class PredictionColumns(Reading):
 
     score: str | None = None
     probability: str | None = None
+    further_probabilities: Sequence[str] = ()
+    """Those of the other horizons."""
     probabilities: str | None = None
     predicted: str | None = None
     others: Collection[str] = ()
@@ -239,7 +241,8 @@ class OutcomeReader(ABC, Generic[TruthT]):
 
     def prediction_columns(self, table: Table, columns: PredictionColumns) -> list[str]:
         """Name the columns of a table that hold predictions."""
-        return [name for name in (columns.score, columns.probability) if name is not None]
+        names = (columns.score, columns.probability, *columns.further_probabilities)
+        return [name for name in names if name is not None]
 
     def prediction_names(self, outcome: OutcomeColumns) -> Sequence[str]:
         """Name each number of a prediction."""

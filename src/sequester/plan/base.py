@@ -6,6 +6,7 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from sequester.errors import suggestion
 
@@ -16,6 +17,21 @@ class PlanError(ValueError):
     def __init__(self, message: str, *, key: str = "") -> None:
         super().__init__(message)
         self.key = key
+
+
+DERIVED: Any = SkipJsonSchema()  # type: ignore[type-arg]
+"""Marks a key that nobody writes, since `Section._in_long_form` fills it."""
+
+
+def split_list(given: dict[str, Any], key: str, rest: str) -> None:
+    """Keep the first item of a list under its key, and put the others under `rest`."""
+    if isinstance(items := given.get(key), list):
+        given[key], given[rest] = (items[0] if items else None), items[1:]
+
+
+def also_written_as(shape: Any) -> BeforeValidator:
+    """Tell the plan's JSON Schema all the forms in which a key may be written."""
+    return BeforeValidator(lambda value: value, json_schema_input_type=shape)
 
 
 class Section(BaseModel):
@@ -37,11 +53,21 @@ class Section(BaseModel):
         if given is None:
             return {}
         if isinstance(given, dict):
-            known = [field.alias or name for name, field in cls.model_fields.items()]
+            fields = cls.model_fields.items()
+            known = [field.alias or name for name, field in fields if DERIVED not in field.metadata]
             for key in given:
                 if key not in known:
                     advice = suggestion(str(key), known)
                     raise PlanError(f"is not a key of the plan. {advice}", key=str(key))
+            return cls._in_long_form(dict(given))
+        return given
+
+    @classmethod
+    def _in_long_form(cls, given: dict[str, Any]) -> dict[str, Any]:
+        """Move what a list or a mapping adds to a plain key into derived keys.
+
+        So a list of one is pinned as its item is, and most code needs to know the first alone.
+        """
         return given
 
     def given(self, *names: str) -> list[str]:

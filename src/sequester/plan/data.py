@@ -2,13 +2,14 @@
 
 import datetime
 from collections.abc import Iterable
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
 from sequester.analysis.metric import SETTINGS
-from sequester.limits import MAX_CLASSES, MAX_OBJECT_CLASSES, MAX_SPLITS
+from sequester.limits import MAX_CLASSES, MAX_LISTED, MAX_OBJECT_CLASSES, MAX_SPLITS
 from sequester.plan.base import (
+    DERIVED,
     Count,
     Name,
     Number,
@@ -18,12 +19,17 @@ from sequester.plan.base import (
     Seed,
     Share,
     Text,
+    also_written_as,
     scalar_or_mapping,
+    split_list,
 )
 from sequester.schema.entries import Withhold
 from sequester.tasks import DEFAULT_TASK, TaskName, get_task
 
 RESERVED_NAMES = ("train", "validation", "test", "external", "development")
+
+
+_Time = Annotated[Number, Field(gt=0)]
 
 
 class ReadPlan(Section):
@@ -42,8 +48,9 @@ class DataPlan(Section):
 
     development: RawFile | None = None
     """The table to train and validate on. Optional when every model is supplied."""
-    external: dict[Name, RawFile] = {}
-    """External cohorts, each a name and a table."""
+    external: Annotated[dict[Name, RawFile], also_written_as(dict[Name, RawFile | None])] = {}
+    """External cohorts, each a name and a table; or null, for one whose data is yet to come."""
+    awaited: Annotated[list[Name], DERIVED] = []
     id: Text
     """The column that gives each row a pseudonymous id of its own."""
     subject: Text | None = None
@@ -65,10 +72,22 @@ class DataPlan(Section):
     read_by_file: dict[str, ReadPlan] = {}
     """Reading settings for single tables, by file name."""
 
+    @classmethod
+    def _in_long_form(cls, given: dict[str, Any]) -> dict[str, Any]:
+        if isinstance(cohorts := given.get("external"), dict):
+            given["external"] = {name: file for name, file in cohorts.items() if file is not None}
+            given["awaited"] = [name for name, file in cohorts.items() if file is None]
+        return given
+
+    @property
+    def cohorts(self) -> list[str]:
+        """Every cohort that the plan declares, with its data or without."""
+        return [*self.external, *self.awaited]
+
     @model_validator(mode="after")
     def _check_cohort_names(self) -> Self:
         taken = set(RESERVED_NAMES)
-        for name in self.external:
+        for name in self.cohorts:
             if name.casefold() in taken:
                 message = "is the name of another set; give the cohort a name of its own."
                 raise PlanError(message, key=f"external.{name}")
@@ -92,8 +111,9 @@ class OutcomePlan(Section):
     """The column that tells an event from a censoring."""
     competing: Annotated[list[Text], Field(min_length=1)] | None = None
     """The codes in that column of events that rule the predicted one out."""
-    horizon: Annotated[Number, Field(gt=0)] | None = None
-    """The time at which risks are judged, in the unit of `time`."""
+    horizon: Annotated[_Time | None, also_written_as(_Time | list[_Time] | None)] = None
+    """The time at which risks are judged, in the unit of `time`; or a list, the main one first."""
+    further_horizons: Annotated[list[_Time], DERIVED, Field(max_length=MAX_LISTED)] = []
     censor_at_horizon: bool = False
     """End all follow-up at the horizon, in training and in every metric."""
     within: Annotated[Number, Field(gt=0)] | None = None
@@ -107,6 +127,16 @@ class OutcomePlan(Section):
     tolerance: Annotated[Number, Field(ge=0)] | None = None
     """For segmentation, the distance within which borders agree, in millimetres or pixels."""
 
+    @classmethod
+    def _in_long_form(cls, given: dict[str, Any]) -> dict[str, Any]:
+        split_list(given, "horizon", "further_horizons")
+        return given
+
+    @property
+    def horizons(self) -> list[float]:
+        """Every horizon, the main one first."""
+        return [] if self.horizon is None else [self.horizon, *self.further_horizons]
+
     @model_validator(mode="after")
     def _check_keys_of_task(self) -> Self:
         task = get_task(self.task)
@@ -115,12 +145,14 @@ class OutcomePlan(Section):
             raise PlanError(message, key="task")
         if self.classes and not task.is_ragged and not 2 <= len(self.classes) <= MAX_CLASSES:
             raise PlanError(f"must list from 2 to {MAX_CLASSES:,} classes.", key="classes")
-        used = {"task", *task.outcome_keys, *task.options}
+        used = {"task", "further_horizons", *task.outcome_keys, *task.options}
         unused = [key for key in type(self).model_fields if key not in used]
         self.refuse_keys(*unused, because=f"when outcome.task is {self.task}")
         for key in task.outcome_keys:
             if getattr(self, key) is None:
                 raise PlanError(f"is missing; a {self.task} task needs that column.", key=key)
+        if len(set(self.horizons)) <= len(self.further_horizons) > 0:
+            raise PlanError("must list each time once.", key="horizon")
         if self.horizon is None:
             self.refuse_keys("censor_at_horizon", because="without outcome.horizon")
         return self

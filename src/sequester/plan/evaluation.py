@@ -6,8 +6,9 @@ from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
 from sequester.errors import suggestion
 from sequester.intervals.methods import INTERVAL_METHODS
-from sequester.limits import MAX_RESAMPLES
+from sequester.limits import MAX_LISTED, MAX_RESAMPLES
 from sequester.plan.base import (
+    DERIVED,
     Count,
     Name,
     Number,
@@ -16,8 +17,11 @@ from sequester.plan.base import (
     Seed,
     Share,
     Text,
+    also_written_as,
     scalar_or_mapping,
+    split_list,
 )
+from sequester.tables.table import column_key
 
 Rate = Annotated[Number, Field(gt=0, le=1)]
 
@@ -46,6 +50,16 @@ class Criterion(Section):
     metric: str
     difference: bool = False
     """Judge the model minus the comparator."""
+    against: Name | None = None
+    """Which comparator, if not the first."""
+    threshold: Number | None = None
+    """Which of the listed thresholds, if not the first."""
+    horizon: Number | None = None
+    """Which of the listed horizons, if not the first."""
+    subgroup: Annotated[dict[Text, Text], Field(min_length=1, max_length=1)] | None = None
+    """A column of evaluation.subgroups and one of its levels, as in {sex: F}."""
+    of_class: Annotated[Text | None, Field(alias="class")] = None
+    """One class, or one structure of the masks."""
     above: Number | None = None
     """The lower confidence limit must exceed this."""
     below: Number | None = None
@@ -57,6 +71,10 @@ class Criterion(Section):
             raise PlanError("needs `above` or `below`, the bound that the limit must clear.")
         if self.above is not None and self.below is not None and self.above >= self.below:
             raise PlanError("can never be met; set `above` lower than `below`.")
+        if not self.difference:
+            self.refuse_keys("against", because="without `difference: true`")
+        if self.subgroup is not None and self.of_class is not None:
+            raise PlanError("names a subgroup and a class; a goal can be on one of the two.")
         return self
 
 
@@ -116,28 +134,60 @@ class TargetMoments(Section):
         return self
 
 
+_How = Literal["mean", "median", "max"]
+_Threshold = Annotated[
+    Annotated[Number, Tag("<scalar>")] | Annotated[ThresholdRule, Tag("<mapping>")],
+    Discriminator(scalar_or_mapping),
+]
+_FEW = Field(max_length=MAX_LISTED)
+
+
+class Bands(Section):
+    """Subgroups of a quantity."""
+
+    column: Text
+    cuts: Annotated[list[Number], Field(min_length=1, max_length=MAX_LISTED)]
+    """Rising values, each of which starts a band."""
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.cuts != sorted(set(self.cuts)):
+            raise PlanError("must rise from one to the next.", key="cuts")
+        return self
+
+
+class Combining(Section):
+    """Combining rows by a level below the subject, such as a slide."""
+
+    by: Text
+    how: _How
+
+
 class EvaluationPlan(Section):
     """What is judged, and against which goals."""
 
     model: Name
     """The model to evaluate, by its name under `models`."""
-    against: Name | None = None
-    """A comparator, paired on the same cases."""
-    threshold: (
-        Annotated[
-            Annotated[Number, Tag("<scalar>")] | Annotated[ThresholdRule, Tag("<mapping>")],
-            Discriminator(scalar_or_mapping),
-        ]
-        | None
-    ) = None
+    against: Annotated[Name | None, also_written_as(Name | list[Name] | None)] = None
+    """A comparator, paired on the same cases; or a list, the main one first."""
+    further_comparators: Annotated[list[Name], DERIVED, _FEW] = []
+    further_thresholds: Annotated[list[Number], DERIVED, _FEW] = []
+    threshold: Annotated[
+        _Threshold | None, also_written_as(_Threshold | list[_Threshold] | None)
+    ] = None
     """Scores at or above it are positive. For binary probabilities the default is 0.5."""
-    against_threshold: Number | None = None
-    """The comparator's threshold, when its scores are on another scale."""
+    against_threshold: Annotated[
+        Number | None, also_written_as(Number | list[Number | None] | None)
+    ] = None
+    """The comparator's threshold, when its scores are on another scale; or one for each."""
+    further_against_thresholds: Annotated[list[Number | None], DERIVED, _FEW] = []
     goals: list[Goal] = []
     """Judged in this order. The first is primary; after the first miss the rest are descriptive."""
-    subgroups: list[Text] = []
-    """Columns whose levels are evaluated apart."""
-    combine: Literal["mean", "median", "max"] | None = None
+    subgroups: Annotated[list[Text], also_written_as(list[Text | Bands])] = []
+    """Columns whose levels are evaluated apart, or {column: ..., cuts: [...]} for a quantity."""
+    bands: Annotated[list[Bands], DERIVED] = []
+    combine_by: Annotated[Text | None, DERIVED] = None
+    combine: Annotated[_How | None, also_written_as(_How | Combining | None)] = None
     """Combine a subject's rows to one prediction. By default each row is evaluated."""
     target_prevalence: Share | None = None
     """Also give PPV and NPV at this prevalence."""
@@ -150,10 +200,60 @@ class EvaluationPlan(Section):
     max_looks: Annotated[Count, Field(ge=1)] = 3
     """How many looks each held-out case may have."""
 
+    @classmethod
+    def _in_long_form(cls, given: dict[str, Any]) -> dict[str, Any]:
+        split_list(given, "against", "further_comparators")
+        split_list(given, "threshold", "further_thresholds")
+        split_list(given, "against_threshold", "further_against_thresholds")
+        if isinstance(groups := given.get("subgroups"), list):
+            given["bands"] = [each for each in groups if isinstance(each, dict)]
+            given["subgroups"] = [
+                each.get("column", "") if isinstance(each, dict) else each for each in groups
+            ]
+        if isinstance(rule := given.get("combine"), dict):
+            if rule.keys() != {"by", "how"}:
+                raise PlanError(
+                    "needs mean, median, max, or {by: COLUMN, how: max}.", key="combine"
+                )
+            given["combine"], given["combine_by"] = rule["how"], rule["by"]
+        return given
+
+    @model_validator(mode="after")
+    def _check_lists(self) -> Self:
+        lists: dict[str, list[Any]] = {
+            "against": [self.against, *self.further_comparators],
+            "threshold": [self.threshold, *self.further_thresholds],
+        }
+        for key, items in lists.items():
+            if items[1:] and (None in items or len(set(items)) < len(items)):
+                raise PlanError("must list each one once, and no null.", key=key)
+        own = self.further_against_thresholds
+        if (own or self.against_threshold is not None) and len(own) != len(
+            self.further_comparators
+        ):
+            message = "needs one item for each comparator; null stands for the model's threshold."
+            raise PlanError(message, key="against_threshold")
+        cut = [column_key(each.column) for each in self.bands]
+        if any(list(map(column_key, self.subgroups)).count(key) > 1 for key in cut):
+            raise PlanError("lists a column that it cuts twice; keep one.", key="subgroups")
+        return self
+
+    @property
+    def pair(self) -> list[str]:
+        """The model and, if there is one, the main comparator."""
+        return [self.model] if self.against is None else [self.model, self.against]
+
     @property
     def models(self) -> list[str]:
-        """The model and, if there is one, the comparator."""
-        return [self.model] if self.against is None else [self.model, self.against]
+        """The model and every comparator."""
+        return [*self.pair, *self.further_comparators]
+
+    @property
+    def own_thresholds(self) -> dict[str, float]:
+        """The comparators' thresholds, where the plan gives them their own."""
+        given = [self.against_threshold, *self.further_against_thresholds]
+        pairs = zip(self.models[1:], given, strict=False)
+        return {name: threshold for name, threshold in pairs if threshold is not None}
 
     @property
     def criteria(self) -> list[tuple[int, Criterion]]:
@@ -165,6 +265,7 @@ class EvaluationPlan(Section):
         """The columns that the evaluation reads, each with the key that names it."""
         named = dict.fromkeys(self.target_population, "evaluation.target_population")
         named |= dict.fromkeys(self.subgroups, "evaluation.subgroups")
+        named |= {self.combine_by: "evaluation.combine.by"} if self.combine_by else {}
         return named | ({self.confounder: "evaluation.confounder"} if self.confounder else {})
 
 

@@ -5,9 +5,21 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from sequester.plan.base import ModelFile, Name, PlanError, Section, Text, scalar_or_mapping
+from sequester.plan.base import (
+    DERIVED,
+    ModelFile,
+    Name,
+    PlanError,
+    Section,
+    Text,
+    also_written_as,
+    scalar_or_mapping,
+    split_list,
+)
+from sequester.plan.equation import EquationPlan
 from sequester.plan.search import SearchPlan
 
+_SOURCES = ("estimator", "predictions", "in_data", "equation", "predict", "registration")
 _OUTPUT_KEYS = ("score", "probability", "probabilities", "predicted")
 
 
@@ -53,23 +65,31 @@ class ModelPlan(Section):
     """The predictions are columns of each set's own table, and are frozen with it."""
     registration: Annotated[str, BeforeValidator(_registration_id)] | None = None
     """The id of an earlier registration, whose very predictions and threshold these are."""
+    equation: EquationPlan | None = None
+    """A published model, which is worked out from the tables and never fitted."""
     saw_development: bool | None = None
     """Whether a model that was made elsewhere was trained or tuned on the development rows."""
     score: Text = "score"
     """The predictions' column of scores; higher means positive, or riskier."""
-    probability: Text | None = None
-    """For survival, the predictions' column with the risk of an event by the horizon."""
+    probability: Annotated[Text | None, also_written_as(Text | list[Text] | None)] = None
+    """For survival, the predictions' column with the risk by the horizon; or one for each."""
+    further_probabilities: Annotated[list[Text], DERIVED] = []
     probabilities: Text = "p_"
     """For multiclass, the prefix of the predictions' columns, as in p_<class>."""
     predicted: Text = "predicted"
     """For segmentation, the predictions' column with the paths of masks."""
 
+    @classmethod
+    def _in_long_form(cls, given: dict[str, Any]) -> dict[str, Any]:
+        split_list(given, "probability", "further_probabilities")
+        return given
+
     @model_validator(mode="after")
     def _check_keys_of_kind(self) -> Self:
-        if len(self.given("estimator", "predict", "predictions", "in_data", "registration")) != 1:
-            raise PlanError(
-                "needs exactly one of estimator, predictions, in_data, predict and registration."
-            )
+        if len(self.given(*_SOURCES)) != 1:
+            raise PlanError(f"needs exactly one of {', '.join(_SOURCES[:-1])} and {_SOURCES[-1]}.")
+        if self.equation is not None:
+            self.refuse_keys("features", *_OUTPUT_KEYS, because="for an equation")
         if self.registration is not None:
             keys = ("features", "saw_development", *_OUTPUT_KEYS)
             self.refuse_keys(*keys, because="for a model that is given by its registration")
@@ -100,6 +120,11 @@ class ModelPlan(Section):
         if self.estimator is not None:
             return "estimator"
         return "command" if self.predict is not None else "table"
+
+    @property
+    def inputs(self) -> list[str] | None:
+        """The columns that it reads, where the plan tells."""
+        return self.features if self.equation is None else self.equation.columns
 
     @property
     def is_trained(self) -> bool:

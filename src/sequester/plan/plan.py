@@ -8,6 +8,7 @@ from sequester.analysis.task import AnyTask
 from sequester.errors import suggestion
 from sequester.plan.base import Count, Name, PlanError, Section
 from sequester.plan.benchmark import BenchmarkPlan
+from sequester.plan.criteria import check_criterion
 from sequester.plan.data import DataPlan, OutcomePlan, SplitPlan
 from sequester.plan.evaluation import Criterion, EvaluationPlan, IntervalsPlan, ThresholdRule
 from sequester.plan.models import ModelPlan
@@ -91,17 +92,40 @@ class Plan(Section):
         self._check_models()
         self._check_evaluation()
         self._check_boxes_and_masks()
+        self._check_horizons_and_equations()
         self._check_use_of_seen_rows()
         self._check_registered_models()
         self._check_updates()
         self.benchmark.check_against(self.models, self.outcome)
         for position, criterion in self.evaluation.criteria:
             key = f"evaluation.goals.{position}"
-            self._check_criterion(criterion, key=key)
+            check_criterion(self, criterion, key=key)
             if criterion.difference and self.evaluation.against is None:
                 message = "needs a comparator; set evaluation.against."
                 raise PlanError(message, key=f"{key}.difference")
         return self
+
+    def _judged_by(self, criterion: Criterion) -> list[str]:
+        pair = self.evaluation.pair
+        return [pair[0], criterion.against or pair[-1]] if criterion.difference else pair[:1]
+
+    def _check_horizons_and_equations(self) -> None:
+        count, options = len(self.outcome.horizons), self.task.options
+        for name, model in self.models.items():
+            if model.probability and len(model.further_probabilities) != max(count - 1, 0):
+                message = f"needs one column for each of the {count} horizons, in their order."
+                raise PlanError(message, key=f"models.{name}.probability")
+            if (equation := model.equation) is None:
+                continue
+            key = f"models.{name}.equation"
+            if "score" not in options:
+                raise PlanError(f"cannot serve a {self.task.name} task.", key=key)
+            if len(equation.baseline_risk) not in (0, count):
+                message = "needs one risk for each time in outcome.horizon, in their order."
+                raise PlanError(message, key=f"{key}.baseline_risk")
+            if count > 1 and equation.link != "identity":
+                message = "would give one risk for every horizon; give baseline_risk instead."
+                raise PlanError(message, key=f"{key}.link")
 
     def _check_development_data(self) -> None:
         if self.data.development is not None:
@@ -118,7 +142,7 @@ class Plan(Section):
     def _check_models(self) -> None:
         if len({name.casefold() for name in self.models}) < len(self.models):
             raise PlanError("has names that differ only in case; rename one.", key="models")
-        known = ["development", *self.held_out]
+        known = ["development", *self.held_out, *self.data.awaited]
         for name, model in self.models.items():
             for set_name in model.predictions if isinstance(model.predictions, dict) else ():
                 if set_name not in known:
@@ -130,7 +154,8 @@ class Plan(Section):
                     "Give a `predict` command, or ask the custodian for a column with `in_data`."
                 )
                 raise PlanError(message, key=f"models.{name}.predictions")
-        for key, name in zip(("model", "against"), self.evaluation.models, strict=False):
+        for name in self.evaluation.models:
+            key = "model" if name == self.evaluation.model else "against"
             if name not in self.models:
                 message = f"is {name!r}, which is not under models. {suggestion(name, self.models)}"
                 raise PlanError(message, key=f"evaluation.{key}")
@@ -163,23 +188,23 @@ class Plan(Section):
             is_model = name == evaluation.model
             cause = f"{name} has no validation data, since models.{name}.saw_development is true"
             is_fitted = isinstance(evaluation.threshold, ThresholdRule)
-            if is_fitted and (is_model or evaluation.against_threshold is None):
+            if is_fitted and name not in evaluation.own_thresholds:
                 key = "it" if is_model else "evaluation.against_threshold"
                 message = f"is fitted on validation data, but {cause}. Set {key} to a number."
                 raise PlanError(message, key="evaluation.threshold")
             for position, criterion in evaluation.criteria:
-                if criterion.set == "validation" and (is_model or criterion.difference):
+                if criterion.set == "validation" and name in self._judged_by(criterion):
                     message = f"is validation, but {cause}. Name a held-out set."
                     raise PlanError(message, key=f"evaluation.goals.{position}.set")
 
     def _check_registered_models(self) -> None:
         """Such a model has its own threshold, and predictions for held-out cases alone."""
         evaluation, because = self.evaluation, "a model that is given by its registration"
-        if self._has_registered_comparator and evaluation.against_threshold is not None:
+        if any(self.models[name].registration for name in evaluation.own_thresholds):
             message = f"has no effect on {because}; remove it."
             raise PlanError(message, key="evaluation.against_threshold")
         for position, criterion in () if self.is_update else evaluation.criteria:
-            judged = evaluation.models if criterion.difference else [evaluation.model]
+            judged = self._judged_by(criterion)
             if criterion.set == "validation" and any(self.models[n].registration for n in judged):
                 message = f"is validation, where {because} has no predictions. Name a held-out set."
                 raise PlanError(message, key=f"evaluation.goals.{position}.set")
@@ -196,7 +221,7 @@ class Plan(Section):
             raise PlanError(message, key="evaluation.updates.count")
         for position, criterion in updates.criteria:
             key = f"evaluation.updates.goals.{position}"
-            self._check_criterion(criterion, key=key)
+            check_criterion(self, criterion, key=key)
             if criterion.set == "validation":
                 raise PlanError("is validation; name a held-out set.", key=f"{key}.set")
 
@@ -205,7 +230,7 @@ class Plan(Section):
         is_fitted = isinstance(evaluation.threshold, ThresholdRule)
         mistakes = {
             "against": (
-                evaluation.against == evaluation.model,
+                evaluation.model in evaluation.models[1:],
                 "is the model itself; name another model, or remove it.",
             ),
             "against_threshold": (
@@ -232,22 +257,3 @@ class Plan(Section):
         if self.intervals.resample == "class" and "class_resampling" not in task.options:
             message = f"is class, but {task.name} data have no classes to resample by; remove it."
             raise PlanError(message, key="intervals.resample")
-
-    def _check_criterion(self, criterion: Criterion, *, key: str) -> None:
-        sets = ["validation", *self.held_out, *(["external"] if self.data.external else [])]
-        if criterion.set not in sets:
-            advice = suggestion(criterion.set, sets)
-            raise PlanError(f"is {criterion.set!r}, which is no set. {advice}", key=f"{key}.set")
-        metrics = self.task.metrics
-        if criterion.metric not in metrics:
-            advice = suggestion(criterion.metric, metrics)
-            message = f"is {criterion.metric!r}, which is no {self.outcome.task} metric. {advice}"
-            raise PlanError(message, key=f"{key}.metric")
-        low, high = metrics[criterion.metric].bounds
-        low, high = (low - high, high - low) if criterion.difference else (low, high)
-        for side, bound in (("above", criterion.above), ("below", criterion.below)):
-            if bound is not None and not low <= bound <= high:
-                message = (
-                    f"is {bound:g}, but the value lies from {low:g} to {high:g}; use that scale."
-                )
-                raise PlanError(message, key=f"{key}.{side}")

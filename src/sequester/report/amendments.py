@@ -5,7 +5,7 @@ from sequester.files import Json
 from sequester.report.view import SetView, View
 
 BEFORE = "before the amendment"
-_ASKED = ("set", "metric", "difference", "above", "below")
+_ASKED = ("set", "metric", "difference", "above", "below", "where")
 
 
 def changed_cases(view: View, each: SetView) -> str:
@@ -34,7 +34,7 @@ def as_judged_before(view: View, criterion: Json) -> list[tuple[str, Json]]:
         (name, was)
         for name, results in (view.originals(each) if each and each.is_open else ())
         for was in results["goals"] or ()
-        if all(was[key] == criterion[key] for key in _ASKED)
+        if all(was.get(key) == criterion.get(key) for key in _ASKED)
     ]
 
 
@@ -66,9 +66,9 @@ def _words(question: str | None) -> list[str]:
 def replaced_a_missed_goal(view: View) -> bool:
     """Tell whether an earlier look missed a primary goal that is the primary one no longer."""
     primary = view.primary_goal["criteria"] if view.primary_goal else []
-    asked = [[each[key] for key in _ASKED] for each in primary]
+    asked = [[each.get(key) for key in _ASKED] for each in primary]
     return any(
-        was["goal"] == 1 and was["met"] is False and [was[key] for key in _ASKED] not in asked
+        was["goal"] == 1 and was["met"] is False and [was.get(key) for key in _ASKED] not in asked
         for look in view.summary["looks"]
         for was in (look["results"] or {}).get("goals") or ()
     )

@@ -15,6 +15,7 @@ from sequester.report.sections import (
     cases,
     checklist,
     comparisons,
+    further,
     generalisation,
     methods,
     metrics,
@@ -27,7 +28,9 @@ _SECTIONS = (
     ("cases", "Cases", cases.blocks),
     ("performance", "Performance", performance.blocks),
     ("curves", "Curves", lambda view: _curves(view)),
-    ("comparator", "Comparator", comparisons.comparator),
+    ("thresholds", "Thresholds", further.thresholds),
+    ("horizons", "Further horizons", further.horizons),
+    ("comparator", "Comparator", further.comparators),
     ("subgroups", "Subgroups", comparisons.subgroups),
     ("pooling", "Pooling", comparisons.pooling),
     ("generalisation", "Generalisation", generalisation.blocks),
@@ -45,6 +48,7 @@ class Document:
     """What the templates are given."""
 
     title: str
+    is_rehearsal: bool
     question: str
     verdict: overview.Verdict
     caution: str
@@ -68,10 +72,11 @@ def document_of(summary: Json) -> Document:
     serious = [topic for topic in topics if topic.severity == Severity.SERIOUS]
     return Document(
         title=view.plan["study"]["title"],
+        is_rehearsal="made_up" in summary,
         question=overview.question(view),
         verdict=overview.verdict(view),
         caution=overview.call_for_caution([topic.in_a_phrase for topic in serious]),
-        standing=overview.standing(view),
+        standing="" if "made_up" in summary else overview.standing(view),
         looks=overview.looks(view) if view.held_out or summary["looks"] else "",
         custody=custody.in_a_line(view),
         ways_on=overview.ways_on(view),

@@ -6,7 +6,9 @@ from sequester.files import Json
 from sequester.report.amendments import as_judged_before
 from sequester.report.net_benefit import beside_net_benefit
 from sequester.report.numbers import Scale
+from sequester.report.variants import listed
 from sequester.report.view import View
+from sequester.schema.places import part_of
 from sequester.tasks import find_metric
 
 _WEIGHTS = {
@@ -86,11 +88,16 @@ def claim(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
     scale = Scale(criterion["metric"], criterion["difference"])
     above, below = criterion["above"], criterion["below"]
     place = "the pooled cohorts" if criterion["set"] == "external" else criterion["set"]
-    subject = f"{view.label(criterion['metric'], with_period=not of_earlier_plan)} in {place}"
+    where = criterion.get("where", {})
+    subject = f"{measure_of(view, criterion, of_earlier_plan=of_earlier_plan)} in {place}"
+    subject += "".join(
+        f" where {key} is {level}" for key, level in where.get("subgroup", {}).items()
+    )
     remark = margin_of(criterion) or _of_sign(criterion)
     margin = f" ({remark})" if remark else ""
     if criterion["difference"]:
         against = "the comparator" if of_earlier_plan else view.evaluation["against"]
+        against = where.get("against", against)
         if (above, below) in ((0, None), (None, 0)) and not remark:
             return f"{subject} {'higher' if below is None else 'lower'} than that of {against}"
         subject = f"{subject}, minus that of {against},"
@@ -98,6 +105,23 @@ def claim(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
         return f"{subject} between {scale.bound(above)} and {scale.bound(below)}{margin}"
     side, bound = ("above", above) if below is None else ("below", below)
     return f"{subject} {side} {scale.bound(bound)}{margin}"
+
+
+def measure_of(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
+    """Name a criterion's metric with its class, its horizon and, of several, its threshold."""
+    where, name = criterion.get("where", {}), criterion["metric"]
+    if "class" in where:
+        known = view.task.class_metrics.get(name)
+        return f"{name if known is None else known.label} of class {where['class']}"
+    text = view.label(name, with_period=False)
+    if "horizon" in where or not of_earlier_plan:
+        outcome = view.plan["outcome"] | {key: where[key] for key in where if key == "horizon"}
+        text = f"{text} {view.layout.period(outcome, name)}".strip()
+    threshold = where.get("threshold")
+    metric = view.metrics.get(name)
+    if listed(view, "threshold") and not of_earlier_plan and metric and "threshold" in metric.needs:
+        threshold = view.evaluation["threshold"] if threshold is None else threshold
+    return f"{text} at threshold {threshold:.6g}" if isinstance(threshold, float) else text
 
 
 def _of_sign(criterion: Json) -> str:
@@ -131,11 +155,18 @@ def judgement(criterion: Json) -> str:
 def _result(view: View, criterion: Json) -> str:
     each = view.sets.get(criterion["set"])
     if each is None:
-        return "The set has no results."
+        is_awaited = criterion["set"] in ("external", *view.plan["data"].get("awaited", ()))
+        return "Its data has yet to arrive." if is_awaited else "The set has no results."
     if criterion["met"] is None:
         waits = view.is_waiting(each.name)
         return "The set waits for the custodian." if waits else "The set is sealed."
     sentences = [judgement(criterion)]
+    if where := criterion.get("where"):
+        part = part_of(each.results, where)
+        size = part["against"].get("n") if criterion["difference"] and "against" in part else None
+        if (n := size or part.get("n")) not in (None, each.results["n"]):
+            sentences.append(f"It rests on n = {n:,}.")
+        return " ".join([*sentences, *_before(view, criterion)])
     if criterion["metric"] == "net_benefit" and not criterion["difference"]:
         sentences.append(beside_net_benefit(each))
     if (
@@ -144,11 +175,14 @@ def _result(view: View, criterion: Json) -> str:
         and each.n_compared not in (None, each.results["n"])
     ):
         sentences.append(f"Both scored {each.n_compared:,} of the {each.results['n']:,} cases.")
-    sentences += [
+    return " ".join(filter(None, [*sentences, *_before(view, criterion)]))
+
+
+def _before(view: View, criterion: Json) -> list[str]:
+    return [
         f"{name.capitalize()}, {outcome_of(was)}: {_telling_scale(was).text(was)}."
         for name, was in as_judged_before(view, criterion)
     ]
-    return " ".join(filter(None, sentences))
 
 
 def _telling_scale(criterion: Json) -> Scale:

@@ -13,11 +13,13 @@ from sequester.report.amendments import (
     earlier_questions,
     replaced_a_missed_goal,
 )
-from sequester.report.blocks import Forest, Mark
-from sequester.report.forests import difference_forest, forest_of, set_marks
-from sequester.report.goals import margin_of, tag_of
-from sequester.report.numbers import joined
+from sequester.report.blocks import Cell, Forest, Mark
+from sequester.report.forests import difference_forest, forest_of, mark, set_marks
+from sequester.report.goals import margin_of, measure_of, tag_of
+from sequester.report.numbers import Scale, joined
+from sequester.report.variants import listed, view_of
 from sequester.report.view import View
+from sequester.schema.places import entry_in, part_of, variant_in
 
 _STANDINGS = {
     "pre-specified": "registered before any recorded look at these cases",
@@ -40,11 +42,12 @@ def question(view: View) -> str:
     """Return the plan's question, or word one from the plan."""
     if asked := view.plan["study"]["question"]:
         return str(asked)
-    against = view.evaluation["against"]
-    verb = "how does it compare with" if any(map(margin_of, view.criteria)) else "does it beat"
+    rivals = [*filter(None, [view.evaluation["against"]]), *listed(view, "against")]
+    verb = "how does it compare with" if any(map(margin_of, view.all_criteria)) else "does it beat"
+    compared = f", and {verb} {joined(f'“{name}”' for name in rivals)}" if rivals else ""
     return (
         f"How well does the model “{view.evaluation['model']}” predict {outcome(view)} in cases "
-        f"that it has not seen{f', and {verb} “{against}”' if against else ''}?"
+        f"that it has not seen{compared}?"
     )
 
 
@@ -56,6 +59,10 @@ def outcome(view: View) -> str:
 def verdict(view: View) -> Verdict:
     """Answer by the primary goal, and say what changed after the look."""
     answer = _answer(view)
+    if made_up := view.summary.get("made_up"):
+        headline = f"A rehearsal: the outcomes in {listing(made_up)} are made up."
+        detail = f"They show the report's form, and foretell nothing. With them: {answer.headline}"
+        return Verdict(headline, detail, "doubtful")
     changes = list(_changes_since_the_look(view))
     tone = "doubtful" if changes and answer.tone == "good" else answer.tone
     return Verdict(" ".join([answer.headline, *changes]), answer.detail, tone)
@@ -77,7 +84,7 @@ def _answer(view: View) -> Verdict:
     primary = view.primary_goal
     if primary is None:
         detail = "The results describe the model, and pass or fail nothing."
-        alone = " alone" if any(each["set"] != "validation" for each in view.criteria) else ""
+        alone = " alone" if any(each["set"] != "validation" for each in view.all_criteria) else ""
         return Verdict(f"No goal was set on held-out data{alone}.", detail, "neutral")
     others = _other_goals([goal for goal in view.summary["goals"] if goal is not primary])
     tag = tag_of(view, primary)
@@ -181,6 +188,10 @@ def ways_on(view: View) -> list[str]:
 def main_forest(view: View) -> Forest:
     """Plot what the primary goal judges, or else the leading metric, over the sets."""
     primary = view.primary_goal
+    if primary and (where := primary["criteria"][0].get("where")):
+        if variant := variant_in(where):
+            return main_forest(view_of(view, variant))
+        return _forest_of_part(view, primary["criteria"][0])
     metric, difference = view.lead, False
     if primary:
         metric, difference = (primary["criteria"][0][key] for key in ("metric", "difference"))
@@ -196,10 +207,36 @@ def main_forest(view: View) -> Forest:
     if difference:
         forest = difference_forest(view, metric, rows)
     else:
-        forest = forest_of(view, metric, rows, f"{view.label(metric)} in each set")
+        forest = forest_of(
+            view, metric, rows, f"{measure_of(view, {'metric': metric})} in each set"
+        )
     notes = [*(forest.notes or [view.metrics[metric].meaning])]
     notes += ["An upright bar marks a goal." if bounds else ""]
     return replace(forest, notes=[" ".join(notes).strip()])
+
+
+def _forest_of_part(view: View, asked: Json) -> Forest:
+    """Plot a subgroup's or a class's value over the sets."""
+    where, name, difference = asked["where"], asked["metric"], asked["difference"]
+    rows: list[Mark | str] = []
+    for each in (each for each in view.sets.values() if each.name != "external"):
+        row = Mark(each.label(), Cell("", "sealed"))
+        if each.is_open:
+            label = each.label(f"n = {part_of(each.results, where).get('n', 0):,}")
+            entry = entry_in(each.results, where, name, difference=difference)
+            row = mark(label, entry, Scale(name, difference), shape=each.shape)
+        limits = [asked[side] for side in ("above", "below") if asked[side] is not None]
+        rows.append(replace(row, goals=limits if each.name == asked["set"] else ()))
+    title = measure_of(view, asked)
+    title += "".join(f" where {key} is {level}" for key, level in where.get("subgroup", {}).items())
+    title += f", minus that of {view.evaluation['against']}" if difference else ""
+    return Forest(
+        f"{title}, with {view.level} intervals",
+        rows,
+        reference=0 if difference else None,
+        percent=Scale(name).is_percent,
+        notes=["An upright bar marks a goal."],
+    )
 
 
 def call_for_caution(phrases: list[str]) -> str:

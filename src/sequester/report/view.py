@@ -1,6 +1,6 @@
 """The summary as the report reads it: each set with its name, colour and standing."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import takewhile
@@ -13,6 +13,7 @@ from sequester.report.layout import Layout
 from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style
 from sequester.report.two_scores import CALIBRATION_METRICS, are_decisions, without_calibration
 from sequester.schema.results import Curve, Group, OpenSet, SetResults
+from sequester.tables.bands import band_names
 from sequester.tasks import find_metric, get_task
 
 
@@ -123,7 +124,11 @@ class View:
         self.metrics = self.task.metrics
         self.lead = self.task.headline[0]
         """The metric that summaries lead with, where no goal names another."""
-        self.criteria: list[Json] = [each for goal in summary["goals"] for each in goal["criteria"]]
+        self.all_criteria: list[Json] = [
+            one for goal in summary["goals"] for one in goal["criteria"]
+        ]
+        self.criteria = [each for each in self.all_criteria if not each.get("where")]
+        """Those that are judged on the main results, and not on a variant, subgroup or class."""
         self.custody: Json | None = summary.get("custody")
         self.level = f"{100 * self.plan['intervals']['level']:g}%"
 
@@ -161,7 +166,7 @@ class View:
 
     @property
     def _has_pooled_goal(self) -> bool:
-        return any(each["set"] == "external" for each in self.criteria)
+        return any(each["set"] == "external" for each in self.all_criteria)
 
     @cached_property
     def headline(self) -> list[str]:
@@ -244,6 +249,14 @@ class View:
         known = self.metrics.get(metric) or find_metric(metric)
         period = self.layout.period(self.plan["outcome"], metric) if with_period else ""
         return metric if known is None else f"{known.label} {period}".strip()
+
+    def level_order(self, column: str, levels: Iterable[str]) -> list[str]:
+        """Put bands in rising order, and leave other levels as they are."""
+        cut = (
+            each["cuts"] for each in self.evaluation.get("bands", ()) if each["column"] == column
+        )
+        names = [name for cuts in cut for name in band_names(cuts)]
+        return sorted(levels, key=lambda level: (*names, level).index(level))
 
     def noun(self, metric: str) -> str:
         """Name a metric in the middle of a sentence."""

@@ -37,8 +37,9 @@ class Side:
 def read_side(study: Revision, *, may_rebuild: bool) -> Side:
     """Gather a side. It needs no held-out label, and records nothing."""
     plan = study.plan
+    study.plan = _with_evaluation(plan, further_comparators=[], further_against_thresholds=[])
     if not _has_rows_of_comparator(plan):
-        study.plan = _with_evaluation(plan, against=None, against_threshold=None)
+        study.plan = _with_evaluation(study.plan, against=None, against_threshold=None)
     try:
         study.fetch(["models", "data/features", "data/labels/development", "data/predictions"])
         has_sets = _has_current_sets(study)
@@ -65,7 +66,7 @@ def read_side(study: Revision, *, may_rebuild: bool) -> Side:
 
 def _has_rows_of_comparator(plan: Plan) -> bool:
     """A model from elsewhere is validated on the rows that a trained comparator is validated on."""
-    return [plan.models[name].is_trained for name in plan.evaluation.models] == [False, True]
+    return [plan.models[name].is_trained for name in plan.evaluation.pair] == [False, True]
 
 
 def _with_evaluation(plan: Plan, **changes: object) -> Plan:

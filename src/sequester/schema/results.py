@@ -176,6 +176,26 @@ class Assessment(Group, TaskDetails):
     warnings: NotRequired[list[CodedWarning]]
 
 
+Where = TypedDict(
+    "Where",
+    {
+        "against": str,
+        "threshold": float,
+        "horizon": float,
+        "subgroup": dict[str, str],
+        "class": str,
+    },
+    total=False,
+)
+"""What sets a value apart from the main results."""
+
+
+class VariantResults(Assessment):
+    """The results with a further comparator, threshold or horizon."""
+
+    where: Where
+
+
 class JudgedCriterion(TypedDict):
     """One bound of a goal, and the limits that it was judged on."""
 
@@ -191,6 +211,7 @@ class JudgedCriterion(TypedDict):
     high: float | None
     method: str | None
     reason: str | None
+    where: NotRequired[Where]
     standing: NotRequired[Standing | None]
 
 
@@ -233,6 +254,7 @@ class StageResults(Assessment, total=False):
     """What a stage computes for one set, and what the ledger records of a held-out one."""
 
     curves: dict[str, Curve]
+    variants: list[VariantResults]
     goals: list[JudgedCriterion]
     diagnosis: dict[str, dict[str, Any]]
     description: Description

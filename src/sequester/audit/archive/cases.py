@@ -9,6 +9,7 @@ from sequester.report import write_report
 from sequester.study.evaluation.summary import run_summary
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.look import release
+from sequester.study.models.horizons import values_at
 from sequester.study.sets.outcomes import outcome_in, reader_of
 from sequester.study.sets.sources import identity_columns, outcome_columns
 from sequester.study.study import Study
@@ -54,8 +55,10 @@ def _table(current: CurrentState, name: str, labels: Table) -> bytes:
         for key in keys
     ]
     for model in plan.evaluation.models:
-        values = current.predictions.values(model, name)
-        parts = reader_of(plan).exported(values, outcome_in(plan, stored.manifest.classes))
-        columns += [(f"{model}_{part}", cells) for part, cells in parts.items()]
+        for horizon in (None, *plan.outcome.further_horizons):
+            values = values_at(plan.outcome, current.predictions.values(model, name), horizon)
+            parts = reader_of(plan).exported(values, outcome_in(plan, stored.manifest.classes))
+            suffix = "" if horizon is None else f"_at_{horizon:.12g}"
+            columns += [(f"{model}_{part}{suffix}", cells) for part, cells in parts.items()]
     header, cells_by_column = zip(*columns, strict=True)
     return csv_file(header, zip(*cells_by_column, strict=True))

@@ -71,10 +71,10 @@ def calibration(colour: str, curves: Json, labels: tuple[str, str], axes: Axes) 
         predicted, observed, low, high = _columns(groups, *keys)
         axes.vlines(predicted, low, high, color=colour, linewidth=0.7, alpha=0.7)
         axes.plot(predicted, observed, "o", color=colour, markersize=4, markerfacecolor="white")
-    _zoom_to_rare_risks(axes, [*(smooth or ()), *(groups or ())])
+    zoom_to_rare_risks(axes, [*(smooth or ()), *(groups or ())])
 
 
-def _zoom_to_rare_risks(axes: Axes, points: Points) -> None:
+def zoom_to_rare_risks(axes: Axes, points: Points) -> None:
     values = [point.get(key) or 0 for point in points for key in ("predicted", "observed")]
     top = next((top for top in (0.02, 0.04, 0.1, 0.2, 0.4) if max(values) <= 0.9 * top), None)
     if top is not None:

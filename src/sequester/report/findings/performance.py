@@ -247,11 +247,10 @@ def _would_miss(criterion: Json, worst: Mapping[str, Any]) -> bool:
 
 def reversed_goals(view: View) -> Iterator[Finding]:
     """A goal that a worse model would meet more easily."""
-    for asked in view.criteria:
+    for asked in view.all_criteria:
         name = asked["metric"]
-        if why := view.metrics[name].wrong_side(
-            asked["above"], asked["below"], asked["difference"]
-        ):
+        metrics = view.task.class_metrics if "class" in asked.get("where", ()) else view.metrics
+        if why := metrics[name].wrong_side(asked["above"], asked["below"], asked["difference"]):
             text = f"Goal {asked['goal']} is about {view.noun(name)}, {why.replace('`', '')}"
             yield Finding("goal_reversed", serious_if(bool(asked["met"])), asked["set"], text)
 

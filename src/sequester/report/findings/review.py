@@ -1,10 +1,11 @@
 """Running every rule, and putting what they find in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sequester.errors import listing
 from sequester.report.findings import comparator, conduct, performance, transfer
 from sequester.report.findings.catalogue import KINDS, Finding, Kind, Severity
+from sequester.report.variants import further_views, listed
 from sequester.report.view import View
 
 _RULES = (*conduct.RULES, *comparator.RULES, *performance.RULES, *transfer.RULES)
@@ -63,6 +64,26 @@ def review(view: View) -> list[Topic]:
     ]
     for study_rule in (*_STUDY_RULES, *view.layout.study_rules):
         found += study_rule(view)
+    found += _of_variants(view, found)
     found.sort(key=lambda each: (each.severity, list(KINDS).index(each.code), -each.size))
     codes = dict.fromkeys(each.code for each in found)
     return [Topic(code, [each for each in found if each.code == code]) for code in codes]
+
+
+def _of_variants(view: View, known: list[Finding]) -> list[Finding]:
+    """Apply the rules that a further comparator, threshold or horizon could answer otherwise."""
+    rules = {
+        "against": ((comparator.differences, comparator.fewer_compared), ""),
+        "threshold": ((performance.net_benefit,), "At threshold {:.6g}: "),
+        "horizon": ((comparator.differences, *view.layout.rules), "At time {:.10g}: "),
+    }
+    texts = {finding.text for finding in known}
+    return [
+        replace(finding, text=start.format(item) + finding.text)
+        for key, (own_rules, start) in rules.items()
+        for item, own in zip(listed(view, key), further_views(view, key), strict=True)
+        for each in own.looked or own.observed
+        for rule in own_rules
+        for finding in rule(own, each)
+        if finding.text not in texts
+    ]

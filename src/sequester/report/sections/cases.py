@@ -70,7 +70,9 @@ def _flow_notes(view: View) -> Iterator[str]:
             yield f"{each.name} is sealed. {each.reason}"
     if "validation" in view.sets:
         yield "Validation counts each development case at most once."
-    if rule := view.evaluation["combine"]:
+    if by := view.evaluation.get("combine_by"):
+        yield f"Rows were combined by subject and {by}, so later columns count those units."
+    elif rule := view.evaluation["combine"]:
         yield f"A subject's rows were combined by their {rule}, so later columns count subjects."
     if withheld := view.summary["flow"]["withheld"]:
         yield f"Withheld from every set: {counted(withheld, 'row')} added since the freeze."
@@ -86,7 +88,8 @@ def _cohort_table(view: View, sets: Sequence[SetView]) -> ReportTable:
         rows += _feature_rows(name, [features.get(name, {}) for features in by_set])
     notes = ["Median (quartiles), or count (share of the values that are present)."]
     if view.evaluation["combine"]:
-        notes.append("Each subject is described by its first row.")
+        unit = view.evaluation.get("combine_by") or "subject"
+        notes.append(f"Each {unit} is described by its first row.")
     if len(names) > MOST_FEATURES:
         notes.append(
             f"{MOST_FEATURES} of {len(names):,} columns are shown; results.json describes all."

@@ -98,8 +98,10 @@ def subgroups(view: View) -> Iterator[Block]:
         name for each in view.open for name in each.results.get("subgroups", ())
     )
     if columns:
+        is_asked = any("subgroup" in each.get("where", ()) for each in view.all_criteria)
+        unless = " that no goal names" if is_asked else ""
         yield Paragraph(
-            "Subgroup results are descriptive, and not adjusted for multiplicity. "
+            f"Subgroup results{unless} are descriptive, and not adjusted for multiplicity. "
             "Overlapping intervals do not show that two groups fare alike."
         )
     for column in columns:
@@ -119,7 +121,8 @@ def _subgroup_table(view: View, column: str) -> ReportTable:
     entries: list[tuple[str, str, Mapping[str, Any]]] = []
     for each, levels in by_set:
         rows += [[each.label()]] if levels else []
-        for level, results in levels.items():
+        for level in view.level_order(column, levels):
+            results = levels[level]
             cells = [Scale(name).cell(results["metrics"].get(name)) for name in names]
             counts = [outcomes(results) for _ in counted_as]
             rows.append([Cell(level, f"n = {results['n']:,}"), *counts, *cells])

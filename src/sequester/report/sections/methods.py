@@ -11,6 +11,7 @@ from sequester.report.findings.conduct import earlier_uses
 from sequester.report.goals import claim
 from sequester.report.numbers import joined, percent
 from sequester.report.overview import outcome
+from sequester.report.variants import listed
 from sequester.report.versions import as_an_update
 from sequester.report.view import SetView, View, is_trained_here
 
@@ -69,6 +70,15 @@ def _data(view: View) -> Iterator[str]:
         yield f"The external {subject} {joined(cohorts)}."
     if withheld := view.summary["flow"]["withheld"]:
         yield f"No set held the {counted(withheld, 'row')} added after the freeze."
+    if awaited := plan["data"].get("awaited"):
+        yield f"The plan also declared {joined(awaited)}, whose data had yet to arrive."
+    for key, noun in (("threshold", "threshold"), ("horizon", "time")):
+        if items := listed(view, key):
+            yield f"Results were also given at {noun} {joined(f'{each:.10g}' for each in items)}."
+    if by := view.evaluation.get("combine_by"):
+        rule = view.evaluation["combine"]
+        yield f"The rows of each subject's {by} were combined by their {rule}, to give one case."
+        return
     if (rule := view.evaluation["combine"]) and view.task.combines_same_rows:
         yield (
             f"Each subject's outcomes and predictions were each combined by their {rule}, over "
@@ -105,6 +115,8 @@ def _models(view: View) -> Iterator[str]:
     for role, key in (("model", "model"), ("comparator", "against")):
         if name := view.evaluation[key]:
             yield f"The {role}, {name}, {_recipe(view.plan['models'][name])}."
+    for name in listed(view, "against"):
+        yield f"A further comparator, {name}, {_recipe(view.plan['models'][name])}."
     changed = [
         each.name for each in view.looked if (view.look_of(each) or {}).get("comparator_change")
     ]
@@ -115,6 +127,11 @@ def _models(view: View) -> Iterator[str]:
 def _recipe(model: Json) -> str:
     if registration := model.get("registration"):
         return f"was the version of registration {registration[:8]}, with its very predictions"
+    if equation := model.get("equation"):
+        text = f"was an equation with the linear predictor {equation['linear_predictor'].strip()}"
+        if risks := equation["baseline_risk"]:
+            return f"{text}, and a baseline risk of {joined(f'{each:g}' for each in risks)}"
+        return text if equation["link"] == "identity" else f"{text}, and a {equation['link']} link"
     if model["predictions"] or model.get("in_data"):
         return "was made elsewhere, and its predictions were supplied"
     if not model["estimator"]:
@@ -261,7 +278,9 @@ def _analyses(view: View) -> Iterator[str]:
     if columns := dict.fromkeys(
         name for each in sets for name in each.results.get("subgroups", ())
     ):
-        yield f"Results were also estimated by {joined(columns)}, descriptively."
+        is_asked = any("subgroup" in each.get("where", ()) for each in view.all_criteria)
+        how = "descriptively but for the goals" if is_asked else "descriptively"
+        yield f"Results were also estimated by {joined(columns)}, {how}."
     if any(each.diagnosis("confounder").get("within") for each in sets):
         yield f"Performance was also estimated within levels of {view.evaluation['confounder']}."
     if targets := view.evaluation["target_population"]:
@@ -292,7 +311,7 @@ def _goals(view: View) -> Iterator[str]:
     yield f"Goals {verb} on the confidence limit: {'; '.join(goals)}."
     if len(goals) > 1:
         yield "They count in that order, until one is not met or is post hoc."
-    if any(each["set"] == "validation" for each in view.criteria):
+    if any(each["set"] == "validation" for each in view.all_criteria):
         yield "A goal on development data is only descriptive."
     for outcome_word, words in (("pending", "Not yet judged"), ("not evaluable", "Not evaluable")):
         numbers = [

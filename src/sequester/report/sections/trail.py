@@ -101,7 +101,8 @@ def _recorded(view: View, look: Json) -> Cell:
 
 def _adds(goal: Json, shown: str) -> bool:
     """Tell whether a goal was judged on another number than the one that is shown."""
-    return goal["estimate"] is not None and (goal["difference"] or goal["metric"] != shown)
+    is_other = goal["difference"] or goal["metric"] != shown or "where" in goal
+    return goal["estimate"] is not None and is_other
 
 
 def _when(event: Json) -> Cell:

@@ -1,11 +1,14 @@
 """Judging goals on confidence limits, in their listed order."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from sequester.files import Json
 from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
-from sequester.schema.results import Assessment, JudgedCriterion, SetResults
+from sequester.plan.variants import where_of
+from sequester.schema.places import entry_in
+from sequester.schema.results import Assessment, JudgedCriterion, MetricEntry, SetResults
 
 NOT_EVALUABLE = "not evaluable"
 
@@ -13,19 +16,22 @@ NOT_EVALUABLE = "not evaluable"
 def judge_set(plan: Plan, name: str, results: Assessment) -> list[JudgedCriterion]:
     """Judge the criteria that concern one set."""
     return [
-        _judged(position, criterion, results)
+        _judged(plan, position, criterion, results)
         for position, criterion in plan.evaluation.criteria
         if criterion.set == name
     ]
 
 
-def _judged(position: int, criterion: Criterion, results: Assessment) -> JudgedCriterion:
-    metrics = results.get("difference", {}) if criterion.difference else results["metrics"]
-    metric = metrics.get(criterion.metric)
+def _judged(
+    plan: Plan, position: int, criterion: Criterion, results: Assessment
+) -> JudgedCriterion:
+    where, difference = where_of(plan, criterion), criterion.difference
+    entry = entry_in(results, where, criterion.metric, difference=difference)
+    metric = cast(MetricEntry, entry) if entry else None
     low, high = (None, None) if metric is None else (metric["low"], metric["high"])
     clears_above = criterion.above is None or (low is not None and low > criterion.above)
     clears_below = criterion.below is None or (high is not None and high < criterion.below)
-    return _unjudged(position, criterion) | {
+    return _unjudged(plan, position, criterion) | {
         "estimate": None if metric is None else metric["estimate"],
         "low": low,
         "high": high,
@@ -38,8 +44,8 @@ def _judged(position: int, criterion: Criterion, results: Assessment) -> JudgedC
     }
 
 
-def _unjudged(position: int, criterion: Criterion) -> JudgedCriterion:
-    return {
+def _unjudged(plan: Plan, position: int, criterion: Criterion) -> JudgedCriterion:
+    asked: JudgedCriterion = {
         "goal": position,
         "set": criterion.set,
         "metric": criterion.metric,
@@ -53,6 +59,8 @@ def _unjudged(position: int, criterion: Criterion) -> JudgedCriterion:
         "reason": None,
         "met": None,
     }
+    where = where_of(plan, criterion)
+    return asked | {"where": where} if where else asked
 
 
 def verdicts(plan: Plan, sets: Mapping[str, SetResults]) -> list[Json]:
@@ -66,7 +74,7 @@ def verdicts(plan: Plan, sets: Mapping[str, SetResults]) -> list[Json]:
     judged, gate = [], "primary"
     for position in range(1, len(plan.evaluation.goals) + 1):
         criteria = [
-            _with_result(position, criterion, sets.get(criterion.set))
+            _with_result(plan, position, criterion, sets.get(criterion.set))
             for its_position, criterion in plan.evaluation.criteria
             if its_position == position
         ]
@@ -106,8 +114,8 @@ def _has_limits(criterion: JudgedCriterion) -> bool:
 
 
 def _with_result(
-    position: int, criterion: Criterion, results: SetResults | None
+    plan: Plan, position: int, criterion: Criterion, results: SetResults | None
 ) -> JudgedCriterion:
     if results is None or results["state"] != "open":
-        return _unjudged(position, criterion) | {"standing": None}
-    return _judged(position, criterion, results) | {"standing": results.get("standing")}
+        return _unjudged(plan, position, criterion) | {"standing": None}
+    return _judged(plan, position, criterion, results) | {"standing": results.get("standing")}

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from functools import partial
 
 from sequester.analysis.generalisation.description import describe
-from sequester.errors import counted
-from sequester.limits import FEWEST_IN_LEVEL
 from sequester.plan.plan import Plan
+from sequester.plan.variants import MAIN, further_variants
 from sequester.schema.entries import PooledBody
+from sequester.schema.places import part_of
 from sequester.schema.results import (
-    Assessment,
     OpenSet,
     SetResults,
     StageResults,
@@ -19,11 +18,12 @@ from sequester.schema.results import (
 )
 from sequester.schema.validation import validated
 from sequester.study.evaluation.goals import judge_set
-from sequester.study.evaluation.measures import add_warning, by_earlier_use, estimates, full_results
+from sequester.study.evaluation.measures import by_earlier_use, estimates, full_results
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.look import Opened, look_at
 from sequester.study.gate.signed import signed_result
 from sequester.study.models.combining import units
+from sequester.study.models.horizons import truth_at
 from sequester.study.study import Study
 from sequester.trail.records.history import History
 from sequester.trail.records.registration import COHORT_LIST
@@ -43,49 +43,45 @@ def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, SetResult
 
 def evaluated(current: CurrentState, name: str, *, stage: str) -> SetResults:
     """Evaluate a set whose labels are at hand, if a registration opens it."""
-    return look_at(current, name, stage=stage, compute=partial(_compute, current, name, stage))
+    return look_at(current, name, stage=stage, compute=partial(computed, current, name, stage))
 
 
 def replayed(current: CurrentState, name: str, *, stage: str) -> SetResults:
     """Evaluate a set again under its registration. This is never a first look."""
-    compute = partial(_compute, current, name, stage)
+    compute = partial(computed, current, name, stage)
     return look_at(current, name, stage=stage, compute=compute, replay_only=True)
 
 
-def _compute(current: CurrentState, name: str, stage: str, opened: Opened) -> StageResults:
+def computed(current: CurrentState, name: str, stage: str, opened: Opened) -> StageResults:
+    """Return what a stage says of a set whose outcomes are given."""
     plan = current.study.plan
-    cases = units(opened.truth, opened.scored, plan.evaluation.combine)
+    variants = {
+        variant: units(truth_at(opened.truth, variant.horizon), scored, plan.evaluation.combine)
+        for variant, scored in opened.scored.items()
+    }
+    cases = variants[MAIN]
     if stage == "evaluate":
-        return estimates(cases, plan, name=name, hide_cases=plan.data.withhold is not None)
+        return estimates(
+            variants,
+            plan,
+            name=name,
+            hide_cases=plan.data.withhold is not None,
+            with_comparators=not opened.is_released,
+        )
     development = None
     if current.development.models:
-        development = current.development.resubstitution(list(opened.scored.features.columns))
-    results = full_results(cases, plan, name=name, development=development)
-    _withhold_small_subgroups(results)
+        development = current.development.resubstitution(list(cases.scored.features.columns))
+    results = full_results(variants, plan, name=name, development=development)
     return results | {
         "description": describe(cases.scored.features),
         "reuse": by_earlier_use(cases, plan, opened.earlier_use, name=name),
     }
 
 
-def _withhold_small_subgroups(results: Assessment) -> None:
-    """A result for so few cases would all but put their rows in the ledger, for good."""
-    for column, levels in results.get("subgroups", {}).items():
-        small = [name for name, level in levels.items() if level["n"] < FEWEST_IN_LEVEL]
-        for name in small:
-            del levels[name]
-        if small:
-            message = (
-                f"{counted(len(small), 'subgroup')} of {column} with fewer than "
-                f"{FEWEST_IN_LEVEL} cases went unreported, to keep single cases private."
-            )
-            add_warning(results, "small_subgroups_withheld", message)
-
-
 def _pooled(study: Study, sets: dict[str, SetResults]) -> SetResults:
     """Pool the cohorts only when all are open, so that nobody can pick among them."""
     cohorts = open_sets(sets)
-    if sealed := [name for name in sets if name not in cohorts]:
+    if sealed := [name for name in (*sets, *study.plan.data.awaited) if name not in cohorts]:
         return {"state": "sealed", "reason": f"Pooling waits for {', '.join(sealed)}."}
 
     results = pooled_results(study.plan, cohorts)
@@ -111,6 +107,10 @@ def pooled_results(plan: Plan, cohorts: Mapping[str, OpenSet]) -> StageResults:
     from sequester.analysis.generalisation.cohorts import pool_cohorts
 
     pooled = pool_cohorts(cohorts, task=plan.task, level=plan.intervals.level)
+    for variant in further_variants(plan):
+        parts = {name: part_of(each, variant.where) for name, each in cohorts.items()}
+        own = pool_cohorts(parts, task=plan.task, level=plan.intervals.level)
+        pooled.setdefault("variants", []).append(own | {"where": variant.where})
     results = validated(pooled, StageResults)
     return results | {"goals": judge_set(plan, "external", results)}
 

@@ -1,17 +1,21 @@
 """What each stage computes for one set. The same code serves validation and held-out sets."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 import pandas as pd
 
-from sequester.analysis.inputs import Settings
+from sequester.analysis.inputs import Prediction, Settings
 from sequester.errors import counted
 from sequester.files import Json
+from sequester.limits import FEWEST_IN_LEVEL
 from sequester.plan.plan import Plan
+from sequester.plan.variants import MAIN, Variant, models_of, variant_of
 from sequester.progress import progress_bar
-from sequester.schema.results import Assessment, EarlierUse, StageResults
+from sequester.schema.places import SHARED_CURVES, curve_name
+from sequester.schema.results import Assessment, Curve, EarlierUse, StageResults, VariantResults
 from sequester.study.evaluation.goals import judge_set
 from sequester.study.models.combining import Units
 from sequester.tables import canonical, column_key
@@ -43,22 +47,54 @@ def assessed(cases: Units, settings: Settings, *, name: str, in_full: bool = Fal
     return cast(StageResults, results)
 
 
-def estimates(cases: Units, plan: Plan, *, name: str, hide_cases: bool = False) -> StageResults:
+def estimates(
+    variants: Mapping[Variant, Units],
+    plan: Plan,
+    *,
+    name: str,
+    hide_cases: bool = False,
+    with_comparators: bool = True,
+) -> StageResults:
     """Return point estimates and curves, for the `evaluate` stage.
 
     `hide_cases` is for readers who know each case's prediction, and must not learn its outcome.
     """
     from sequester.analysis.curves import curves, pooled_in_groups
 
-    results = assessed(cases, replace(settings_of(plan), method="none"), name=name)
-    model = pooled_in_groups(cases.truth, cases.scored.model) if hide_cases else cases.scored.model
-    drawn = curves(cases.truth, model, level=plan.intervals.level, subject=cases.scored.subject)
-    return results | {"curves": drawn}
+    def drawn(cases: Units, model: Prediction) -> dict[str, Curve]:
+        model = pooled_in_groups(cases.truth, model) if hide_cases else model
+        return curves(cases.truth, model, level=plan.intervals.level, subject=cases.scored.subject)
+
+    main = variants[MAIN]
+    results = assessed(main, replace(settings_of(plan), method="none"), name=name)
+    found = drawn(main, main.scored.model)
+    for variant, cases in variants.items():
+        if variant.where.keys() == {"horizon"}:
+            own = drawn(cases, cases.scored.model)
+            found |= {curve_name(key, horizon=variant.horizon): own[key] for key in own}
+        # Where groups of two models' cases overlap, their counts could tell single outcomes.
+        elif variant.where.keys() <= {"against"} and with_comparators and not hide_cases:
+            own = {} if cases.scored.against is None else drawn(cases, cases.scored.against)
+            against = models_of(plan, variant)[-1]
+            found |= {
+                curve_name(key, against=against): own[key] for key in own if key in SHARED_CURVES
+            }
+    return results | {"curves": found}
 
 
-def full_results(cases: Units, plan: Plan, *, name: str, development: Units | None) -> StageResults:
+def full_results(
+    variants: Mapping[Variant, Units], plan: Plan, *, name: str, development: Units | None
+) -> StageResults:
     """Return all that the `bootstrap_ci` stage says of a set."""
+    cases, *_ = variants.values()
     results = assessed(cases, settings_of(plan), name=name, in_full=True)
+    for variant, own in list(variants.items())[1:]:
+        further = _of_variant(own, plan, variant, name=name)
+        results.setdefault("variants", []).append(
+            cast(VariantResults, further | {"where": variant.where})
+        )
+    for part in (results, *results.get("variants", ())) if name != "validation" else ():
+        _withhold_small_subgroups(part)
     if plan.task.default_threshold is not None and cases.scored.model.threshold is None:
         message = "Some scores lie outside 0 to 1; set evaluation.threshold to judge decisions."
         add_warning(results, "no_threshold", message)
@@ -66,15 +102,35 @@ def full_results(cases: Units, plan: Plan, *, name: str, development: Units | No
         message = f"In {column}, a whole number with and without a final .0 is one group."
         add_warning(results, "groups_merged", message)
     if cases.mixed_outcomes:
-        fate = plan.task.mixed_outcomes
-        message = (
-            f"The rows of {counted(cases.mixed_outcomes, 'subject')} differ in outcome and {fate}."
-        )
+        mixed = counted(cases.mixed_outcomes, "subject" if cases.scored.unit is None else "unit")
+        message = f"The rows of {mixed} differ in outcome and {plan.task.mixed_outcomes}."
         add_warning(results, "mixed_outcomes", message)
     return results | {
         "goals": judge_set(plan, name, results),
         "diagnosis": _diagnosis(cases, plan, development),
     }
+
+
+def _of_variant(cases: Units, plan: Plan, variant: Variant, *, name: str) -> Json:
+    """Subgroups are assessed again only where a goal asks for one."""
+    goals = [each for _, each in plan.evaluation.criteria if variant_of(plan, each) == variant]
+    if not any(each.subgroup for each in goals):
+        cases = replace(cases, scored=replace(cases.scored, subgroups={}))
+    return dict(assessed(cases, settings_of(plan), name=name, in_full=True))
+
+
+def _withhold_small_subgroups(results: Assessment) -> None:
+    """A result for so few cases would all but put their rows in the ledger, for good."""
+    for column, levels in results.get("subgroups", {}).items():
+        small = [name for name, level in levels.items() if level["n"] < FEWEST_IN_LEVEL]
+        for name in small:
+            del levels[name]
+        if small:
+            message = (
+                f"{counted(len(small), 'subgroup')} of {column} with fewer than "
+                f"{FEWEST_IN_LEVEL} cases went unreported, to keep single cases private."
+            )
+            add_warning(results, "small_subgroups_withheld", message)
 
 
 def add_warning(results: Assessment, code: str, message: str) -> None:

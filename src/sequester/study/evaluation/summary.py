@@ -64,10 +64,8 @@ def summarise(study: Study, history: History) -> Json:
     standing, corrected = standings(history), corrections(history)
     return {
         "plan": json.loads(plan.model_dump_json(by_alias=True, exclude={"compute"})),
-        "sets": sets,
+        **conclusions(plan, sets),
         "curves": {name: drawn for by_set in curves for name, drawn in by_set.items()},
-        "goals": verdicts(plan, sets),
-        "ladder": ladder(_steps(plan, sets), task=plan.task),
         "flow": stored["validation"]["flow"],
         "notes": stored["validation"]["notes"],
         "benchmark": read_report_file(folder / "benchmark" / "results.json", BenchmarkFile),
@@ -81,6 +79,12 @@ def summarise(study: Study, history: History) -> Json:
         "versions": _versions(history),
         "events": [asdict(event) for event in events(history) if not event.is_routine],
     }
+
+
+def conclusions(plan: Plan, sets: dict[str, SetResults]) -> Json:
+    """Return the sets' results, with the verdicts and the comparisons that follow from them."""
+    steps = ladder(_steps(plan, sets), task=plan.task)
+    return {"sets": sets, "goals": verdicts(plan, sets), "ladder": steps}
 
 
 def _steps(plan: Plan, sets: dict[str, SetResults]) -> list[Step]:

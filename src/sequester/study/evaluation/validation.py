@@ -7,6 +7,7 @@ from sequester.analysis.generalisation.description import describe
 from sequester.intervals.means import no_interval
 from sequester.plan.evaluation import ThresholdRule
 from sequester.plan.plan import Plan
+from sequester.plan.variants import MAIN, further_variants
 from sequester.schema.results import MetricSpread, OpenSet, SplitSpread, as_open
 from sequester.study.evaluation.measures import (
     add_warning,
@@ -26,7 +27,7 @@ def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, 
     if not development.validated:
         has_train = development.models and stage != "evaluate"
         return {"train": _resubstitution(development, plan)} if has_train else {}
-    cases = development.validation()
+    cases = {each: development.of(each).validation() for each in (MAIN, *further_variants(plan))}
     if stage == "evaluate":
         return {"validation": as_open({"state": "open"}, estimates(cases, plan, name="validation"))}
 

@@ -3,8 +3,10 @@
 from functools import cached_property
 
 from sequester.analysis.inputs import Prediction
+from sequester.plan.variants import MAIN, Variant, further_variants, models_of, thresholds_of
 from sequester.study.gate.keys import pinned_keys
 from sequester.study.models.development import DevelopmentData
+from sequester.study.models.horizons import values_at
 from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.models.samples import feature_names
 from sequester.study.models.scored import Scored, described_columns, score_set
@@ -61,15 +63,28 @@ class CurrentState:
         keys, released = pinned_keys(study.plan, freeze.set), user_files_as_released(study, code)
         return Pins(keys, code, freeze.digest(used), outputs, released)
 
-    def scored(self, freeze: Freeze, thresholds: dict[str, float]) -> Scored:
+    def scored(
+        self, freeze: Freeze, thresholds: dict[str, float], variant: Variant = MAIN
+    ) -> Scored:
         """Gather a set's inputs, other than its labels, from the pinned columns alone."""
         assert self.predictions is not None
+        plan = self.study.plan
         predictions = [
-            Prediction(self.predictions.values(model, freeze.set), thresholds.get(model))
-            for model in self.study.plan.evaluation.models
+            Prediction(
+                values_at(
+                    plan.outcome, self.predictions.values(model, freeze.set), variant.horizon
+                ),
+                thresholds_of(plan, variant, thresholds).get(model),
+            )
+            for model in models_of(plan, variant)
         ]
         pinned = self.predictions.stored.only(freeze.set, self.used_columns(freeze))
         return score_set(pinned, freeze.set, predictions, self._described(freeze))
+
+    def every_variant(self, freeze: Freeze, thresholds: dict[str, float]) -> dict[Variant, Scored]:
+        """Gather them for the main evaluation, and for each that the plan's lists add."""
+        variants = (MAIN, *further_variants(self.study.plan))
+        return {variant: self.scored(freeze, thresholds, variant) for variant in variants}
 
     def used_columns(self, freeze: Freeze) -> list[str]:
         """Return the keys of the columns that a set's result depends on."""
@@ -78,7 +93,7 @@ class CurrentState:
         for name in plan.evaluation.models:
             if self.predictions is not None and plan.models[name].kind != "table":
                 names += feature_names(self.predictions.stored, name)
-            names += plan.models[name].features or []
+            names += plan.models[name].inputs or []
         if self.predictions is not None:
             names += self._described(freeze)
         return sorted({column_key(name) for name in names})
@@ -103,7 +118,8 @@ class CurrentState:
             columns = {key: digests.get(key) for key in used}
         on_development = {
             model: Sketch.of(predictions.values(model, "development"))
-            for model in self.development.models
+            for model in models
+            if self.development.models and predictions.has(model, "development")
         }
         sketches, fitted = dict.fromkeys(models, WITHHELD), None
         if name in plan.sets_with_features:

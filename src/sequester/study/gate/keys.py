@@ -13,7 +13,10 @@ from sequester.trail.records.registration import COHORT_LIST
 _NO_BEARING = ("format", "software", "study", "benchmark", "compute", "evaluation.max_looks")
 _PINNED_BY_CONTENT = (
     "split.test",
-    *(f"data.{key}" for key in ("development", "external", "id", "files", "read", "read_by_file")),
+    *(
+        f"data.{key}"
+        for key in ("development", "external", "awaited", "id", "files", "read", "read_by_file")
+    ),
     *("data.shared_ids", "data.identical_rows", "data.withhold"),
 )
 """These choose and read the cases, which the freeze and the training data's digest pin."""
@@ -35,7 +38,7 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     left_out += [
         f"models.{model}.predictions.{other}"
         for model in evaluation.models
-        for other in ("development", *plan.held_out)
+        for other in ("development", *plan.held_out, *plan.data.awaited)
         if other != name
     ]
     left_out += [
@@ -61,7 +64,7 @@ def pinned_keys(plan: Plan, name: str) -> Json:
 
 def _in_use(plan: Plan, columns: Iterable[str]) -> list[str]:
     """Keep the columns that the evaluation may read; a model with no listed features reads all."""
-    features = [plan.models[model].features for model in plan.evaluation.models]
+    features = [plan.models[model].inputs for model in plan.evaluation.models]
     named = [*plan.outcome.columns, *plan.evaluation.columns]
     used = {column_key(column) for listed in (named, *features) for column in listed or ()}
     return sorted(column for column in columns if None in features or column_key(column) in used)
@@ -77,5 +80,5 @@ def _goal_keys(plan: Plan, name: str) -> Json:
     goals = [f"evaluation.goals.{position}" for position in range(1, last + 1)]
     pinned = under(flat_keys(plan), *goals)
     if any(each.set == "external" for position, each in criteria if position <= last):
-        pinned[COHORT_LIST] = sorted(plan.data.external)
+        pinned[COHORT_LIST] = sorted(plan.data.cohorts)
     return pinned

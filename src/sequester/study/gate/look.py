@@ -4,11 +4,12 @@ It checks the registration and the freeze, records the attempt before any comput
 result after it, and hands back nothing that the ledger does not hold.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from sequester.analysis.inputs import Truth
 from sequester.errors import RefusedError, listing
+from sequester.plan.variants import Variant
 from sequester.schema.entries import AttemptBody, ResultBody
 from sequester.schema.results import AboutOpenSet, OpenSet, SetResults, StageResults, as_open
 from sequester.study.gate.current_state import CurrentState
@@ -37,7 +38,10 @@ class Opened:
     """A held-out set, for the length of one recorded evaluation."""
 
     truth: Truth
-    scored: Scored
+    scored: Mapping[Variant, Scored]
+    """The main evaluation's inputs first, and then those that the plan's lists add."""
+    is_released: bool
+    """Whether release 0.1.0 made the look, which a replay then repeats with nothing added."""
     earlier_use: dict[str, Mask]
     """How each case had been used when the look began."""
 
@@ -81,17 +85,20 @@ def look_at(
         registered, present = look.registration.pins.outputs, decision.pins.outputs
         assert registered is not None
         was_wrong = is_corrected(registered, present)
-        scored = current.scored(freeze, (present if was_wrong else registered).thresholds)
+        scored = current.every_variant(freeze, (present if was_wrong else registered).thresholds)
         labels = _checked_store(current, freeze)
         if not look.is_spent:
             refuse_changed_files(study, history, name)
-            for each in (each for each in (scored.model, scored.against) if each is not None):
-                labels.refuse_misfit(name, each.values)
+            assert current.predictions is not None
+            for model in study.plan.evaluation.models:
+                labels.refuse_misfit(name, current.predictions.values(model, name))
         attempt = _record_attempt(study, decision, stage)
     truth = labels.open(attempt)
     began = look.attempts[0] if look.is_spent else None
     earlier_use = history.earlier_use(freeze.entry.id, before=began)
-    results = compute(Opened(truth, scored, earlier_use))
+    results = compute(
+        Opened(truth, scored, look.is_spent and look.release == CORRECTED_RELEASE, earlier_use)
+    )
     return _record_result(study, attempt, results, current.corrections(name) if was_wrong else [])
 
 

@@ -6,8 +6,11 @@ import numpy as np
 
 from sequester.errors import counted
 from sequester.intervals.bootstrap import normal_quantile, student_quantile
+from sequester.plan.criteria import metric_of
 from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
+from sequester.plan.variants import where_of
+from sequester.schema.places import entry_in
 from sequester.schema.results import OpenSet, SetResults
 from sequester.study.models.store import StoredPredictions
 from sequester.study.result_files import read_results
@@ -62,20 +65,19 @@ def _unmet_in_development(study: Study) -> Mapping[str, str]:
 def _doubts(
     plan: Plan, criterion: Criterion, unmet: Mapping[str, str], validation: OpenSet | None
 ) -> Iterator[str]:
-    if criterion.set == "external" and len(plan.data.external) == 2:
+    if criterion.set == "external" and len(plan.data.cohorts) == 2:
         level = plan.intervals.level
         yield (
             "rests on pooling two cohorts, which gives a nearly useless interval: it reaches "
             f"{student_quantile(level, 1):.1f} standard errors each way, where one cohort's "
             f"reaches {normal_quantile(level):.1f}. Set a goal for each cohort, under `all`."
         )
-    reasons = [unmet[need] for need in plan.task.metrics[criterion.metric].needs if need in unmet]
+    where = where_of(plan, criterion)
+    reasons = [unmet[need] for need in metric_of(plan, criterion).needs if need in unmet]
+    reasons = [] if "horizon" in where else reasons
     if validation is not None:
-        entries = (
-            validation.get("difference", {}) if criterion.difference else validation["metrics"]
-        )
-        entry = entries.get(criterion.metric)
-        if entry is not None and entry["low"] is None and entry["high"] is None:
+        entry = entry_in(validation, where, criterion.metric, difference=criterion.difference)
+        if entry and entry["low"] is None and entry["high"] is None:
             reasons.append(entry.get("reason", ""))
     if reasons:
         yield (
@@ -89,7 +91,11 @@ def _warn_of_primary_goal(study: Study, freezes: Mapping[str, Freeze], validatio
 
     held_out = [pair for pair in study.plan.evaluation.criteria if pair[1].set != "validation"]
     for position, criterion in held_out:
-        if position != held_out[0][0] or criterion.set not in freezes:
+        if (
+            position != held_out[0][0]
+            or criterion.set not in freezes
+            or where_of(study.plan, criterion)
+        ):
             continue
         cases = freezes[criterion.set].cases
         n = len(np.unique(cases.subjects)) if study.plan.evaluation.combine else len(cases)

@@ -1,21 +1,25 @@
 """Finding, from the plan and the predictions alone, a mistake that would waste a look."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from sequester.analysis.data import Data, validate_inputs
+from sequester.analysis.data import Data, factorize, validate_inputs
 from sequester.analysis.inputs import Prediction, Settings, are_probabilities
 from sequester.analysis.metric import Metric
 from sequester.analysis.warnings import prediction_warnings
-from sequester.errors import InputError, RefusedError, counted, listing
+from sequester.errors import InputError, RefusedError, counted, listing, suggestion
 from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.proportions import wilson
+from sequester.limits import FEWEST_IN_LEVEL
+from sequester.plan.criteria import metric_of
 from sequester.plan.evaluation import Criterion
 from sequester.plan.plan import Plan
+from sequester.plan.variants import Variant, models_of, variant_of
 from sequester.ragged import are_equal, is_ragged
+from sequester.schema.places import spelled_as
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.models.combining import units
 from sequester.study.models.scored import Scored
@@ -48,31 +52,77 @@ class _Judged:
     """Whether there are two models, with the same predictions."""
 
 
-def check_readiness(plan: Plan, name: str, scored: Scored) -> None:
+def check_ready(current: CurrentState, freeze: Freeze, thresholds: dict[str, float]) -> None:
+    """Check a set's goals against the study as it is."""
+    assert current.predictions is not None
+    variants, stored = current.every_variant(freeze, thresholds), current.predictions.stored
+    check_readiness(current.study.plan, freeze.set, variants, stored.manifest.classes)
+
+
+def check_readiness(
+    plan: Plan, name: str, variants: Mapping[Variant, Scored], classes: list[str] | None = None
+) -> None:
     """Refuse a goal that cannot be judged, and warn of one that would mean little."""
-    data = _with_blank_outcomes(plan, scored)
-    for model, prediction in zip(plan.evaluation.models, data.models, strict=False):
+    doubts = [
+        doubt
+        for variant, scored in variants.items()
+        for doubt in _check_variant(plan, name, variant, scored, classes)
+    ]
+    for doubt in dict.fromkeys(doubts):
+        warn(doubt)
+
+
+def _check_variant(
+    plan: Plan, name: str, variant: Variant, scored: Scored, classes: list[str] | None
+) -> Iterator[str]:
+    models, data = models_of(plan, variant), _with_blank_outcomes(plan, scored)
+    for model, prediction in zip(models, data.models, strict=True):
         # A version that was registered before the set came has no predictions, and can get none.
         if model == plan.evaluation.model or plan.models[model].registration is None:
             _check_predictions(name, model, prediction.prediction)
     sets = {name} if name == "test" else {name, "external"}
-    doubts = [f"in {name}: {message}" for _, message in prediction_warnings(data)]
+    place = name if variant.against is None else f"{name}, against {variant.against}"
+    yield from (f"in {place}: {message}" for _, message in prediction_warnings(data))
     for position, criterion in plan.evaluation.criteria:
-        if criterion.set in sets:
-            metric = plan.task.metrics[criterion.metric]
-            judged = _judged(
-                plan, name, data if criterion.difference else data.first_model(), scored
-            )
-            goal = f"{position} is about {criterion.metric}"
-            for obstacle in _obstacles(plan, criterion, metric, judged):
-                raise InputError(f"Goal {goal}, {obstacle} Fix that or the goal, then register.")
-            found = [
-                *_doubts_of_bounds(criterion, metric),
-                *_doubts(plan, criterion, metric, judged),
-            ]
-            doubts += [f"goal {goal}, {doubt}" for doubt in found]
-    for doubt in doubts:
-        warn(doubt)
+        if criterion.set not in sets or variant_of(plan, criterion) != variant:
+            continue
+        metric, goal = metric_of(plan, criterion), f"{position} is about {criterion.metric}"
+        if criterion.of_class is not None and spelled_as(classes or (), criterion.of_class) is None:
+            advice = suggestion(criterion.of_class, classes or ())
+            raise InputError(f"Goal {position} names the class {criterion.of_class!r}. {advice}")
+        if criterion.of_class is not None and not plan.task.is_ragged:
+            yield from (f"goal {goal}, {doubt}" for doubt in _doubts_of_bounds(criterion, metric))
+            continue
+        part, own = scored, data
+        if criterion.subgroup is not None:
+            part = _in_subgroup(plan, name, position, criterion.subgroup, scored)
+            own = _with_blank_outcomes(plan, part)
+        judged = _judged(
+            plan, name, models, own if criterion.difference else own.first_model(), part
+        )
+        for obstacle in _obstacles(plan, criterion, metric, judged):
+            raise InputError(f"Goal {goal}, {obstacle} Fix that or the goal, then register.")
+        found = [*_doubts_of_bounds(criterion, metric), *_doubts(plan, criterion, metric, judged)]
+        yield from (f"goal {goal}, {doubt}" for doubt in found)
+
+
+def _in_subgroup(
+    plan: Plan, name: str, position: int, subgroup: dict[str, str], scored: Scored
+) -> Scored:
+    """Return the rows of a goal's subgroup, which must be large enough to be reported."""
+    ((column, wanted),) = subgroup.items()
+    key = str(spelled_as(scored.subgroups, column))
+    blank = plan.task.blank_truth(scored.model.values, plan.outcome.model_dump())
+    cases = units(blank, scored, plan.evaluation.combine).scored
+    codes, levels = factorize(cases.subgroups[key], len(cases.model), column)
+    level = spelled_as(levels, wanted)
+    if level is None or (codes[cases.model.scored] == levels.index(level)).sum() < FEWEST_IN_LEVEL:
+        raise InputError(
+            f"Goal {position} is about {column} {wanted!r}, of which {name} has fewer than "
+            f"{FEWEST_IN_LEVEL} cases. Its levels are {listing(map(repr, levels), most=12)}."
+        )
+    codes, levels = factorize(scored.subgroups[key], len(scored.model), column)
+    return scored.take(np.flatnonzero(codes == levels.index(level))) if level in levels else scored
 
 
 def check_withheld(current: CurrentState, freeze: Freeze, outputs: Outputs) -> None:
@@ -95,14 +145,14 @@ def _with_blank_outcomes(plan: Plan, scored: Scored) -> Data:
     )
 
 
-def _judged(plan: Plan, name: str, data: Data, scored: Scored) -> _Judged:
+def _judged(plan: Plan, name: str, models: list[str], data: Data, scored: Scored) -> _Judged:
     usable = data.take(data.usable)
     cases = usable.cases(Settings(target_prevalence=plan.evaluation.target_prevalence))
     values = [model.prediction.values for model in usable.models]
     if plan.task.is_ragged and scored.against is not None:  # Measured against nothing, all agree.
         values = [each.values[data.usable] for each in (scored.model, scored.against)]
     are_alike = len(values) > 1 and are_equal(*values)
-    return _Judged(name, plan.evaluation.models[: len(cases)], usable, cases, are_alike)
+    return _Judged(name, models[: len(cases)], usable, cases, are_alike)
 
 
 def _check_predictions(name: str, model: str, prediction: Prediction) -> None:
@@ -147,7 +197,7 @@ def _for(model: str, judged: _Judged) -> str:
 
 def _pools_without(plan: Plan, criterion: Criterion) -> bool:
     """Tell whether the goal would still have a value, were one cohort to give none."""
-    return criterion.set == "external" and len(plan.data.external) > 2
+    return criterion.set == "external" and len(plan.data.cohorts) > 2
 
 
 def _lacks_in_set(

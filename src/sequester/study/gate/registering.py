@@ -13,7 +13,7 @@ from sequester.study.gate.amendment import amended_look
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, decide, limit_reached
 from sequester.study.gate.power_warning import warn_of_low_power
-from sequester.study.gate.readiness import check_readiness, check_withheld
+from sequester.study.gate.readiness import check_ready, check_withheld
 from sequester.study.labels.freezing import refuse_changes
 from sequester.study.labels.questions import raw_digests
 from sequester.study.labels.released import STALE
@@ -111,7 +111,7 @@ def _registration(
         raise RefusedError("The ledger lacks this set's freeze; run `dvc repro -f split` first.")
     # Gathering the inputs finds a wrong column now, before it could waste the look.
     if freeze.set in study.plan.sets_with_features:
-        check_readiness(study.plan, freeze.set, current.scored(freeze, pins.outputs.thresholds))
+        check_ready(current, freeze, pins.outputs.thresholds)
     else:
         check_withheld(current, freeze, pins.outputs)
     if study.plan.is_update:

@@ -28,10 +28,12 @@ class Units:
 
 
 def units(truth: Truth, scored: Scored, how: str | None) -> Units:
-    """Apply `evaluation.combine`. A subject's features are those of its first row."""
+    """Apply `evaluation.combine`. A unit's features are those of its first row."""
     if how is None or scored.subject is None:
         return Units(truth, scored, np.arange(len(truth)))
     codes, _ = pd.factorize(scored.subject)
+    if scored.unit is not None:  # Each subject may number its own slides from 1.
+        codes, _ = pd.factorize(codes * len(codes) + pd.factorize(scored.unit)[0])
     first_rows = np.unique(codes, return_index=True)[1]
     rows = _rows_to_combine(truth, scored.model, codes)
     truth, subject = truth.take(rows), codes[rows]
@@ -42,7 +44,7 @@ def units(truth: Truth, scored: Scored, how: str | None) -> Units:
     assert predictions[0] is not None
     combined = replace(
         scored.take(first_rows).with_values(predictions[0], predictions[1]),
-        subject=None,
+        subject=None if scored.unit is None else scored.subject[first_rows],
         subgroups={column: _level(levels, codes) for column, levels in scored.subgroups.items()},
     )
     outcome = truth.task.combine_outcomes(truth, subject, how)

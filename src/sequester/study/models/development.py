@@ -6,10 +6,12 @@ from itertools import takewhile
 
 import numpy as np
 
-from sequester.analysis.inputs import Prediction, are_probabilities
+from sequester.analysis.inputs import Prediction, Truth, are_probabilities
 from sequester.errors import InputError
 from sequester.plan.evaluation import ThresholdRule
+from sequester.plan.variants import MAIN, Variant, models_of, thresholds_of
 from sequester.study.models.combining import Units, units
+from sequester.study.models.horizons import truth_at, values_at
 from sequester.study.models.output import Values
 from sequester.study.models.scored import Scored, described_columns, score_set
 from sequester.study.models.store import OutOfSample, StoredPredictions
@@ -19,15 +21,26 @@ from sequester.study.sets.splits import Positions
 class DevelopmentData:
     """Validation and training rows with their predictions, and the thresholds fitted on them."""
 
-    def __init__(self, predictions: StoredPredictions) -> None:
+    def __init__(self, predictions: StoredPredictions, variant: Variant = MAIN) -> None:
         self._predictions, self._stored = predictions, predictions.stored
-        self._plan = predictions.stored.plan
-        names = self._plan.evaluation.models
+        self._plan, self._variant = predictions.stored.plan, variant
+        names = models_of(self._plan, variant)
         scored = [name for name in names if predictions.has(name, "development")]
         self.models = scored if names[0] in scored else []
         """The model and the comparator, as far as they have predictions here."""
         self.validated = list(takewhile(self._is_new_to, self.models))
         """Those of them that can be validated here. Without the model there are none."""
+
+    def of(self, variant: Variant) -> "DevelopmentData":
+        """Return the same data with another comparator, threshold or horizon."""
+        return self if variant == self._variant else DevelopmentData(self._predictions, variant)
+
+    def _values(self, values: Values) -> Values:
+        return values_at(self._plan.outcome, values, self._variant.horizon)
+
+    @property
+    def _truth(self) -> Truth:
+        return truth_at(self._stored.development_truth, self._variant.horizon)
 
     def _is_new_to(self, name: str) -> bool:
         return not self._plan.models[name].saw_development
@@ -36,9 +49,12 @@ class DevelopmentData:
     def thresholds(self) -> dict[str, float]:
         """Each model's threshold, where the task has one."""
         evaluation = self._plan.evaluation
-        shared, own = evaluation.threshold, evaluation.against_threshold
-        rules = zip(evaluation.models, (shared, shared if own is None else own), strict=False)
-        wanted = [(name, self._rule(name, rule)) for name, rule in rules]
+        if self._variant != MAIN:
+            return thresholds_of(self._plan, self._variant, self.of(MAIN).thresholds)
+        wanted = [
+            (name, self._rule(name, evaluation.own_thresholds.get(name, evaluation.threshold)))
+            for name in evaluation.models
+        ]
         return {
             name: self._fit_threshold(name, rule) if isinstance(rule, ThresholdRule) else rule
             for name, rule in wanted
@@ -74,14 +90,14 @@ class DevelopmentData:
     def resubstitution(self, described: list[str] | None = None) -> Units:
         """Return the final model's predictions for the rows that it was trained on."""
         scored = self._scored if described is None else self._score(described)
-        truth = self._stored.development_truth
+        truth = self._truth
         return self._with_thresholds(units(truth, scored, self._plan.evaluation.combine))
 
     @cached_property
     def validated_rows(self) -> Positions:
         """The development rows behind `validation`, before any are combined."""
         if not self._out_of_sample:
-            return np.arange(len(self._stored.development_truth))
+            return np.arange(len(self._truth))
         return np.unique(next(iter(self._out_of_sample.values())).rows)
 
     @cached_property
@@ -95,7 +111,10 @@ class DevelopmentData:
         return self._scored if len(self.validated) > 1 else replace(self._scored, against=None)
 
     def _score(self, described: list[str]) -> Scored:
-        final = [Prediction(self._predictions.values(name, "development")) for name in self.models]
+        final = [
+            Prediction(self._values(self._predictions.values(name, "development")))
+            for name in self.models
+        ]
         return score_set(self._stored, "development", final, described)
 
     @cached_property
@@ -106,7 +125,7 @@ class DevelopmentData:
     @cached_property
     def _validation(self) -> Units:
         if not self._out_of_sample:
-            truth = self._stored.development_truth
+            truth = self._truth
             return units(truth, self._scored_for_validation, self._plan.evaluation.combine)
         rows = next(iter(self._out_of_sample.values())).rows
         return self._validated(np.unique(rows, return_index=True)[1])
@@ -119,10 +138,12 @@ class DevelopmentData:
         for place, (name, final) in enumerate(zip(self.models, _pair(scored), strict=False)):
             is_trained = name in self._out_of_sample
             values[place] = (
-                self._out_of_sample[name].values[positions] if is_trained else final.values
+                self._values(self._out_of_sample[name].values[positions])
+                if is_trained
+                else final.values
             )
         assert values[0] is not None
-        truth = self._stored.development_truth.take(rows)
+        truth = self._truth.take(rows)
         return units(truth, scored.with_values(values[0], values[1]), self._plan.evaluation.combine)
 
     def _with_thresholds(self, cases: Units) -> Units:
@@ -134,6 +155,8 @@ class DevelopmentData:
         return replace(cases, scored=scored)
 
     def _fit_threshold(self, name: str, rule: ThresholdRule) -> float:
+        if name not in models_of(self._plan, self._variant):
+            return self.of(Variant(against=name))._fit_threshold(name, rule)
         if name not in self.validated:
             key = "threshold" if name == self._plan.evaluation.model else "against_threshold"
             raise InputError(

@@ -18,6 +18,7 @@ import pandas as pd
 from sequester.errors import InputError, SequesterError, suggestion
 from sequester.files import write_atomically
 from sequester.outcomes.survival_estimators import hides_that_it_predicts_time
+from sequester.study.models.horizons import side_by_side
 from sequester.study.models.importing import find_factory
 from sequester.study.models.output import AsReleased, Output, Runnable, Values
 from sequester.study.models.samples import ModelInput
@@ -27,7 +28,7 @@ from sequester.study.models.settings import (
     is_survival_estimator,
     seed_parts,
 )
-from sequester.study.sets.outcomes import outcome_in, reader_of
+from sequester.study.sets.outcomes import outcomes_by_horizon, reader_of
 
 _MOST_LEVELS = 200
 
@@ -126,7 +127,7 @@ class FittedEstimator:
 
     def _as_released(self, sample: ModelInput, values: Values) -> AsReleased | None:
         """Only a held-out set has registrations to be known again."""
-        if sample.truth is not None:
+        if sample.truth is not None or self.learner.plan.outcome.further_horizons:
             return None
         model = self.estimator[-1] if self.learner.model.preprocess else self.estimator
         if hides_that_it_predicts_time(model):
@@ -145,12 +146,16 @@ class FittedEstimator:
 
     def _values(self, estimator: Any, sample: ModelInput) -> Values:
         learner, features = self.learner, sample.features
-        outcome = outcome_in(learner.plan, learner.classes)
         with learner.explaining(f"predict {sample.set}"):
             if learner.model.preprocess:
                 estimator, features = estimator[-1], estimator[:-1].transform(features)
-            predicted = reader_of(learner.plan).predict(estimator, features, outcome)
-            values = np.asarray(predicted, dtype=np.float64)
+            predicted = [
+                np.asarray(
+                    reader_of(learner.plan).predict(estimator, features, outcome), np.float64
+                )
+                for outcome in outcomes_by_horizon(learner.plan, learner.classes)
+            ]
+            values = side_by_side(predicted)
             if len(values) != len(sample) or np.isinf(values).any():
                 raise ValueError("it must return one finite prediction per row")
         return values

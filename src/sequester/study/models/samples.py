@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from sequester.analysis.inputs import Truth
 from sequester.errors import InputError
 from sequester.plan.plan import Plan
+from sequester.study.models.horizons import truth_at
 from sequester.study.models.in_data import in_data_keys
 from sequester.study.sets.outcomes import reader_of
 from sequester.study.sets.sources import (
@@ -69,7 +70,7 @@ def default_features(plan: Plan, columns: Iterable[str]) -> list[str]:
 
 def feature_names(stored: StoredSets, model: str) -> list[str]:
     """Return the columns that a model sees, as the plan or else the table spells them."""
-    plan, listed = stored.plan, stored.plan.models[model].features
+    plan, listed = stored.plan, stored.plan.models[model].inputs
     if listed is None:
         first = next(iter(stored.manifest.sets.values()))
         return [first["headers"][key] for key in default_features(plan, first["columns"])]
@@ -101,7 +102,13 @@ class ModelInputs:
             ids=ids,
             subjects=stored.subjects(name).to_numpy(dtype=object),
             features=pd.DataFrame(columns, index=pd.RangeIndex(len(ids))),
-            truth=stored.development_truth if name == "development" else None,
+            truth=self._training_truth() if name == "development" else None,
+        )
+
+    def _training_truth(self) -> Truth:
+        """Where follow-up is cut at the horizon, a model must learn as far as the last one."""
+        return truth_at(
+            self._stored.development_truth, max(self._stored.plan.outcome.horizons, default=None)
         )
 
     def _column(self, table: Table, name: str) -> "pd.Series[Any]":

@@ -20,7 +20,8 @@ from sequester.study.sets.sources import (
 )
 from sequester.study.sets.splits import Positions
 from sequester.study.sets.store import StoredSets
-from sequester.tables import column_key, feature, group_labels
+from sequester.tables import column_key, feature, identifiers
+from sequester.tables.bands import levels_of
 from sequester.tables.labels import merges_numbers
 
 
@@ -36,6 +37,8 @@ class Scored:
     confounder: tuple[str, NDArray[Any]] | None
     merged_groups: tuple[str, ...] = ()
     """The subgroup columns that spell one number in two ways."""
+    unit: NDArray[Any] | None = None
+    """What rows are combined by, if that is a level below the subject."""
 
     def take(self, rows: Positions) -> "Scored":
         """Return the rows at these positions."""
@@ -47,6 +50,7 @@ class Scored:
             features=self.features.iloc[rows].reset_index(drop=True),
             confounder=self.confounder and (self.confounder[0], self.confounder[1][rows]),
             merged_groups=self.merged_groups,
+            unit=None if self.unit is None else self.unit[rows],
         )
 
     def with_values(self, model: Values, against: Values | None) -> "Scored":
@@ -65,7 +69,7 @@ def described_columns(stored: StoredSets, available: list[str]) -> list[str]:
     """
     plan = stored.plan
     model = plan.models[plan.evaluation.model]
-    if model.kind == "table" and model.features is None:
+    if model.kind == "table" and model.inputs is None:
         shared = stored.manifest.columns("development") if stored.has_development else available
         names = default_features(plan, set(available) & set(shared))
     else:
@@ -85,13 +89,22 @@ def score_set(
             raise InputError(
                 f"{setting} names {column!r}, which is the outcome or names a case; remove it."
             )
+    cuts = {each.column: each.cuts for each in plan.evaluation.bands}
     subgroups = {
-        column: group_labels(
-            table, column, setting="evaluation.subgroups", missing=missing_codes(plan, column)
+        column: levels_of(
+            table,
+            column,
+            cuts.get(column),
+            setting="evaluation.subgroups",
+            missing=missing_codes(plan, column),
         )
         for column in plan.evaluation.subgroups
     }
-    confounder = None
+    unit = confounder = None
+    if (by := plan.evaluation.combine_by) is not None:
+        unit = identifiers(table, by, setting="evaluation.combine.by", unique=False).to_numpy(
+            dtype=object
+        )
     if (declared := plan.evaluation.confounder) is not None:
         confounder = declared, _typed(stored, name, [declared])[declared].to_numpy()
     return Scored(
@@ -101,7 +114,10 @@ def score_set(
         subgroups=subgroups,
         features=_typed(stored, name, described),
         confounder=confounder,
-        merged_groups=tuple(column for column in subgroups if merges_numbers(table, column)),
+        merged_groups=tuple(
+            column for column in subgroups if column not in cuts and merges_numbers(table, column)
+        ),
+        unit=unit,
     )
 
 

@@ -8,6 +8,7 @@ from sequester.analysis.metric import Metric
 from sequester.errors import InputError
 from sequester.plan.data import OutcomePlan
 from sequester.plan.search import Scoring
+from sequester.study.models.horizons import truth_at, values_at
 from sequester.study.models.output import Values
 from sequester.tasks import get_task
 
@@ -44,7 +45,8 @@ class Scorer:
 
         if not Prediction(values).scored.all():
             return Score(math.nan, "The model left some cases without a prediction.")
-        name = self.metric.name
+        name, truth = self.metric.name, truth_at(truth, self.outcome.horizon)
+        values = values_at(self.outcome, values)
         prediction = Prediction(values, self._threshold(values))
         settings = Settings(method="none", metrics=(name,), classes_as_risks=True)
         result = assess(truth, prediction, settings=settings)["metrics"][name]

@@ -11,15 +11,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sequester.analysis.inputs import are_probabilities
 from sequester.errors import InputError, counted, listing
+from sequester.outcomes.reader import PredictionColumns
 from sequester.plan.plan import Plan
 from sequester.ragged import sort_keys
+from sequester.study.models.equations import equation_output
+from sequester.study.models.horizons import side_by_side
 from sequester.study.models.in_data import has_predictions, refuse_columns_with_other_jobs
 from sequester.study.models.output import AsReleased, Output, Values
-from sequester.study.models.samples import ModelInput
+from sequester.study.models.samples import ModelInput, feature_names
 from sequester.study.sets.outcomes import (
     missing_prediction_codes,
     outcome_in,
+    outcomes_by_horizon,
     predictions_in,
     reader_of,
 )
@@ -42,7 +47,7 @@ class PredictionTable:
     ) -> None:
         self._source, self._model = table.source, model
         self._ids = pd.Index(identifiers(table, plan.data.id, setting="data.id", unique=True))
-        read = partial(reader_of(plan).read_predictions, table, outcome_in(plan, classes))
+        read = partial(_at_every_horizon, table, plan, classes)
         columns = replace(predictions_in(plan, model), folder=folder)
         self._values = self._as_released = read(columns)
         if missing_prediction_codes(plan, model):
@@ -79,11 +84,33 @@ class PredictionTable:
         ]
 
 
+def _at_every_horizon(
+    table: Table, plan: Plan, classes: list[str] | None, columns: PredictionColumns
+) -> Values:
+    risks = [columns.probability, *columns.further_probabilities]
+    parts = [
+        reader_of(plan).read_predictions(table, outcome, replace(columns, probability=risk))
+        for outcome, risk in zip(outcomes_by_horizon(plan, classes), risks, strict=False)
+    ]
+    if plan.outcome.further_horizons and parts[0].ndim == 1 and are_probabilities(parts[0]):
+        raise InputError(
+            f"The scores in {table.source} would be read as the risk by every horizon. Name one "
+            f"column for each under {columns.setting('probability')}."
+        )
+    return side_by_side(parts)
+
+
 def supplied_outputs(
     stored: StoredSets, name: str, samples: list[ModelInput]
 ) -> Iterator[tuple[str, Output]]:
     """Join a model's tables to each set that they serve."""
     study, model = stored.study, stored.plan.models[name]
+    if model.equation is not None:
+        feature_names(stored, name)
+        for sample in samples:
+            table = stored.features(sample.set)
+            if sample.set != "development" or all(map(table.has, model.equation.columns)):
+                yield sample.set, equation_output(study.plan, name, table)
     if model.in_data:
         yield from _outputs_in_data(stored, name, samples)
     for file in model.tables:

@@ -1,6 +1,7 @@
 """The plan's outcome and predictions, as the task's reader takes them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -30,6 +31,13 @@ def outcome_in(plan: Plan, classes: Sequence[str] | None = None) -> OutcomeColum
     return outcome if classes is None else outcome.with_classes(classes)
 
 
+def outcomes_by_horizon(plan: Plan, classes: Sequence[str] | None) -> list[OutcomeColumns]:
+    """Describe the outcome once for each horizon, or once if there is none."""
+    main = outcome_in(plan, classes)
+    further = ({**main.options, "horizon": each} for each in plan.outcome.further_horizons)
+    return [main, *(replace(main, options=options) for options in further)]
+
+
 def predictions_in(plan: Plan, name: str) -> PredictionColumns:
     """Describe the columns in which a model's table, or its `predict` command, has predictions.
 
@@ -39,6 +47,7 @@ def predictions_in(plan: Plan, name: str) -> PredictionColumns:
     return PredictionColumns(
         score=model.score,
         probability=model.probability,
+        further_probabilities=model.further_probabilities,
         probabilities=model.probabilities,
         predicted=model.predicted,
         id=plan.data.id,
@@ -49,7 +58,7 @@ def predictions_in(plan: Plan, name: str) -> PredictionColumns:
 
 def missing_prediction_codes(plan: Plan, name: str) -> dict[str, list[str]]:
     """Return the part of `data.missing` that is about a supplied model's columns."""
-    if plan.models[name].kind != "table":
+    if plan.models[name].kind != "table" or plan.models[name].equation is not None:
         return {}
     columns = predictions_in(plan, name)
     keys = {column_key(column): column for column in plan.data.missing}

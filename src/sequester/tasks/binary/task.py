@@ -10,7 +10,7 @@ from sequester.analysis.data import Data, Model, refuse_any
 from sequester.analysis.inputs import Prediction, Settings, are_probabilities
 from sequester.analysis.metric import Metric
 from sequester.analysis.paired import by_subject, mcnemar, z_test
-from sequester.analysis.scales import differ_in_scale, stray_warnings, threshold_warnings
+from sequester.analysis.scales import as_risks, differ_in_scale, stray_warnings, threshold_warnings
 from sequester.analysis.subjects import per_subject
 from sequester.analysis.task import Diagnoses, Warnings
 from sequester.analysis.warnings import score_warnings
@@ -104,6 +104,11 @@ class BinaryTask(Classification[Binary, BinaryCases]):
 
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Binary:
         return Binary(np.zeros(len(values)))
+
+    def made_up_truth(
+        self, values: FloatArray, options: Mapping[str, Any], rng: np.random.Generator
+    ) -> Binary:
+        return Binary((rng.random(len(values)) < as_risks(values)).astype(np.float64))
 
     def classes(self, cases: BinaryCases) -> IntArray:
         return cases.label

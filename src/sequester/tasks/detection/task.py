@@ -51,6 +51,10 @@ class DetectionTask(Task[Detection, DetectionCases]):
     level_metrics = ("ap", "ap50")
     prediction_needs = frozenset()
 
+    @property
+    def class_metrics(self) -> Mapping[str, Metric]:
+        return {metric.name: metric for metric in _of_class(0, 1)}
+
     def validate(self, truth: Detection) -> None:
         if not (is_between(truth.iou, 0, 1) or truth.iou == 1):
             raise InputError(

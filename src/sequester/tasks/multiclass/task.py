@@ -59,6 +59,10 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
     paired_test_names = MappingProxyType({"mcnemar": ("McNemar", "McNemar (errors)")})
     prediction_needs = frozenset({"risks", "choices"})
 
+    @property
+    def class_metrics(self) -> Mapping[str, Metric]:
+        return {name: get_task("binary").metrics[name] for name in _CLASS_METRICS}
+
     def validate(self, truth: Multiclass) -> None:
         if not 2 <= len(truth.classes) <= MAX_CLASSES:
             raise InputError(
@@ -101,6 +105,13 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Multiclass:
         names = tuple(map(str, range(values.shape[1])))
         return Multiclass(np.zeros(len(values), dtype=np.intp), names)
+
+    def made_up_truth(
+        self, values: FloatArray, options: Mapping[str, Any], rng: np.random.Generator
+    ) -> Multiclass:
+        chances = np.nan_to_num(values) + 0.01
+        drawn = (chances / rng.exponential(size=values.shape)).argmax(axis=1)
+        return Multiclass(drawn, tuple(options["classes"]))
 
     def classes(self, cases: MulticlassCases) -> IntArray:
         return cases.label

@@ -97,6 +97,14 @@ class RegressionTask(Task[Regression, RegressionCases]):
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Regression:
         return Regression(np.zeros(len(values)), options.get("within"))
 
+    def made_up_truth(
+        self, values: FloatArray, options: Mapping[str, Any], rng: np.random.Generator
+    ) -> Regression:
+        errors = rng.normal(size=len(values)) * np.nanstd(values) / 2
+        return Regression(
+            np.where(np.isnan(values), np.nanmean(values), values) + errors, options.get("within")
+        )
+
     def details(
         self,
         truth: Regression,

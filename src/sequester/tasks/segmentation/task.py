@@ -45,6 +45,10 @@ class SegmentationTask(Task[Segmentation, SegmentationCases]):
     level_metrics = ("dice", "hd95")
     prediction_needs = frozenset({"tolerance"})
 
+    @property
+    def class_metrics(self) -> Mapping[str, Metric]:
+        return METRICS
+
     def validate(self, truth: Segmentation) -> None:
         if truth.tolerance is not None and not (
             is_between(truth.tolerance, 0, np.inf) or truth.tolerance == 0

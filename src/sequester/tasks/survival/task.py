@@ -11,7 +11,7 @@ from sequester.analysis.data import Data, Model, refuse_any
 from sequester.analysis.inputs import Prediction, Settings, are_probabilities, is_between
 from sequester.analysis.metric import Metric
 from sequester.analysis.paired import z_test
-from sequester.analysis.scales import stray_warnings, threshold_warnings
+from sequester.analysis.scales import as_risks, stray_warnings, threshold_warnings
 from sequester.analysis.subjects import agreed_outcomes
 from sequester.analysis.task import Task, Warnings
 from sequester.analysis.warnings import FEW_CASES, score_warnings
@@ -117,6 +117,20 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
 
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Survival:
         return Survival(np.ones(len(values)), np.zeros(len(values)), options.get("horizon"))
+
+    def made_up_truth(
+        self, values: FloatArray, options: Mapping[str, Any], rng: np.random.Generator
+    ) -> Survival:
+        horizon = options.get("horizon") or 1
+        longest = max([horizon, *options["further_horizons"]])
+        event_time = rng.exponential(horizon / -np.log1p(-as_risks(np.atleast_2d(values.T)[-1])))
+        end = rng.uniform(0.5, 3, len(values)) * longest
+        return replace(
+            self.blank_truth(values, options),
+            time=np.minimum(event_time, end),
+            event=(event_time <= end).astype(np.float64),
+            censor_at_horizon=options["censor_at_horizon"],
+        )
 
     def strata(self, truth: Survival) -> IntArray:
         return np.where(truth.labelled, truth.event, -1).astype(np.intp)

@@ -101,7 +101,13 @@ def _may_change(key: str, plan: Json) -> bool:
     """A missing code belongs to the model, unless the evaluation reads its column."""
     if not key.startswith("data.missing."):
         return f"{key}.".startswith(_MODEL_AND_ITS_DATA)
-    named = ("outcome.column", "outcome.time", "outcome.event", "evaluation.confounder")
+    named: tuple[str, ...] = (
+        "outcome.column",
+        "outcome.time",
+        "outcome.event",
+        "evaluation.confounder",
+    )
+    named += ("evaluation.combine_by",)
     read = [*filter(None, map(plan.get, named)), *plan.get("evaluation.subgroups", ())]
     return column_key(key.removeprefix("data.missing.")) not in map(column_key, read)
 

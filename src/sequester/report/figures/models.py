@@ -1,0 +1,32 @@
+"""Charts that set several models side by side, on one set."""
+
+from typing import TYPE_CHECKING
+
+from sequester.report.figures import curves
+from sequester.report.figures.curves import Lines, stroke, unit_square, with_gaps
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def roc(lines: Lines, axes: "Axes") -> None:
+    """Draw each model's ROC curve."""
+    curves.roc(lines, [], axes)
+
+
+def calibration(lines: Lines, axes: "Axes") -> None:
+    """Join each model's groups of cases."""
+    unit_square(axes, "Predicted risk", "Observed risk")
+    for style, points in lines:
+        pairs = [(point["predicted"], point["observed"]) for point in points]
+        axes.plot(*zip(*pairs, strict=True), marker="o", markersize=3, **stroke(style))
+    curves.zoom_to_rare_risks(axes, [point for _, points in lines for point in points])
+
+
+def decision(lines: Lines, axes: "Axes") -> None:
+    """Draw each model's net benefit, beside that of treating all and treating none."""
+    (style, points), *others = lines
+    curves.decision(style.colour, points, axes)
+    for style, points in others:
+        benefits = with_gaps([point["model"] for point in points])
+        axes.plot([point["threshold"] for point in points], benefits, **stroke(style))

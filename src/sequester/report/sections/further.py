@@ -1,0 +1,78 @@
+"""The results at further thresholds and horizons, and every model on one plot."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from sequester.report.blocks import Block, Cell, Figure, Heading, Panel
+from sequester.report.figures import models as draw
+from sequester.report.palette import nth_style
+from sequester.report.sections import comparisons
+from sequester.report.sections.performance import metric_table
+from sequester.report.variants import further_views, listed
+from sequester.report.view import View
+from sequester.schema.places import curve_name
+
+_AT_A_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "net_benefit", "false_alarms")
+_CHARTS = {
+    "roc": ("ROC curve", draw.roc),
+    "calibration": ("Calibration", draw.calibration),
+    "decision": ("Decision curve", draw.decision),
+}
+
+
+def thresholds(view: View) -> Iterator[Block]:
+    """Set the decisions at every threshold side by side."""
+    views = [view, *further_views(view, "threshold")]
+    if len(views) == 1 or not view.open:
+        return
+    rows = [
+        (each.label(f"at {each.results['threshold']:.6g}"), each.results)
+        for name in view.sets
+        for own in views
+        if (each := own.sets[name]).is_open and "threshold" in each.results
+    ]
+    asked = [each["metric"] for own in views[1:] for each in own.criteria]
+    yield metric_table(
+        view, "Decisions at each threshold", rows, [*dict.fromkeys([*_AT_A_THRESHOLD, *asked])]
+    )
+
+
+def horizons(view: View) -> Iterator[Block]:
+    """Give each further horizon its results, differences and figures."""
+    for own in further_views(view, "horizon") if view.open else ():
+        yield Heading(f"At time {own.plan['outcome']['horizon']:.10g}")
+        rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in own.open]
+        yield metric_table(own, "Results", rows, own.headline)
+        yield from comparisons.comparator(own)
+        yield from own.layout.figures(own)
+
+
+def comparators(view: View) -> Iterator[Block]:
+    """Show the differences from each comparator, and then all the models together."""
+    for own in (view, *further_views(view, "against")):
+        blocks = list(comparisons.comparator(own))
+        if blocks and listed(view, "against"):
+            yield Heading(f"Against {own.evaluation['against']}")
+        yield from blocks
+    yield from _all_models(view)
+
+
+def _all_models(view: View) -> Iterator[Block]:
+    model, against = view.evaluation["model"], view.evaluation["against"]
+    names = [model, *filter(None, [against]), *listed(view, "against")]
+    styles = {name: nth_style(position) for position, name in enumerate(names)}
+    for each in view.looked or view.observed:
+        panels, shown = [], set()
+        for kind, (title, chart) in _CHARTS.items():
+            keys = {
+                name: kind if name == model else curve_name(kind, against=name) for name in names
+            }
+            curves = {name: each.curves[key] for name, key in keys.items() if key in each.curves}
+            if len(curves) > 1 and all("class" not in own[0] for own in curves.values()):
+                lines = [(styles[name], own) for name, own in curves.items()]
+                panels.append(Panel(title, partial(chart, lines)))
+                shown |= set(curves)
+        if panels:
+            legend = [Cell(name, style=styles[name]) for name in names if name in shown]
+            note = "Each model is drawn on the cases that it scored, as far as its scores allow."
+            yield Figure(f"All models in {each.title}", panels, legend, [note])
