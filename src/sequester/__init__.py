@@ -30,6 +30,7 @@ if TYPE_CHECKING:
         compare,
         evaluate,
         evaluate_multiclass,
+        evaluate_ordinal,
         evaluate_regression,
     )
     from sequester.library.imaging import (
@@ -56,6 +57,7 @@ __all__ = [
     "evaluate",
     "evaluate_detection",
     "evaluate_multiclass",
+    "evaluate_ordinal",
     "evaluate_per_case",
     "evaluate_regression",
     "evaluate_segmentation",
@@ -80,6 +82,7 @@ _HOMES = {
         "compare",
         "evaluate",
         "evaluate_multiclass",
+        "evaluate_ordinal",
         "evaluate_regression",
     ),
     "library.survival": ("evaluate_survival",),

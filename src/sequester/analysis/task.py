@@ -42,6 +42,8 @@ class Task(ABC, Generic[TruthT, CasesT]):
     """The metrics that summaries show. The first one leads."""
     outcome_keys: tuple[str, ...] = ("column",)
     """The keys of the plan's `outcome` that name its columns."""
+    required_keys: tuple[str, ...] = ()
+    """Further keys of the plan's `outcome` that have no default for it."""
     own_column: str | None = None
     """The column that its reader gives the outcome, where the user's files have none."""
     options: frozenset[str]

@@ -93,6 +93,8 @@ def command(
 
     Multiclass: `--label y --probabilities p_`
 
+    Ordinal: `--task ordinal --label y --classes 1,2,3 --predicted grade`
+
     Survival: `--time t --event e --score risk`
 
     Regression: `--task regression --label y --score predicted`

@@ -38,7 +38,7 @@ def _images(text: str, metavar: str) -> Any:
     return typer.Option(help=text, metavar=metavar, rich_help_panel="Boxes and masks")
 
 
-Predicted = Annotated[str | None, _images("Segmentation: the predicted masks' paths.", "COLUMN")]
+Predicted = Annotated[str | None, column("Predicted classes, or the predicted masks' paths.")]
 Tolerance = Annotated[float | None, _images("Segmentation: NSD's distance.", "MM")]
 Iou = Annotated[
     float | None, _images("Detection: a hit's overlap, outside COCO's metrics: 0.5.", "SHARE")
@@ -46,7 +46,9 @@ Iou = Annotated[
 MaxDetections = Annotated[
     int | None, _images("Detection: COCO's cap for a class in an image: 100.", "COUNT")
 ]
-Classes = Annotated[str | None, _images("All the classes, if the truth lacks some.", "A,B")]
+Classes = Annotated[
+    str | None, column("All the classes; for an ordinal task, in their order.", metavar="A,B")
+]
 TruthFile = Annotated[
     Path | None, _images("Detection: the objects. FILE has the detections.", "FILE")
 ]

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sequester.analysis.data import is_missing
 from sequester.errors import InputError, listing
 from sequester.metrics.arrays import FloatArray, IntArray
+from sequester.metrics.multiclass import as_certainties
 from sequester.tasks.multiclass.truth import Multiclass
 
 Seed = int | np.random.Generator | None
@@ -100,19 +101,28 @@ def class_probabilities(
     return values, list(range(values.shape[1]) if classes is None else classes)
 
 
-def class_labels(labels: ArrayLike, classes: Sequence[object]) -> Multiclass:
+def class_predictions(
+    given: Any, classes: Sequence[object] | None, name: str
+) -> tuple[FloatArray, list[object]]:
+    """Take probabilities or, where the classes are stated, one predicted class for each case."""
+    if classes is None or isinstance(given, Mapping) or np.asarray(given, dtype=object).ndim != 1:
+        return class_probabilities(given, classes, name)
+    return as_certainties(class_labels(given, classes, name).y_true, len(classes)), list(classes)
+
+
+def class_labels(labels: ArrayLike, classes: Sequence[object], what: str = "y_true") -> Multiclass:
     names = tuple(map(str, classes))
     if len(set(names)) < len(names):
         raise InputError(f"The classes repeat a name: {listing(names, most=20)}.")
     places: dict[object, int] = {name: place for place, name in enumerate(names)}
     places |= {each: place for place, each in enumerate(classes)}
-    seen, row_place = _distinct(labels, "y_true")
+    seen, row_place = _distinct(labels, what)
     # One missing label turns a pandas column of whole numbers into floats.
     places = {f"{name}.0": place for place, name in enumerate(names)} | places
     codes = [places.get(label, places.get(str(label))) for label in seen]
     if None in codes:
         raise InputError(
-            f"y_true holds {seen[codes.index(None)]!r}, but the columns stand for "
+            f"{what} holds {seen[codes.index(None)]!r}, but the columns stand for "
             f"{listing(names)}. Name each column's class with classes=, such as model.classes_."
         )
     return Multiclass(np.array([*codes, -1], dtype=np.intp)[row_place], names)

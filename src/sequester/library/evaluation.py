@@ -12,6 +12,7 @@ from sequester.library.arguments import Seed, numbers
 from sequester.library.results import Comparison, Evaluation
 from sequester.library.running import Groupings, grouping_columns, metric_names, run
 from sequester.tasks.binary.truth import Binary
+from sequester.tasks.ordinal.task import Ordinal
 from sequester.tasks.regression.truth import Regression
 
 Resample = Literal["auto", "class"]
@@ -117,7 +118,8 @@ def evaluate_multiclass(
     The columns of a data frame or a mapping are matched to the labels by name. Those of an array
     stand for `classes` in order, or for 0, 1, 2 and so on. Each row must sum to 1 within 0.02.
     The likeliest class is the predicted one, and the first if several tie. Means over classes
-    leave out a class that no case has. The other options are those of `evaluate`.
+    leave out a class that no case has. With `classes`, `y_proba` may hold predicted classes
+    instead. The other options are those of `evaluate`.
 
     >>> probabilities = {"cat": [0.7, 0.4, 0.2], "dog": [0.3, 0.6, 0.8]}
     >>> result = evaluate_multiclass(["cat", "cat", "dog"], probabilities, interval="none")
@@ -125,14 +127,49 @@ def evaluate_multiclass(
     (0.75, 0.5)
     """
     check_alignment(y_true, y_proba, against, subject, *grouping_columns(subgroups))
-    values, names = arguments.class_probabilities(y_proba, classes, "y_proba")
+    values, names = arguments.class_predictions(y_proba, classes, "y_proba")
     comparator = None
     if against is not None:
-        comparator = Prediction(arguments.class_probabilities(against, names, "against")[0])
+        comparator = Prediction(arguments.class_predictions(against, names, "against")[0])
     seed = arguments.seed_from(rng)
     settings = Settings(interval, n_resamples, level, seed, resample, metric_names(metrics))
     truth = arguments.class_labels(y_true, names)
     return run(truth, Prediction(values), comparator, subject, subgroups, settings)
+
+
+def evaluate_ordinal(
+    y_true: ArrayLike,
+    y_pred: ArrayLike | Mapping[Any, ArrayLike],
+    *,
+    classes: Sequence[object],
+    against: ArrayLike | Mapping[Any, ArrayLike] | None = None,
+    subject: ArrayLike | None = None,
+    subgroups: Groupings | None = None,
+    metrics: Sequence[str] | None = None,
+    interval: str = "auto",
+    resample: Resample = "auto",
+    n_resamples: int = 2000,
+    level: float = 0.95,
+    rng: Seed = 0,
+) -> Evaluation:
+    """How well do predicted grades agree with the true ones, and how sure is that?
+
+    `classes` is the whole scale, from the lowest grade. `y_pred` holds grades, or probabilities
+    as `evaluate_multiclass` takes them. The other options are those of `evaluate`.
+
+    >>> result = evaluate_ordinal([1, 2, 4, 4], [2, 1, 4, 2], classes=[1, 2, 3, 4])
+    >>> round(result["kappa_quadratic"].estimate, 6)
+    0.52
+    """
+    check_alignment(y_true, y_pred, against, subject, *grouping_columns(subgroups))
+    model, comparator = Prediction(arguments.class_predictions(y_pred, classes, "y_pred")[0]), None
+    if against is not None:
+        comparator = Prediction(arguments.class_predictions(against, classes, "against")[0])
+    seed = arguments.seed_from(rng)
+    settings = Settings(interval, n_resamples, level, seed, resample, metric_names(metrics))
+    labels = arguments.class_labels(y_true, classes)
+    truth = Ordinal(labels.y_true, labels.classes)
+    return run(truth, model, comparator, subject, subgroups, settings)
 
 
 def evaluate_regression(

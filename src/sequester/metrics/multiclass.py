@@ -77,6 +77,11 @@ class MulticlassCases:
 WeightedCases = Weighted[MulticlassCases]
 
 
+def as_certainties(predicted: IntArray, n_classes: int) -> FloatArray:
+    """Write predicted classes as probabilities of 0 and 1, and -1 as no prediction."""
+    return np.vstack([np.eye(n_classes), np.full(n_classes, np.nan)])[predicted]
+
+
 class _Margins(NamedTuple):
     correct: FloatArray
     true: FloatArray

@@ -16,9 +16,9 @@ from sequester.outcomes.classes import (
     third_value,
     two_classes,
 )
-from sequester.outcomes.reader import OutcomeColumns, OutcomeReader
+from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns
 from sequester.outcomes.regression import pointing_to_regression
-from sequester.tables import Table
+from sequester.tables import Table, binary_labels
 from sequester.tasks import get_task
 from sequester.tasks.binary.truth import Binary
 
@@ -27,7 +27,7 @@ class BinaryReader(OutcomeReader[Binary]):
     """One column with two values, and one score."""
 
     task = get_task("binary")
-    implied_by = frozenset({"positive", "score", "threshold"})
+    implied_by = frozenset({"positive", "score", "predicted", "threshold"})
     starter = LOGISTIC
     example_goal = "metric: auc, above: 0.7"
 
@@ -56,6 +56,20 @@ class BinaryReader(OutcomeReader[Binary]):
             raise one_class_error(
                 table, "column", outcome, kind="positive" if known[0] else "negative"
             )
+
+    def read_predictions(
+        self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
+    ) -> FloatArray:
+        """Predicted classes are coded as the outcome is."""
+        if columns.predicted is None:
+            return super().read_predictions(table, outcome, columns)
+        return binary_labels(
+            table,
+            columns.predicted,
+            positive=outcome.options.get("positive"),
+            setting=columns.setting("predicted"),
+            missing=columns.missing(columns.predicted),
+        )
 
     def training_columns(self, truth: Binary) -> list[Rows]:
         return [truth.y_true.astype(np.int64)]

@@ -93,6 +93,9 @@ class OutcomeFlags:
         for key, value in self.options.items():
             if isinstance(value, float) and not math.isfinite(value):
                 raise InputError(f"{flag_of(key)} is {value}; give a finite number.")
+        for key in ("score", "probabilities", "threshold") if self.predicted else ():
+            if key in self.options:
+                raise InputError(f"{flag_of(key)} does not go with --predicted. Give one of them.")
         if self.horizon is not None and self.horizon <= 0:
             raise InputError(f"--horizon is {self.horizon:g}; give a time above 0.")
         if self.censor_at_horizon and self.horizon is None:

@@ -10,6 +10,7 @@ import pandas as pd
 from sequester.errors import InputError, counted, listing
 from sequester.limits import MAX_CLASSES
 from sequester.metrics.arrays import FloatArray, IntArray, Rows
+from sequester.metrics.multiclass import as_certainties
 from sequester.outcomes.classes import LOGISTIC, class_probabilities_of
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns
 from sequester.outcomes.regression import pointing_to_regression
@@ -50,6 +51,8 @@ class MulticlassReader(OutcomeReader[Multiclass]):
     def classes_predicted(
         self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
     ) -> list[str]:
+        if columns.predicted is not None:
+            return self.find_classes([table], outcome)
         label, setting = outcome.names[0], outcome.setting("column")
         typed = table.column(label, setting=setting)
         found = prefixed_columns(_candidates(table, columns), columns.probabilities or "")
@@ -70,6 +73,15 @@ class MulticlassReader(OutcomeReader[Multiclass]):
     def read_predictions(
         self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
     ) -> FloatArray:
+        if columns.predicted is not None:
+            codes, names = class_labels(
+                table,
+                columns.predicted,
+                setting=columns.setting("predicted"),
+                missing=columns.missing(columns.predicted),
+                classes=outcome.options["classes"],
+            )
+            return as_certainties(codes, len(names))
         values, names = _probabilities(table, columns, outcome.options["classes"])
         sums = values.sum(axis=1)
         wrong = np.flatnonzero(np.abs(sums - 1).round(9) > ROW_SUM_TOLERANCE)
@@ -83,6 +95,8 @@ class MulticlassReader(OutcomeReader[Multiclass]):
         return values
 
     def prediction_columns(self, table: Table, columns: PredictionColumns) -> list[str]:
+        if columns.predicted is not None:
+            return [columns.predicted]
         return list(
             prefixed_columns(_candidates(table, columns), columns.probabilities or "").values()
         )

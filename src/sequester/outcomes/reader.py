@@ -241,7 +241,11 @@ class OutcomeReader(ABC, Generic[TruthT]):
 
     def prediction_columns(self, table: Table, columns: PredictionColumns) -> list[str]:
         """Name the columns of a table that hold predictions."""
-        names = (columns.score, columns.probability, *columns.further_probabilities)
+        names = (
+            columns.predicted or columns.score,
+            columns.probability,
+            *columns.further_probabilities,
+        )
         return [name for name in names if name is not None]
 
     def prediction_names(self, outcome: OutcomeColumns) -> Sequence[str]:

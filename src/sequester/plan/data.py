@@ -151,6 +151,9 @@ class OutcomePlan(Section):
         for key in task.outcome_keys:
             if getattr(self, key) is None:
                 raise PlanError(f"is missing; a {self.task} task needs that column.", key=key)
+        for key in task.required_keys:
+            if getattr(self, key) is None:
+                raise PlanError(f"is missing; the {self.task} task needs it.", key=key)
         if len(set(self.horizons)) <= len(self.further_horizons) > 0:
             raise PlanError("must list each time once.", key="horizon")
         if self.horizon is None:

@@ -76,8 +76,8 @@ class ModelPlan(Section):
     further_probabilities: Annotated[list[Text], DERIVED] = []
     probabilities: Text = "p_"
     """For multiclass, the prefix of the predictions' columns, as in p_<class>."""
-    predicted: Text = "predicted"
-    """For segmentation, the predictions' column with the paths of masks."""
+    predicted: Text | None = None
+    """The column of predicted classes, in place of scores; or that of the masks' paths."""
 
     @classmethod
     def _in_long_form(cls, given: dict[str, Any]) -> dict[str, Any]:
@@ -88,6 +88,8 @@ class ModelPlan(Section):
     def _check_keys_of_kind(self) -> Self:
         if len(self.given(*_SOURCES)) != 1:
             raise PlanError(f"needs exactly one of {', '.join(_SOURCES[:-1])} and {_SOURCES[-1]}.")
+        if self.predicted is not None:
+            self.refuse_keys("score", "probability", "probabilities", because="beside `predicted`")
         if self.equation is not None:
             self.refuse_keys("features", *_OUTPUT_KEYS, because="for an equation")
         if self.registration is not None:
@@ -120,6 +122,11 @@ class ModelPlan(Section):
         if self.estimator is not None:
             return "estimator"
         return "command" if self.predict is not None else "table"
+
+    @property
+    def mask_column(self) -> str:
+        """The column of the masks' paths."""
+        return self.predicted or "predicted"
 
     @property
     def inputs(self) -> list[str] | None:

@@ -92,7 +92,7 @@ class Plan(Section):
         self._check_models()
         self._check_evaluation()
         self._check_boxes_and_masks()
-        self._check_horizons_and_equations()
+        self._check_forms_of_prediction()
         self._check_use_of_seen_rows()
         self._check_registered_models()
         self._check_updates()
@@ -109,12 +109,15 @@ class Plan(Section):
         pair = self.evaluation.pair
         return [pair[0], criterion.against or pair[-1]] if criterion.difference else pair[:1]
 
-    def _check_horizons_and_equations(self) -> None:
+    def _check_forms_of_prediction(self) -> None:
         count, options = len(self.outcome.horizons), self.task.options
         for name, model in self.models.items():
             if model.probability and len(model.further_probabilities) != max(count - 1, 0):
                 message = f"needs one column for each of the {count} horizons, in their order."
                 raise PlanError(message, key=f"models.{name}.probability")
+            if model.predicted and "predicted" not in options:
+                message = f"cannot serve a {self.task.name} task."
+                raise PlanError(message, key=f"models.{name}.predicted")
             if (equation := model.equation) is None:
                 continue
             key = f"models.{name}.equation"
@@ -175,8 +178,10 @@ class Plan(Section):
             if model.in_data and "predicted" not in task.options:
                 message = f"cannot serve a {task.name} task. Name a file under `predictions`."
                 raise PlanError(message, key=f"models.{name}.in_data")
-            if model.in_data and model.predicted.casefold() not in files:
-                message = f"needs {model.predicted} under data.files, so that its masks are frozen."
+            if model.in_data and model.mask_column.casefold() not in files:
+                message = (
+                    f"needs {model.mask_column} under data.files, so that its masks are frozen."
+                )
                 raise PlanError(message, key=f"models.{name}.in_data")
 
     def _check_use_of_seen_rows(self) -> None:

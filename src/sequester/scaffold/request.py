@@ -50,7 +50,7 @@ class Request(OutcomeFlags):
 
     def completed(self) -> Self:
         """Fill in the task's usual id, and freeze predicted masks that a set's own table names."""
-        is_own = self.predicted is not None and not self.has_predictions_apart
+        is_own = self.reader.names_files and not self.has_predictions_apart
         files = [*self.files, *filter(None, [self.predicted] * is_own)]
         return replace(self, id=self.id or self.reader.default_id, files=list(dict.fromkeys(files)))
 
@@ -175,6 +175,7 @@ class Request(OutcomeFlags):
         named += features
         if not self.has_predictions_apart:
             named += filter(None, [self.score, self.probability])
+            named += [self.predicted] if self.predicted and self.predicted not in self.files else []
         keys = [column_key(name) for name in named]
         for name in self.outcome_columns:
             if keys.count(column_key(name)) > 1:
@@ -196,7 +197,7 @@ class Request(OutcomeFlags):
         elif not self.given("score", "probabilities", "predicted"):
             raise InputError(
                 "Say where the predictions are: --score COLUMN or, for a multiclass task, "
-                "--probabilities PREFIX; for masks, --predicted COLUMN."
+                "--probabilities PREFIX; for classes or masks, --predicted COLUMN."
             )
         if self.probability is not None and self.horizon is None:
             raise InputError("--probability is the risk of an event by a time; give --horizon.")

@@ -12,7 +12,14 @@ Standing = Literal["pre-specified", "amended", "planned reuse", "post hoc"]
 Curve = list[dict[str, Any]]
 """The points of one line or histogram."""
 
-LEADING_METRICS = {"c_index": "C", "auc": "AUC", "mae": "MAE", "ap": "AP", "dice": "Dice"}
+LEADING_METRICS = {
+    "c_index": "C",
+    "auc": "AUC",
+    "kappa_quadratic": "kappa",
+    "mae": "MAE",
+    "ap": "AP",
+    "dice": "Dice",
+}
 """The first of these that a result holds is the one that a line of the log quotes."""
 
 

@@ -62,7 +62,7 @@ class ScoreRequest(OutcomeFlags):
 
     def _check_task(self) -> None:
         reader, options = self.reader, self.options
-        has_predictions = options.get(reader.prediction_key) or self.probability
+        has_predictions = options.get(reader.prediction_key) or self.probability or self.predicted
         if not (has_predictions and all(map(options.get, reader.task.outcome_keys))):
             ways = "; ".join(f"{_usage(READERS[name])} ({name})" for name in TASK_NAMES)
             raise InputError(f"Name the outcome and the predictions with one of: {ways}.")

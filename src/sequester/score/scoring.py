@@ -83,21 +83,20 @@ def _outcomes_and_predictions(
         own = reader.open_predictions(file, opener, [table], outcome) if request.truth else table
         return reader.read_predictions(own, outcome, columns)
 
-    truth, model = reader.read(table, outcome), Prediction(predicted(path, ours), request.threshold)
+    threshold = reader.task.default_threshold if request.predicted else request.threshold
+    truth, model = reader.read(table, outcome), Prediction(predicted(path, ours), threshold)
     if not request.compares:
         return truth, model, None
     theirs = replace(
         ours,
         score=request.against,
-        predicted=request.against,
+        predicted=request.predicted and request.against,
         probabilities=request.against,
         probability=request.against_probability,
         others=_others(table, request, request.against, prefix),
         setting=lambda key: "--against-probability" if key == "probability" else "--against",
     )
-    threshold = (
-        request.threshold if request.against_threshold is None else request.against_threshold
-    )
+    threshold = threshold if request.against_threshold is None else request.against_threshold
     return truth, model, Prediction(predicted(Path(request.against or ""), theirs), threshold)
 
 

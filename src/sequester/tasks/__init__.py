@@ -11,7 +11,14 @@ if TYPE_CHECKING:
     from sequester.analysis.task import AnyTask
 
 TaskName = Literal[
-    "binary", "multiclass", "survival", "regression", "detection", "segmentation", "per_case"
+    "binary",
+    "multiclass",
+    "ordinal",
+    "survival",
+    "regression",
+    "detection",
+    "segmentation",
+    "per_case",
 ]
 TASK_NAMES: tuple[TaskName, ...] = get_args(TaskName)
 DEFAULT_TASK: TaskName = "binary"

@@ -5,6 +5,7 @@ from sequester.report.layouts import (
     binary,
     detection,
     multiclass,
+    ordinal,
     regression,
     segmentation,
     survival,
@@ -13,6 +14,7 @@ from sequester.report.layouts import (
 LAYOUTS: dict[str, Layout] = {
     "binary": binary.LAYOUT,
     "multiclass": multiclass.LAYOUT,
+    "ordinal": ordinal.LAYOUT,
     "survival": survival.LAYOUT,
     "regression": regression.LAYOUT,
     "detection": detection.LAYOUT,

@@ -32,6 +32,7 @@ _METHODS = {
     "studentized": "the studentized bootstrap",
     "parametric": "normal theory",
     "half_sample": "bias-corrected balanced half-samples",
+    "fisher_z": "the delta method on Fisher's z",
     "jeffreys": "Jeffreys' interval for a bounded mean",
 }
 _BOOTSTRAPS = ("bca", "percentile", "normal", "studentized")

@@ -121,7 +121,7 @@ class FittedCommands:
 
 def _with_whole_paths(table: Table, learner: Commands, scratch: Path) -> Table:
     """A mask's path may start from the folder of {out}, or from where the command ran."""
-    key = column_key(learner.model.predicted)
+    key = column_key(learner.model.mask_column)
     if not (reader_of(learner.plan).names_files and table.has(key)):
         return table
 

@@ -36,7 +36,7 @@ def refuse_columns_with_other_jobs(plan: Plan, name: str) -> None:
     """In a set's own table, the outcome and the ids are no predictions."""
     taken = [*outcome_columns(plan), *identity_columns(plan)]
     for key in ("score", "probability", "predicted"):
-        column = getattr(plan.models[name], key)
+        column = getattr(predictions_in(plan, name), key)
         if key in plan.task.options and column is not None and column_key(column) in taken:
             raise InputError(
                 f"models.{name}.{key} is {column!r}, which is the outcome or names a case; name "

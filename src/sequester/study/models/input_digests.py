@@ -98,7 +98,7 @@ def predicted_files(study: Study, name: str) -> list[Path]:
         if (path := study.user_models / file).is_file():
             key = f"models.{name}"
             table = opener_for(path, plan.data, name=file, key=f"{key}.predictions").table(path)
-            cells = table.column(plan.models[name].predicted, setting=f"{key}.predicted")
+            cells = table.column(plan.models[name].mask_column, setting=f"{key}.predicted")
             for cell in (cell for cell in cells if cell and not is_inner_path(cell)):
                 raise InputError(
                     f"models/{file} names the mask {cell!r}. Put the masks in that table's folder "

@@ -49,7 +49,7 @@ def predictions_in(plan: Plan, name: str) -> PredictionColumns:
         probability=model.probability,
         further_probabilities=model.further_probabilities,
         probabilities=model.probabilities,
-        predicted=model.predicted,
+        predicted=model.mask_column if reader_of(plan).names_files else model.predicted,
         id=plan.data.id,
         setting=f"models.{name}.{{}}".format,
         missing=partial(missing_codes, plan) if model.kind == "table" else lambda column: (),

@@ -49,6 +49,7 @@ class BinaryTask(Classification[Binary, BinaryCases]):
         {
             "positive",
             "score",
+            "predicted",
             "threshold",
             "fitted_threshold",
             "target_prevalence",

@@ -54,10 +54,11 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
     name = "multiclass"
     metrics = METRICS
     headline = ("auc", "accuracy", "balanced_accuracy", "brier", "log_loss")
-    options = frozenset({"classes", "probabilities", "class_resampling"})
+    options = frozenset({"classes", "probabilities", "predicted", "class_resampling"})
     level_metrics = ("auc", "balanced_accuracy")
     paired_test_names = MappingProxyType({"mcnemar": ("McNemar", "McNemar (errors)")})
     prediction_needs = frozenset({"risks", "choices"})
+    truth_type: type[Multiclass] = Multiclass
 
     @property
     def class_metrics(self) -> Mapping[str, Metric]:
@@ -100,25 +101,25 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
         label = np.arange(n) % 3
         odds = [np.exp(skill * np.eye(3)[label] + rng.normal(size=(n, 3))) for skill in (1.2, 0.6)]
         model, against = (Prediction(self.combine_predictions(each)) for each in odds)
-        return Multiclass(label, ("a", "b", "c")), model, against
+        return self.truth_type(label, ("a", "b", "c")), model, against
 
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Multiclass:
         names = tuple(map(str, range(values.shape[1])))
-        return Multiclass(np.zeros(len(values), dtype=np.intp), names)
+        return self.truth_type(np.zeros(len(values), dtype=np.intp), names)
 
     def made_up_truth(
         self, values: FloatArray, options: Mapping[str, Any], rng: np.random.Generator
     ) -> Multiclass:
         chances = np.nan_to_num(values) + 0.01
         drawn = (chances / rng.exponential(size=values.shape)).argmax(axis=1)
-        return Multiclass(drawn, tuple(options["classes"]))
+        return self.truth_type(drawn, tuple(options["classes"]))
 
     def classes(self, cases: MulticlassCases) -> IntArray:
         return cases.label
 
     def combine_outcomes(self, truth: Multiclass, subject: IntArray, how: str) -> Multiclass:
         labels = np.nan_to_num(agreed_outcomes(truth, subject)[:, 0], nan=-1)
-        return Multiclass(labels.astype(np.intp), truth.classes)
+        return replace(truth, y_true=labels.astype(np.intp))
 
     def combine_predictions(self, combined: FloatArray) -> FloatArray:
         return np.asarray(combined / combined.sum(axis=1, keepdims=True))
