@@ -2,10 +2,11 @@
 
 import json
 
+import pandas as pd
 import pytest
 
 from sequester import evaluate_detection
-from support.images import as_rows, discs, mean_dice, save_json, scene
+from support.images import as_rows, coco, detections, discs, mean_dice, save_json, scene
 from support.studies import StudyFolder
 
 
@@ -116,3 +117,47 @@ def test_a_value_per_case(desk):
     assert [each["estimate"] for each in result["metrics"].values()] == pytest.approx([0.6, 0.8])
     flags = ("--task", "per_case", "--predictions", "dice.csv", "--id", "case", "--score", "dice")
     assert "Use `sequester score`" in desk.sequester("init", "study", *flags, expect=2).text
+
+
+def with_filler(rows):
+    filler = rows.iloc[:1].assign(x=0, y=0, width=0, height=0, **{"class": "No finding"})
+    return pd.concat([rows, filler]) if "score" not in rows else rows
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda rows: rows.rename(columns={"width": "w", "height": "h"}).assign(
+            width=640, height=480
+        ),
+        lambda rows: rows.rename(columns={"class": "name"}),
+        lambda rows: rows.assign(name=rows["class"], **{"class": 7}),
+        lambda rows: rows.assign(**{"class": rows["class"].map({"cell": 1, "nucleus": 2})}),
+        with_filler,
+    ],
+    ids=["image's size", "VOC", "YOLO", "numbers", "zeros"],
+)
+def test_other_layouts_of_boxes_give_the_same_metrics(desk, edit):
+    truth, found = scene(60, seed=2)
+    assert as_rows(truth["annotations"], truth)["x"].isna().any()
+    edit(as_rows(truth["annotations"], truth)).to_csv(desk / "t.csv", index=False)
+    edit(as_rows(found, truth).dropna(subset="x")).to_csv(desk / "d.csv", index=False)
+    expected = evaluate_detection(truth, found).to_dict()["metrics"]
+    assert scored(desk, "d.csv", "--truth", "t.csv")["metrics"] == expected
+
+
+def test_a_class_under_an_unknown_header_is_not_pooled_in_silence(desk):
+    truth, found = scene(20, seed=2)
+    for name, boxes in (("t.csv", truth["annotations"]), ("d.csv", found)):
+        as_rows(boxes, truth).rename(columns={"class": "Kind"}).to_csv(desk / name, index=False)
+    assert "'Kind' differs" in desk.sequester("score", "d.csv", "--truth", "t.csv", expect=2).text
+
+
+@pytest.mark.parametrize(
+    ("count", "low", "high"), [(0, 0, 3.689), (1, 0.0253, 5.572), (5, 1.623, 11.668)]
+)
+def test_few_false_alarms_have_garwoods_published_limits(count, low, high):
+    truth = coco([(image, [0, 0, 9, 9]) for image in range(60)])
+    found = detections((0, [0, 0, 9, 9]), *((image, [50, 50, 9, 9]) for image in range(count)))
+    entry = evaluate_detection(truth, found, threshold=0.5).to_dict()["metrics"]["false_alarms"]
+    assert [60 * entry["low"], 60 * entry["high"]] == pytest.approx([low, high], abs=1e-3)

@@ -219,3 +219,11 @@ def test_a_value_per_case():
     )
     assert result.comparison["mean"].estimate == pytest.approx((first - second).mean())
     assert result.counts["unscored"] == 1
+
+
+def test_labels_that_a_header_has_scaled_are_whole_and_a_void_label_is_warned_of():
+    mask = np.zeros((8, 8))
+    mask[:3], mask[3] = 1, 255
+    result = evaluate_segmentation([mask * (1 - 2e-10)] * 2, [mask] * 2).to_dict()
+    assert result["metrics"]["dice"]["estimate"] == 1
+    assert "label_255" in [each["code"] for each in result["warnings"]]

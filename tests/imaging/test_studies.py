@@ -118,6 +118,8 @@ def test_boxes_are_frozen_by_content_and_noise_in_detections_is_allowed(tmp_path
     noisy.to_csv(study / "models/found.csv", index=False)
     study.build()
     assert study.status()["test"]["state"] == "sealed"
+    outside = ("score", study / "models/found.csv", "--truth", "boxes.csv")
+    assert "held-out set test" in StudyFolder(tmp_path).sequester(*outside, expect=1).text
     rows.loc[0, "x"] += 1
     study.write_table("boxes.csv", rows)
     assert "values changed in column boxes" in study.build(expect=1).text

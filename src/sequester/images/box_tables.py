@@ -18,17 +18,18 @@ _CLASS_COLUMNS = (
     "label",
     "category_id",
     "class_id",
+    "name",
 )
 _SCORE_COLUMNS = ("score", "confidence", "conf")
-_CROWD_COLUMNS = ("iscrowd", "crowd")
+_CROWD_COLUMNS = ("iscrowd", "crowd", "difficult")
 _CORNERS = (
     ("xmin", "ymin", "xmax", "ymax"),
     ("x_min", "y_min", "x_max", "y_max"),
     ("x1", "y1", "x2", "y2"),
     ("left", "top", "right", "bottom"),
 )
-_SIZES = (("x", "y", "width", "height"), ("x", "y", "w", "h"), ("left", "top", "width", "height"))
-_OF_A_BOX = ("id", "area", "name", "difficult", "truncated", "occluded", "pose", "segmentation")
+_SIZES = (("x", "y", "w", "h"), ("x", "y", "width", "height"), ("left", "top", "width", "height"))
+_OF_A_BOX = ("id", "area", "truncated", "occluded", "pose", "segmentation")
 
 
 def image_column(table: Table, id: str) -> str:
@@ -45,17 +46,22 @@ def box_list(table: Table, id: str, *, has_scores: bool) -> BoxList:
     key, geometry = image_column(table, id), _geometry(table)
     identifiers(table, key, setting="a table of boxes", unique=False)
     values = np.column_stack([numbers(table, name, setting="a box") for name in geometry])
+    is_filler = (values == 0).all(axis=1) | (values == -1).all(axis=1)
+    has_box = ~(np.isnan(values).all(axis=1) | is_filler)
     if geometry in _CORNERS:
         values[:, 2:] -= values[:, :2]
-    has_box = ~np.isnan(values).all(axis=1)
     table, values = table.take(has_box), values[has_box]
-    label, rows = _first(table, _CLASS_COLUMNS), table.cells.index
+    label, rows = _class_column(table, key), table.cells.index
+    # Beside an empty cell, pandas writes the class 1 as 1.0.
+    labels = (
+        None if label is None else table.cells[label].str.replace(r"^(\d+)\.0$", r"\1", regex=True)
+    )
     return BoxList(
         table.source,
         lambda position: f"row {rows[position]}",
         NAME if key in ("file_name", "filename") else key,
         table.cells[key].tolist(),
-        [None] * len(rows) if label is None else [cell or None for cell in table.cells[label]],
+        [None] * len(rows) if labels is None else [cell or None for cell in labels],
         label in ("category_id", "class_id"),
         np.column_stack([values, _scores(table) if has_scores else _crowds(table)]),
     )
@@ -70,8 +76,23 @@ def _first(table: Table, names: Sequence[str]) -> str | None:
     return next((column_key(name) for name in names if table.has(name)), None)
 
 
+def _class_column(table: Table, image: str) -> str | None:
+    """YOLO writes a class's number under `class`, and its name under `name`."""
+    cells = table.cells
+    found = [key for key in _CLASS_COLUMNS if key in cells and key != image]
+    if found[:1] == ["class"] and "name" in found and cells["class"].str.fullmatch(r"[\d.]+").all():
+        return "name"
+    for key in () if found else sorted(set(cells) - columns_of_a_box(table) - {image}):
+        if cells[key].nunique() <= len(cells) / 2 and cells.groupby(image)[key].nunique().max() > 1:
+            raise InputError(
+                f"{table.source} has no column of classes, but {table.header(key)!r} differs "
+                "between the boxes of an image. Name it `class` if it is one, or else remove it."
+            )
+    return next(iter(found), None)
+
+
 def _geometry(table: Table) -> tuple[str, ...]:
-    """With corners, width and height are commonly the image's."""
+    """Beside corners, or w and h, width and height are commonly the image's."""
     for names in (*_CORNERS, *_SIZES):
         if all(map(table.has, names)):
             return names

@@ -78,8 +78,9 @@ class BoxList:
         )
         self.refuse(
             found == _SHARED,
-            "could be of several sets, which number their images alike. Give each set a file of "
-            "its own, or name the images with file_name",
+            "could be of several sets, which number their images alike. Name the images with "
+            "file_name; or give each set a file of its own under models.NAME.predictions, after "
+            "an `init` with no --predictions",
         )
         return found
 
@@ -99,10 +100,14 @@ class BoxList:
             shown = [f"{key} ({name})" for key, name in categories.items()]
             shown = shown if self.labels_are_numbers and shown else list(classes)
             what = "no class" if label is None else f"the unknown class {label!r}"
+            advice = "name it as the truth does, or list all under --classes or outcome.classes"
+            if self.labels_are_numbers and not categories:
+                advice += (
+                    ". Numbers serve only if all the true sets number their classes alike; "
+                    "otherwise give each detection its `category` by name"
+                )
             self.refuse(
-                found < 0,
-                f"has {what}. The classes are {listing(shown, most=8)}; name it as the truth "
-                "does, or list all the classes",
+                found < 0, f"has {what}. The classes are {listing(shown, most=8)}; {advice}"
             )
         return found
 

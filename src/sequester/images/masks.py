@@ -21,6 +21,8 @@ from sequester.limits import MAX_VOXELS
 PACKED = r"[0-9a-f]{64}:"
 """How the text starts."""
 _LARGEST_LABEL = 65_535
+_ROUNDING = 0.01
+"""A NIfTI header's scaling leaves labels this near to whole numbers."""
 _SLACK = 1e-3
 """In millimetres. Programs round a volume's origin differently."""
 
@@ -42,18 +44,18 @@ class VoxelGrid:
     def unit(self) -> str:
         return "pixels" if self.affine is None else "mm"
 
-    def misfit(self, other: "VoxelGrid") -> str | None:
+    def misfit(self, other: "VoxelGrid", whose: str = "the truth") -> str | None:
         """Say how another grid differs from this one, if it does."""
         if self.shape != other.shape:
             ours, theirs = (" x ".join(map(str, each.shape)) for each in (self, other))
-            return f"its shape is {theirs}, and the truth's {ours}"
+            return f"its shape is {theirs}, and {whose}'s {ours}"
         if self.unit != other.unit:
-            return f"it is in {other.unit}, and the truth in {self.unit}"
+            return f"it is in {other.unit}, and {whose} in {self.unit}"
         if not np.allclose(self.spacing, other.spacing, rtol=1e-4, atol=0):
             ours, theirs = (" x ".join(f"{step:g}" for step in g.spacing) for g in (self, other))
-            return f"its spacing is {theirs}, and the truth's {ours}"
+            return f"its spacing is {theirs}, and {whose}'s {ours}"
         if self.affine and other.affine and not np.allclose(self.affine, other.affine, atol=_SLACK):
-            return "its origin or orientation is not the truth's"
+            return f"its origin or orientation is not {whose}'s"
         return None
 
 
@@ -85,6 +87,8 @@ def checked_mask(voxels: ArrayLike, affine: ArrayLike | None, name: str) -> Labe
             f"{name} holds {array.dtype} in the shape {array.shape}. A mask has two or three "
             "dimensions, and one label in each voxel; join channels into one."
         )
+    if array.dtype.kind == "f" and np.allclose(array, np.rint(array), rtol=0, atol=_ROUNDING):
+        array = np.rint(array)
     lowest, highest = array.min(), array.max()
     if not 0 <= lowest <= highest <= _LARGEST_LABEL:
         raise InputError(

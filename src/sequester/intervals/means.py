@@ -111,6 +111,21 @@ def bounded_mean(estimate: float, se: float, size: float, bounds: Limits, z: flo
     return min(float(low), estimate), max(float(high), estimate)
 
 
+def mean_count(estimate: float, se: float, size: int, z: float) -> Limits:
+    """The exact Poisson interval for a mean of counts, widened if they vary more than Poisson's.
+
+    >>> np.round(mean_count(0.0, 0.0, 100, 1.959964), 4).tolist()
+    [0.0, 0.0369]
+    """
+    from scipy.special import gammaincinv
+
+    total = estimate * size
+    dispersion = max(1, (se * size) ** 2 / total * size / max(size - 1, 1)) if total else 1
+    count, unit = total / dispersion, dispersion / size
+    low = gammaincinv(count, upper_tail(z)) if count else 0
+    return float(low * unit), float(gammaincinv(count + 1, upper_tail(-z)) * unit)
+
+
 def no_interval(estimate: float | None, reason: str | None = None) -> MetricEntry:
     """Return the entry of an estimate that has no limits, or of an undefined one."""
     entry: MetricEntry = {"estimate": estimate, "low": None, "high": None, "method": "none"}

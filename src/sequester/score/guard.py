@@ -21,17 +21,17 @@ _MOST_ID_COLUMNS = 20
 
 
 def refuse_held_out(
-    table: Table, path: Path, *, outcome: Sequence[str], id: str | None, subject: str | None = None
+    table: Table, *paths: Path, outcome: Sequence[str], id: str | None, subject: str | None = None
 ) -> None:
-    """Refuse a table with held-out cases of a study around it or around the working folder.
+    """Refuse a table with held-out cases of a study around its files or around the working folder.
 
     With no `outcome` to compare, the ids decide.
     """
-    if any(map(is_vault, path.resolve().parents)):
+    if any(is_vault(folder) for path in paths for folder in path.resolve().parents):
         raise RefusedError(
             f"{table.source} is in a vault, and `score` records nothing. Use `sequester look`."
         )
-    starts = (Path.cwd().resolve(), path.resolve().parent)
+    starts = (Path.cwd().resolve(), *(path.resolve().parent for path in paths))
     for root in sorted(
         {each for start in starts for each in (start, *start.parents) if _is_study(each)}
     ):

@@ -42,7 +42,8 @@ def score_table(
     }
     truth, model, against = _outcomes_and_predictions(table, request, path, opener)
     outcome = [] if reader.task.is_ragged else request.outcome_columns
-    refuse_held_out(table, cases, outcome=outcome, id=id, subject=request.subject)
+    rival = [Path(request.against)] if request.truth and request.against else []
+    refuse_held_out(table, cases, path, *rival, outcome=outcome, id=id, subject=request.subject)
     with progress_bar("Assessing") as progress:
         result = assess(
             truth,

@@ -31,6 +31,7 @@ _METHODS = {
     "studentized": "the studentized bootstrap",
     "parametric": "normal theory",
     "half_sample": "bias-corrected balanced half-samples",
+    "poisson": "the exact Poisson interval, widened for overdispersion",
     "jeffreys": "Jeffreys' interval for a bounded mean",
 }
 _BOOTSTRAPS = ("bca", "percentile", "normal", "studentized")

@@ -16,6 +16,8 @@ def segment(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 def write_mask(source: str, stem: Path) -> Path:
     """Save an image's mask on the image's own grid."""
+    if Path(source).is_dir():
+        sys.exit(f"{source} is a folder, which this placeholder cannot read. Edit `write_mask`.")
     if not source.lower().endswith((".nii", ".nii.gz")):
         pixels = np.asarray(Image.open(source))
         Image.fromarray(segment(pixels, pixels.shape[:2])).save(stem.with_suffix(".png"))

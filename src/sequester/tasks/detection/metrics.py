@@ -1,10 +1,13 @@
 """The metrics of a detection task."""
 
+from dataclasses import replace
+from functools import partial
 from math import inf
 from typing import Any
 
-from sequester.analysis.closed_forms import bounded
+from sequester.analysis.closed_forms import ClosedForm, Interval, bounded, from_influence
 from sequester.analysis.metric import Metric, by_name
+from sequester.intervals.means import mean_count
 from sequester.metrics import detection
 from sequester.metrics.averages import MeanOfRatios
 from sequester.metrics.detection import OverRules
@@ -15,6 +18,13 @@ _RECALL: dict[str, Any] = {"needs": ("objects",), "bias_order": 1.0, "size": det
 # Taking the best precision at any higher recall is a monotone fit, whose bias falls this slowly.
 _PRECISION: dict[str, Any] = {**_RECALL, "bias_order": 2 / 3}
 _FALSE_ALARMS = MeanOfRatios(detection.false_alarms_of_images)
+
+
+def _poisson(cases: detection.DetectionCases, estimate: float) -> ClosedForm:
+    form = from_influence(estimate, _FALSE_ALARMS.influence(cases)[0])
+    poisson: Interval = partial(mean_count, estimate, form.se, len(cases))
+    return replace(form, intervals={**form.intervals, "poisson": poisson}, default="poisson")
+
 
 METRICS = by_name(
     Metric(
@@ -63,7 +73,7 @@ METRICS = by_name(
         ("threshold",),
         bounds=(0.0, inf),
         format="ratio",
-        standard_error=_FALSE_ALARMS.standard_error,
+        closed_form=_poisson,
         **LOSS,
     ),
 )

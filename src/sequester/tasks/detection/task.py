@@ -178,6 +178,10 @@ class DetectionTask(Task[Detection, DetectionCases]):
 
     def interval_doubt(self, metric: Metric, models: Sequence[DetectionCases]) -> str | None:
         sizes, function = models[0].class_sizes, metric.function
+        if metric.name == "false_alarms":
+            fewest = min(int(each.at_threshold[1].sum()) for each in models)
+            is_few = len(models) > 1 and fewest < _ENOUGH_TO_TELL
+            return counted(fewest, "false alarm") if is_few else None
         if isinstance(function, OverRules) and function.column is None:
             return _rare_classes(models[0])
         size = int(sizes[function.column] if isinstance(function, OverRules) else sizes.sum())

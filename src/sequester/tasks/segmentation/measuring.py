@@ -84,6 +84,12 @@ def _measure_case(case: Sequence[tuple[Any, Any]], tolerance: float | None) -> l
 
 
 def _refuse_misfit(truth: LabelMask, predicted: LabelMask) -> None:
+    # Before a look, a blank on the model's grid stands in for the truth.
+    if not truth.name and (misfit := truth.grid.misfit(predicted.grid, "the model")):
+        raise InputError(
+            f"The comparator's {predicted.name} does not fit the model's mask: {misfit}. Put both "
+            "on the image's grid."
+        )
     if misfit := truth.grid.misfit(predicted.grid):
         raise InputError(
             f"{predicted.name} does not fit {truth.name}: {misfit}. Resample the prediction onto "

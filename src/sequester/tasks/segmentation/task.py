@@ -149,6 +149,12 @@ class SegmentationTask(Task[Segmentation, SegmentationCases]):
                 f"The model missed {counted(missed, 'structure')} altogether. A miss has no "
                 "overlap, and the image's diagonal as its distances, which can outweigh the rest.",
             )
+        if "255" in cases.classes and len(cases.classes) > 1:
+            yield (
+                "label_255",
+                "255 is read as one structure of several. If it marks voxels to ignore, or if "
+                "masks of 0 and 255 were smoothed, these results mean nothing: mend the masks.",
+            )
         if absent := [
             name for name, n in zip(cases.classes, cases.class_sizes, strict=True) if not n
         ]:
