@@ -32,14 +32,16 @@ def awkward(task, rng):
     truth, model, other = predictions(task, 12, seed=rng.integers(100))
     rows = rng.integers(0, rng.integers(1, 13), rng.choice([0, 1, 2, 3, 5, 12]))
     truth, models = truth.take(rows), []
+    has_classes = "probabilities" in truth.task.options
     for each in (model.take(rows), other.take(rows)):
         values = each.values
-        if rng.random() < 0.3:
-            values = np.eye(3)[values.argmax(axis=1)] if task == "multiclass" else values.round()
+        if rng.random() < 0.3 and not truth.task.is_ragged:
+            values = np.eye(3)[values.argmax(axis=1)] if has_classes else values.round()
         values[rng.random(len(rows)) < rng.choice([0, 0, 0.3, 1])] = np.nan
         models.append(replace(each, values=values))
-    labels = truth.event if task == "survival" else truth.y_true
-    labels[rng.random(len(rows)) < rng.choice([0, 0.3])] = -1 if task == "multiclass" else np.nan
+    for key in vars(truth).keys() & {"event", "y_true", "boxes", "masks"}:
+        unlabelled = rng.random(len(rows)) < rng.choice([0, 0.3])
+        getattr(truth, key)[unlabelled] = -1 if has_classes else np.nan
     return truth, *models, rng.integers(0, 3, len(rows)) if rng.random() < 0.4 else None
 
 

@@ -5,7 +5,7 @@ from sklearn.metrics import precision_recall_curve, roc_auc_score
 from sequester.analysis.assessment import assess
 from sequester.analysis.curves import curves
 from sequester.analysis.inputs import Prediction, Settings
-from sequester.tasks import TASK_NAMES
+from sequester.tasks import TASK_NAMES, get_task
 from sequester.tasks.binary.truth import Binary
 from sequester.tasks.survival.truth import Survival
 from support.predictions import predictions
@@ -15,6 +15,9 @@ NAMES = {
     "multiclass": "roc calibration calibration_smooth distribution",
     "survival": "kaplan_meier roc calibration decision",
     "regression": "scatter bland_altman group_means",
+    "detection": "precision_recall froc",
+    "segmentation": "dice_by_case hd95_by_case",
+    "per_case": "",
 }
 
 
@@ -30,11 +33,13 @@ def calibrated(n, power=1.0):
 
 @pytest.mark.parametrize("task", TASK_NAMES)
 def test_curves_are_short_and_do_not_depend_on_row_order(task):
-    truth, model, _ = predictions(task, 3000)
+    n = 300 if get_task(task).is_ragged else 3000
+    truth, model, _ = predictions(task, n)
     found = curves(truth, model)
-    rows = np.random.default_rng(0).permutation(3000)
+    rows = np.random.default_rng(0).permutation(n)
     assert set(found) == set(NAMES[task].split())
-    assert max(map(len, found.values())) <= {"multiclass": 300, "regression": 25**2}.get(task, 100)
+    most = {"regression": 25**2, "binary": 100, "survival": 100}.get(task, 300)
+    assert all(len(curve) <= most for curve in found.values())
     assert curves(truth.take(rows), model.take(rows)) == found
 
 

@@ -18,6 +18,7 @@ ISOLATED = {"plan.split.test": {"isolate": "scanner", "size": 0.3}}
 AGAINST = {"plan.evaluation.against": "baseline"}
 ORIGINAL = look("test", key="0", superseded=True)
 AMENDMENT = look("test", standing="amended", amends=[ORIGINAL["registration"]])
+UPDATE = look("test", standing="planned reuse")
 AMENDED = {"sets.test.standing": "amended", "looks": [ORIGINAL, AMENDMENT]}
 REGRESSION = {"plan.outcome.task": "regression", "goals": []}
 OTHER_UNIT = REGRESSION | {
@@ -26,6 +27,18 @@ OTHER_UNIT = REGRESSION | {
     f"{NORTH}.bias": metric(145, 136, 154),
     f"{NORTH}.rmse": metric(153),
 }
+
+
+def vault(model_run):
+    return {"custody": {"looks": [{"model_run": model_run}], "max_looks": 3, "waiting": []}}
+
+
+def imaging(task, **counts):
+    found = {"1": {"n": 150, "metrics": {}, "counts": {"missed": 0, "false_alarms": 0} | counts}}
+    changes = {"plan.outcome.task": task, "goals": []}
+    for name in ("validation", "test", "north"):
+        changes |= {f"sets.{name}.classes": found, f"sets.{name}.counts.objects": 500}
+    return changes
 
 
 def risen(*, to):
@@ -267,6 +280,52 @@ CASES = {
         "rises from 2.00 in test to 3.00 in north",
         risen(to=2.3),
     ),
+    "planned_reuse": (
+        {
+            "sets.test.standing": "planned reuse",
+            "looks": [UPDATE],
+            "versions": [
+                {
+                    "registration": UPDATE["registration"],
+                    "count": 2,
+                    "met": True,
+                    "unplanned": None,
+                    "against": None,
+                }
+            ],
+        },
+        "planned update 1 of 2",
+        {},
+    ),
+    "model_unwrapped": (vault("unwrapped"), "could have read the labels", vault("wrapped")),
+    "performance_drop": (
+        imaging("detection")
+        | {
+            f"{NORTH_DROP}.ap": FALLEN,
+            f"{NORTH}.ap": metric(0.4),
+            "sets.test.metrics.ap": metric(0.6),
+        },
+        "north",
+        imaging("detection") | {f"{NORTH_DROP}.ap": UNCLEAR},
+    ),
+    "missed_structures": (
+        imaging("segmentation", missed=3),
+        "structure 1 in 3 of 150 cases",
+        imaging("segmentation", false_alarms=3),
+    ),
+    "false_structures": (
+        imaging("segmentation", false_alarms=3),
+        "structure 1 in 3 of the 50 cases without it",
+        imaging("segmentation", missed=3),
+    ),
+    **{
+        code: (
+            imaging("detection") | {"sets.test.warnings": [{"code": code, "message": "Mind it."}]},
+            "test: Mind it.",
+            imaging("detection"),
+        )
+        for code in ("detections_capped", "rare_classes")
+    },
     "grouping_loss": (
         {"sets.test.diagnosis.grouping_loss": {"estimate": 0.04, "noise": 0.01}},
         "0.040",

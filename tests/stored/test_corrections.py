@@ -125,7 +125,7 @@ def test_a_code_that_is_declared_only_after_the_look_takes_another_look(tmp_path
     study = stored("undeclared_code", tmp_path)
     study.change_plan({"data.missing": {"p": [-999]}})
     study.build()
-    assert "data.missing.p is now set" in study.status()["test"]["note"]
+    assert "data.missing.p now applies" in study.status()["test"]["note"]
     study.sequester("register", "test", "--reason", "The code was overlooked")
     assert study.look()["test"]["standing"] == "post hoc"
 

@@ -76,4 +76,4 @@ def test_an_entry_of_a_newer_format_is_refused_clearly(study, command):
     content = json.dumps(entry, sort_keys=True, separators=(",", ":")).encode()
     (study / f"ledger/entries/{hashlib.sha256(content).hexdigest()}.json").write_bytes(content)
     refusal = study.sequester(command, expect=1).text
-    assert "format 2" in refusal and "Install a newer Sequester" in refusal
+    assert "format 3" in refusal and "Install a newer Sequester" in refusal

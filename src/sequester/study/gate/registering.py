@@ -115,7 +115,7 @@ def _registration(
     else:
         check_withheld(current, freeze, pins.outputs)
     if study.plan.is_update:
-        _refuse_edited_goals(study, history, freeze.set)
+        _refuse_edited_goals(study, history)
     _check_earlier_use(study, history, freeze, reason)
     earlier = history.looks_of(freeze.set)
     changes = list(earlier[-1].changes(pins).values()) if earlier else []
@@ -135,13 +135,10 @@ def _registration(
     }
 
 
-def _refuse_edited_goals(study: Study, history: History, name: str) -> None:
+def _refuse_edited_goals(study: Study, history: History) -> None:
     """An update is judged on the change plan's goals, so an edit of the others would be lost."""
     written = under(flat_keys(plan_as_written(study.plan_text)), "evaluation.goals")
-    plans = [
-        flat_keys(study.plan),
-        *(look.registration.pins.plan for look in history.looks_of(name)),
-    ]
+    plans = [flat_keys(study.plan), *(look.registration.pins.plan for look in history.looks)]
     if written and all(written != under(plan, "evaluation.goals") for plan in plans):
         raise InputError(
             "An update is judged on evaluation.updates.goals, so the change to evaluation.goals "

@@ -43,7 +43,7 @@ def measured(data: Data, progress: Progress | None) -> Data:
     pairs: list[list[_Pair]] = [[truth.known[key] for key in each] for each in keys]
     labels = _structures(truth, pairs)
     dense = [_as_rows(each, labels, rows, len(truth)) for each in pairs]
-    has = dense[0][:, :, IN_TRUTH].copy()
+    has, width = dense[0][:, :, IN_TRUTH].copy(), len(labels) * WIDTH
     for values, model in zip(dense, models, strict=True):
         values[~model.scored] = np.nan
     return replace(
@@ -51,7 +51,8 @@ def measured(data: Data, progress: Progress | None) -> Data:
         truth=replace(truth, masks=has, classes=tuple(map(str, labels)), unit=_unit(pairs[0])),
         models=tuple(
             replace(
-                model, prediction=replace(model.prediction, values=values.reshape(len(truth), -1))
+                model,
+                prediction=replace(model.prediction, values=values.reshape(len(truth), width)),
             )
             for model, values in zip(data.models, dense, strict=True)
         ),
