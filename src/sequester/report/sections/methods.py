@@ -33,6 +33,7 @@ _METHODS = {
     "parametric": "normal theory",
     "half_sample": "bias-corrected balanced half-samples",
     "fisher_z": "the delta method on Fisher's z",
+    "poisson": "the exact Poisson interval, widened for overdispersion",
     "jeffreys": "Jeffreys' interval for a bounded mean",
 }
 _BOOTSTRAPS = ("bca", "percentile", "normal", "studentized")

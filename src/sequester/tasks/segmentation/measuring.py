@@ -43,7 +43,7 @@ def measured(data: Data, progress: Progress | None) -> Data:
     pairs: list[list[_Pair]] = [[truth.known[key] for key in each] for each in keys]
     labels = _structures(truth, pairs)
     dense = [_as_rows(each, labels, rows, len(truth)) for each in pairs]
-    has = dense[0][:, :, IN_TRUTH].copy()
+    has, width = dense[0][:, :, IN_TRUTH].copy(), len(labels) * WIDTH
     for values, model in zip(dense, models, strict=True):
         values[~model.scored] = np.nan
     return replace(
@@ -51,7 +51,8 @@ def measured(data: Data, progress: Progress | None) -> Data:
         truth=replace(truth, masks=has, classes=tuple(map(str, labels)), unit=_unit(pairs[0])),
         models=tuple(
             replace(
-                model, prediction=replace(model.prediction, values=values.reshape(len(truth), -1))
+                model,
+                prediction=replace(model.prediction, values=values.reshape(len(truth), width)),
             )
             for model, values in zip(data.models, dense, strict=True)
         ),
@@ -84,6 +85,12 @@ def _measure_case(case: Sequence[tuple[Any, Any]], tolerance: float | None) -> l
 
 
 def _refuse_misfit(truth: LabelMask, predicted: LabelMask) -> None:
+    # Before a look, a blank on the model's grid stands in for the truth.
+    if not truth.name and (misfit := truth.grid.misfit(predicted.grid, "the model")):
+        raise InputError(
+            f"The comparator's {predicted.name} does not fit the model's mask: {misfit}. Put both "
+            "on the image's grid."
+        )
     if misfit := truth.grid.misfit(predicted.grid):
         raise InputError(
             f"{predicted.name} does not fit {truth.name}: {misfit}. Resample the prediction onto "
