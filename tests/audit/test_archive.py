@@ -62,7 +62,13 @@ def test_a_clone_exports_the_same_bytes_and_prints_their_digest(exported, _looke
 
 def test_an_archive_verifies_with_no_repository_and_says_what_it_cannot_show(auditor, exported):
     lacking = unchecked(verify(auditor, "study.zip"))
-    assert lacking.keys() == {"registrations", "validation", "report", "origin"}
+    assert lacking.keys() - {"contents"} == {
+        "code",
+        "registrations",
+        "validation",
+        "report",
+        "origin",
+    }
     assert hashlib.sha256(exported.read_bytes()).hexdigest() in lacking["origin"]
     assert "Leave it out" in auditor.sequester("verify", "study.zip", "--recompute", expect=2).text
 

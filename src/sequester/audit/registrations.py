@@ -59,7 +59,7 @@ def verify_registered_plans(study: Snapshot) -> Check:
         for problem in _no_longer_opens(registration, _changes_of_plan(study, registration))
     ]
     unchecked = [
-        "Data, code and predictions were not compared with their digests, as an archive does not "
+        "Data and predictions were not compared with their digests, as an archive does not "
         "hold them. Run `sequester verify` in the study itself."
     ]
     return Check("registrations", problems, [], unchecked)

@@ -60,6 +60,14 @@ def verify_report(study: Snapshot, *, pinned: str | None, with_figures: bool) ->
     return Check("report", problems, [], unchecked)
 
 
+def summary_shown(study: Snapshot) -> Json | None:
+    """Return the summary from which this version renders the stored page, if there is one."""
+    page = strip_figures(study.content("report.html").decode(errors="replace"))
+    choices = itertools.product(_histories(study.history()), study.readings())
+    summaries = (summarise(reading, history) for history, reading in choices)
+    return next((each for each in summaries if render_html(each, figures=False) == page), None)
+
+
 def _versions_at_work(study: Snapshot) -> set[str]:
     """Return the versions in the ledger since the last look. One of them made the report."""
     history, versions = study.history(), list[str]()

@@ -29,6 +29,19 @@ class Cell:
 Row = Sequence[Cell | str]
 
 
+def text_of(cell: Cell | str) -> str:
+    """Write a cell on one line.
+
+    >>> text_of(Cell("test", "n = 91", tag="post hoc"))
+    'test (post hoc), n = 91'
+    """
+    if isinstance(cell, str):
+        return cell
+    text = f"{cell.text} ({cell.tag})".strip() if cell.tag else cell.text
+    separator = " " if cell.remark.startswith("(") else ", "
+    return separator.join(filter(None, (text, cell.remark)))
+
+
 @dataclass(frozen=True)
 class Heading:
     """A heading within a section."""

@@ -14,14 +14,15 @@ def write_pdf(page: Path, target: Path) -> None:
         text = page.read_text(encoding="utf-8")
     except (FileNotFoundError, UnicodeDecodeError):
         raise InputError(f"{page} is missing or damaged; run `dvc repro`.") from None
-    document = _converted(text)
+    document = pdf_of(text)
     try:
         write_atomically(target, document)
     except OSError as error:
         raise InputError(f"{target} cannot be written: {error.strerror}.") from None
 
 
-def _converted(text: str) -> bytes:
+def pdf_of(text: str) -> bytes:
+    """Return a page as PDF, or say what must be installed for that."""
     try:
         from weasyprint import HTML
         from weasyprint.urls import URLFetcher

@@ -12,11 +12,12 @@ from sequester.files import Json, write_atomically
 from sequester.report.axis import axis_of
 from sequester.report.blocks import Cell, Panel
 from sequester.report.document import Document, document_of
+from sequester.report.drawing import Drawing
 
 _IMAGE = re.compile(r'(?<=<img src="data:image/svg\+xml;base64,)[A-Za-z0-9+/=]+(?=")')
 _COMMAND = re.compile(r"`((?:sequester|dvc) [^`]*)`")
-# Control characters, lone surrogates, and the marks that reorder the text after them.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]+")
+# Control characters, what XML cannot hold, and the marks that reorder the text after them.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]+")
 _MARKDOWN = re.compile(r"[\\`*\[\]<>&|#~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^\d)[.)](?= )")
 
 
@@ -27,7 +28,7 @@ def write_report(summary: Json, folder: str | Path) -> None:
     write_atomically(Path(folder) / "report.html", page)
     write_atomically(Path(folder) / "report.md", twin)
     sentences = (document.verdict.headline, document.verdict.detail, document.caution)
-    print(_plain(" ".join(filter(None, sentences))))
+    print(plain_text(" ".join(filter(None, sentences))))
     print(f"The report is {Path(folder) / 'report.html'}")
 
 
@@ -44,6 +45,21 @@ def render_markdown(summary: Json) -> str:
 def strip_figures(page: str) -> str:
     """Empty a page's images and nothing else, which gives `render_html(figures=False)`."""
     return _IMAGE.sub("", page)
+
+
+def images_in(page: str) -> list[str]:
+    """Return a page's charts as base64 SVG, in order. One that was stripped is empty."""
+    return re.findall(r'<img src="data:image/svg\+xml;base64,([A-Za-z0-9+/=]*)"', page)
+
+
+def render_page(template: str, **values: object) -> str:
+    """Fill another template than the report's, with the same escaping."""
+    return _environment(is_html=True).get_template(template).render(**values)
+
+
+def render_drawing(drawing: Drawing) -> str:
+    """Return a drawing as SVG."""
+    return render_page("drawing.svg", drawing=drawing)
 
 
 def _image(panel: Panel) -> str:
@@ -67,7 +83,7 @@ def _environment(*, is_html: bool) -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("sequester.report"),
         autoescape=is_html,
-        finalize=_plain if is_html else _markdown_text,
+        finalize=plain_text if is_html else _markdown_text,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -77,10 +93,12 @@ def _environment(*, is_html: bool) -> jinja2.Environment:
     environment.filters["cell"] = lambda value: value if isinstance(value, Cell) else Cell(value)
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["axis"] = axis_of
+    environment.filters["pixels"] = lambda length: f"{round(length, 1):g}"
     return environment
 
 
-def _plain(value: object) -> str:
+def plain_text(value: object) -> str:
+    """Replace the characters that could hide or reorder text."""
     return value if isinstance(value, Markup) else _UNSAFE.sub(" ", str(value))
 
 
@@ -90,16 +108,16 @@ def _markdown_text(value: object) -> str:
     >>> print(_markdown_text("long_beach | <b>*x*</b> _y_"))
     long_beach \| \<b\>\*x\*\</b\> \_y\_
     """
-    return value if isinstance(value, Markup) else _MARKDOWN.sub(r"\\\g<0>", _plain(value))
+    return value if isinstance(value, Markup) else _MARKDOWN.sub(r"\\\g<0>", plain_text(value))
 
 
 def _html_prose(text: str) -> Markup:
     """Set the commands in a sentence as code."""
-    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(_plain(text)))))
+    return Markup(_COMMAND.sub(r"<code>\1</code>", str(escape(plain_text(text)))))
 
 
 def _markdown_prose(text: str) -> Markup:
-    parts = _COMMAND.split(_plain(text))
+    parts = _COMMAND.split(plain_text(text))
     return Markup(
         "".join(
             f"`{part}`" if place % 2 else _markdown_text(part) for place, part in enumerate(parts)

@@ -1,5 +1,7 @@
 """What an archive says of itself."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
 from sequester.schema.results import Versioned
@@ -17,3 +19,5 @@ class ArchiveFile(Versioned):
     heads: list[str]
     software: Maker
     pinned: dict[str, str]
+    earlier: NotRequired[dict[str, list[str]]]
+    """From format 2: the folder of each earlier report, with the ledger's heads at its time."""

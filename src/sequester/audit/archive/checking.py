@@ -10,10 +10,16 @@ from sequester.audit.archive.cases import disclosed_files
 from sequester.audit.archive.contents import (
     ABOUT,
     FORMAT,
+    PDF,
     PLAN,
     registered_plans,
     worded_files,
 )
+from sequester.audit.archive.cover import COVER
+from sequester.audit.archive.earlier import EarlierReport, archived_reports, verify_earlier_reports
+from sequester.audit.archive.model_files import environment_name, pinned_files, verify_model_files
+from sequester.audit.archive.presentation import is_presentation, presentation
+from sequester.audit.archive.stored_reports import laid_out
 from sequester.audit.archive.zipping import (
     GET_ANOTHER,
     MANIFEST,
@@ -67,7 +73,7 @@ def _about(files: Files) -> ArchiveFile:
         raise RefusedError(f"The archive lacks {listing(missing)}. {GET_ANOTHER}")
     try:
         about = json.loads(files[ABOUT])
-        if (version := validated(about, Versioned)["format"]) != FORMAT:
+        if (version := validated(about, Versioned)["format"]) not in range(1, FORMAT + 1):
             raise RefusedError(f"The archive has format {version}. Install a newer Sequester.")
         return validated(about, ArchiveFile)
     except (ValueError, RecursionError) as error:
@@ -86,16 +92,14 @@ def _verify_contents(
     if history is not None:
         with audit.failing_as("custody"):
             audit.checks += verify_custody(history, trust.vault_keys, has_vault=False)
-    (folder / PLAN).write_bytes(files[PLAN])
-    study = audit.read_study(folder, history, checked_out=entries.keys())
+    study = laid_out(audit, files, history, folder)
     if study is None:
         return
-    # Only names that the checked plan gives are written, never names that the archive chose.
-    for name in study.report_names:
-        if (content := files.get(f"reports/{name}")) is not None:
-            (study.reports / name).parent.mkdir(parents=True, exist_ok=True)
-            (study.reports / name).write_bytes(content)
-    audit.run("contents", lambda: _verify_layout(study, files, about))
+    with audit.failing_as("contents"):
+        earlier = archived_reports(study, files, about.get("earlier", {}))
+        audit.checks.append(_verify_layout(study, files, about, earlier))
+        audit.checks += verify_earlier_reports(study, earlier)
+    audit.run("code", lambda: verify_model_files(study, files))
     audit.run("registrations", lambda: verify_registered_plans(study))
     audit.run_on("results", verify_held_out)
     audit.run(
@@ -109,11 +113,25 @@ def _verify_contents(
     audit.tell_corrections()
 
 
-def _verify_layout(study: Snapshot, files: Files, about: ArchiveFile) -> Check:
+def _verify_layout(
+    study: Snapshot, files: Files, about: ArchiveFile, earlier: list[EarlierReport]
+) -> Check:
     """Check that the archive holds all that an export would, and nothing else."""
     history, maker = study.history(), about["software"]["sequester"]
     worded, derived = worded_files(history), registered_plans(history)
-    unchecked = []
+    unchecked, optional = [], set()
+    if about["format"] > 1:
+        if maker == __version__:
+            worded |= presentation(study, files.keys(), earlier)
+        else:
+            worded |= {COVER: b""} | {name: b"" for name in files if is_presentation(name)}
+        optional = {PDF, environment_name(study), *pinned_files(study)}
+        optional |= {name for report in earlier for name in report.files}
+    if PDF in files:
+        unchecked.append(
+            f"{PDF} was not compared with the report, since fonts change its bytes. Where they "
+            "differ, rely on reports/report.html."
+        )
     if maker == __version__:
         derived |= worded
     else:
@@ -122,12 +140,12 @@ def _verify_layout(study: Snapshot, files: Files, about: ArchiveFile) -> Check:
             f"{__version__}. Rely on ledger/entries, or verify with that version."
         )
     required = {*derived, *worded, *(f"reports/{name}" for name in study.report_names)}
-    allowed = {MANIFEST, ABOUT, PLAN, *TRUST_FILES, *required}
+    allowed = {MANIFEST, ABOUT, PLAN, *TRUST_FILES, *required, *optional}
     allowed |= {entry_path("", entry.id) for entry in history.entries}
     disclosed = disclosed_files(history)
     faults = {
         "The archive lacks": sorted(required - files.keys()),
-        "These are not what the ledger gives:": [
+        "These are not what the ledger and the report give:": [
             name for name, content in derived.items() if files.get(name, content) != content
         ],
         "Neither the plan nor the ledger accounts for": [

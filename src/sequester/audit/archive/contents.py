@@ -12,9 +12,11 @@ from sequester.trail.records.custody import custodians, vault_looks
 from sequester.trail.records.history import History
 from sequester.trail.records.log import events
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 has no cover page, figures, tables, PDF, code or earlier reports."""
 ABOUT = "archive.json"
 PLAN = "params.yaml"
+PDF = "report.pdf"
 
 _COLUMNS = ("time", "kind", "set", "text", "standing", "reason", "actor", "commit", "id")
 
