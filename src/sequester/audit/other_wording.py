@@ -12,7 +12,7 @@ _NUMBER = r"(?<![\w.])[-\u2212+]?\d[\d,]*(?:\.\d+)?(?![\w]|\.\d)"
 _FACT = re.compile(rf"{_NUMBER}|\b(?:not met|met|pre-specified|amended|post hoc)\b", re.IGNORECASE)
 _INTERVAL = re.compile(rf"({_NUMBER})(?:%| points)? \(({_NUMBER}) to ({_NUMBER})\)")
 _VERDICT = re.compile(r"The primary goal was (not met|met)( only post hoc)?")
-_UNSEEN = re.compile(r"<(style|script|svg)\b.*?</\1>|<tr class=\"axis\".*?</tr>", re.DOTALL)
+_UNSEEN = re.compile(r"<(style|script)\b.*?</\1>|<tr class=\"axis\".*?</tr>", re.DOTALL)
 _MOST_SHOWN = 3
 
 
@@ -36,7 +36,7 @@ def contradictions(texts: dict[str, str], summary: Json, fresh: dict[str, str]) 
 
 def _lines(name: str, text: str) -> list[str]:
     if name.endswith(".html"):
-        text = re.sub(r"</(?:tr|p|li|dd|h\d|figcaption)>", "\0", _UNSEEN.sub("", text))
+        text = re.sub(r"</(?:tr|p|li|dd|h\d|figcaption|text)>", "\0", _UNSEEN.sub("", text))
         text = re.sub(r"<(?:tr|table)\b[^>]*>", "|", text.replace("\n", " "))
         text = html.unescape(re.sub(r"<[^>]*>", " ", text)).replace("\0", "\n")
     return [" ".join(line.split()) for line in text.split("\n") if line.strip()]

@@ -94,6 +94,7 @@ class Plan(Section):
         self._check_use_of_seen_rows()
         self._check_registered_models()
         self._check_updates()
+        self.study.check_against(has_times=self.outcome.time is not None)
         self.benchmark.check_against(self.models, self.outcome)
         for position, criterion in self.evaluation.criteria:
             key = f"evaluation.goals.{position}"

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
+from sequester.report.drawing import Drawing
 from sequester.report.palette import Style
 
 if TYPE_CHECKING:
@@ -75,7 +76,10 @@ class ReportTable:
     rows: Sequence[Row]
     notes: Sequence[str] = ()
     layout: str = "numbers"
-    """`numbers` (remarks below), `line` (remarks beside), `words`, `matrix` or `form`."""
+    """`numbers` (remarks below), `line` (remarks beside), `words`, `matrix` or `form`.
+
+    `words items` has a narrow first column, for an item's number.
+    """
 
 
 @dataclass(frozen=True)
@@ -123,7 +127,16 @@ class Figure:
     notes: Sequence[str] = ()
 
 
-Block = Heading | Paragraph | Bullets | ReportTable | Forest | Figure
+@dataclass(frozen=True)
+class Diagram:
+    """A drawing that the page holds as text, so that `verify` compares its numbers."""
+
+    caption: str
+    drawing: Drawing
+    notes: Sequence[str] = ()
+
+
+Block = Heading | Paragraph | Bullets | ReportTable | Forest | Figure | Diagram
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,9 @@ from sequester.report.sections import (
     cases,
     checklist,
     comparisons,
+    design,
     generalisation,
+    guidelines,
     methods,
     metrics,
     performance,
@@ -24,6 +26,7 @@ from sequester.report.sections import (
 from sequester.report.view import View
 
 _SECTIONS = (
+    ("design", "Design", design.blocks),
     ("cases", "Cases", cases.blocks),
     ("performance", "Performance", performance.blocks),
     ("curves", "Curves", lambda view: _curves(view)),
@@ -99,4 +102,5 @@ def _sections(view: View) -> Iterator[ReportSection]:
             yield ReportSection(anchor, number, title, found)
             places[anchor] = f"Section {number}, {title}"
             number += 1
-    yield ReportSection("checklist", number, "Checklist", list(checklist.blocks(view, places)))
+    lists = [*checklist.blocks(view, places), *guidelines.blocks(view, places)]
+    yield ReportSection("checklist", number, "Checklist", lists)

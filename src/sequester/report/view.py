@@ -12,6 +12,7 @@ from sequester.report.blocks import Cell
 from sequester.report.layout import Layout
 from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style
 from sequester.report.two_scores import CALIBRATION_METRICS, are_decisions, without_calibration
+from sequester.report.variables import with_time_unit
 from sequester.schema.results import Curve, Group, OpenSet, SetResults
 from sequester.tasks import find_metric, get_task
 
@@ -243,6 +244,7 @@ class View:
         """Name a metric for people. Classes, and earlier looks, hold those of another task."""
         known = self.metrics.get(metric) or find_metric(metric)
         period = self.layout.period(self.plan["outcome"], metric) if with_period else ""
+        period = with_time_unit(self.plan["study"], period)
         return metric if known is None else f"{known.label} {period}".strip()
 
     def noun(self, metric: str) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from sequester.audit.archive.spreadsheets import csv_file
-from sequester.report.blocks import Figure, Forest, ReportTable, Row, text_of
+from sequester.report.blocks import Diagram, Figure, Forest, ReportTable, Row, text_of
 from sequester.report.document import Document
 from sequester.report.figures.standalone import figure_drawing, forest_drawing
 from sequester.report.rendering import images_in, plain_text, render_drawing
@@ -14,7 +14,7 @@ from sequester.report.rendering import images_in, plain_text, render_drawing
 CAPTIONS = "captions.txt"
 FOLDERS = ("figures/", "tables/")
 
-Shown = ReportTable | Forest | Figure
+Shown = ReportTable | Forest | Figure | Diagram
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,8 @@ def _content(block: Shown, images: Iterator[str]) -> bytes:
     if isinstance(block, ReportTable):
         width = len(block.head)
         return csv_file(_cells(block.head, width), (_cells(row, width) for row in block.rows))
+    if isinstance(block, Diagram):
+        return render_drawing(block.drawing).encode()
     if isinstance(block, Forest):
         return render_drawing(forest_drawing(block)).encode()
     return render_drawing(figure_drawing(block, list(islice(images, len(block.panels))))).encode()

@@ -116,7 +116,9 @@ def decision(colour: str, points: Points, axes: Axes) -> None:
     axes.set_xlim(left=0)
 
 
-def kaplan_meier(colour: str, points: Points, horizon: float | None, axes: Axes) -> None:
+def kaplan_meier(
+    colour: str, points: Points, horizon: float | None, axes: Axes, *, title: str = "Time"
+) -> None:
     """Draw survival in each risk group, numbered at its end.
 
     The estimates are on a grid, which dots mark. Between two of them survival may fall at any
@@ -139,7 +141,7 @@ def kaplan_meier(colour: str, points: Points, horizon: float | None, axes: Axes)
         axes.text(time_of_last + 0.02 * end, height, f"{group:.0f}", va="center")
     if horizon is not None:
         axes.axvline(horizon, color=LIGHT, linewidth=1, zorder=0)
-    axes.set(xlabel="Time", ylabel="Share without an event", xlim=(0, 1.07 * end))
+    axes.set(xlabel=title, ylabel="Share without an event", xlim=(0, 1.07 * end))
     axes.set_ylim(-0.04, 1.02)
     axes.set_yticks(*_QUARTERS)
 

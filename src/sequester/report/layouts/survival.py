@@ -20,6 +20,7 @@ from sequester.report.layouts.risk_figures import (
     risk_figures,
 )
 from sequester.report.numbers import measure
+from sequester.report.variables import time_title
 from sequester.report.view import SetView, View
 
 TIMES_AT_RISK = 5
@@ -44,10 +45,12 @@ def _methods(view: View) -> Iterator[str]:
             f"The horizon was {outcome['horizon']:.10g}, in the unit of the column "
             f"{outcome['time']}, and follow-up was {fate}."
         )
+    if unit := view.plan["study"].get("time_unit"):
+        yield f"Time was measured in {unit}."
     yield ("Censoring was taken to be non-informative, and competing risks were not modelled.")
 
 
-def _at_risk(each: SetView) -> Iterator[Block]:
+def _at_risk(title: str, each: SetView) -> Iterator[Block]:
     if not (points := each.curves.get("kaplan_meier")):
         return
     grid = sorted({point["time"] for point in points})
@@ -57,7 +60,7 @@ def _at_risk(each: SetView) -> Iterator[Block]:
         [f"Group {group:.0f}", *(f"{at_risk.get((group, time), 0):,.0f}" for time in times)]
         for group in sorted({point["group"] for point in points})
     ]
-    head = ["Time", *map(measure, times)]
+    head = [title, *map(measure, times)]
     yield ReportTable(f"Numbers at risk in {each.title}", head, rows, layout="matrix")
 
 
@@ -78,7 +81,13 @@ def _panels(view: View, each: SetView) -> Iterator[Guided]:
         horizon = view.plan["outcome"]["horizon"]
         if horizon is not None and horizon > max(point["time"] for point in points):
             horizon = None
-        chart = partial(draw.kaplan_meier, each.style.colour, points, horizon)
+        chart = partial(
+            draw.kaplan_meier,
+            each.style.colour,
+            points,
+            horizon,
+            title=time_title(view.plan["study"]),
+        )
         guide = (
             f"Kaplan-Meier estimates while five or more are at risk, with {view.level} limits. "
             "They are kept only at round times (dots). Between dots the true steps come earlier "
@@ -98,7 +107,7 @@ def _figures(view: View) -> Iterator[Block]:
         view,
         together=partial(discrimination, title="ROC curve at the horizon"),
         panels=_panels,
-        after=_at_risk,
+        after=partial(_at_risk, time_title(view.plan["study"])),
         no_calibration="It needs outcome.horizon."
         if view.plan["outcome"]["horizon"] is None
         else None,

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from sequester.errors import counted
 from sequester.files import Json
-from sequester.report.blocks import MOST_SETS, Block, Cell, ReportTable, Row, batches
+from sequester.report.blocks import MOST_SETS, Block, Cell, ReportTable, Row, batches, text_of
 from sequester.report.numbers import measure, percent
 from sequester.report.overview import outcome
+from sequester.report.sections.flow import diagrams
 from sequester.report.sections.notes import gathered
+from sequester.report.variables import variable_cell
 from sequester.report.view import SetView, View
 from sequester.schema.results import Group
 
@@ -16,6 +18,7 @@ MOST_FEATURES = 40
 
 def blocks(view: View) -> Iterator[Block]:
     """Account for every case, and describe each open set."""
+    yield from diagrams(view, outcomes)
     yield _flow(view)
     described = [each for each in view.observed if each.results["description"]["features"]]
     for sets in batches(described, MOST_SETS):
@@ -83,7 +86,8 @@ def _cohort_table(view: View, sets: Sequence[SetView]) -> ReportTable:
     names = _in_order_of_interest(view)
     rows = list(_outcome_row(view, sets))
     for name in names[:MOST_FEATURES]:
-        rows += _feature_rows(name, [features.get(name, {}) for features in by_set])
+        label = variable_cell(view.plan["study"], name)
+        rows += _feature_rows(label, [features.get(name, {}) for features in by_set])
     notes = ["Median (quartiles), or count (share of the values that are present)."]
     if view.evaluation["combine"]:
         notes.append("Each subject is described by its first row.")
@@ -112,7 +116,8 @@ def _outcome_row(view: View, sets: Sequence[SetView]) -> Iterator[Row]:
             else Cell(measure(mean), f"({measure(sd)})")
             for mean, sd in found
         ]
-        yield [Cell(outcome(view), "mean (SD) in the cases evaluated"), *cells]
+        name = text_of(variable_cell(view.plan["study"], outcome(view)))
+        yield [Cell(name, "mean (SD) in the cases evaluated"), *cells]
 
 
 def _in_order_of_interest(view: View) -> list[str]:
@@ -127,7 +132,7 @@ def _in_order_of_interest(view: View) -> list[str]:
     return list(dict.fromkeys([*(name for name in planned if name in names), *names]))
 
 
-def _feature_rows(name: str, described: list[Json]) -> Iterator[Row]:
+def _feature_rows(name: Cell, described: list[Json]) -> Iterator[Row]:
     yield [name, *map(_summary, described)]
     levels = [{each["level"]: each for each in row.get("levels", ())} for row in described]
     for level in dict.fromkeys(level for found in levels for level in found):

@@ -10,7 +10,7 @@ from sequester.report.blocks import Block, Cell, Paragraph, ReportTable, Row
 from sequester.report.numbers import joined
 from sequester.report.view import SetView, View, is_trained_here
 
-_AUTHORS = "The authors must"
+AUTHORS = "The authors must"
 _NO_GOALS = "The plan sets no goal on held-out data."
 _SITE = re.compile(r"(site|centre|center|hospital|clinic|institution)([ _.]?(id|name|code))?", re.I)
 _SOURCES = (
@@ -35,7 +35,7 @@ def blocks(view: View, places: Mapping[str, str]) -> Iterator[Block]:
     """Map each item to a section. `places` names the sections that this report has, by anchor."""
     yield Paragraph("This is an index for reviewers. It is no claim of compliance.")
     rows: list[Row] = []
-    for item, sources, answer in (*_of_conduct(view), *_of_results(view), *_for_the_authors()):
+    for item, sources, answer in (*_of_conduct(view), *_of_results(view), *_for_the_authors(view)):
         place = places.get(answer.anchor, "")
         remark = answer.remark or ("" if place else "This report has no such results yet.")
         tag = "" if place else "not shown" if answer.applies else "does not arise"
@@ -51,7 +51,7 @@ Item = tuple[str, str, Answer]
 def _of_conduct(view: View) -> Iterator[Item]:
     trail = Answer("trail" if view.summary["events"] else "")
     yield "A time-stamped trail in which no change hides an earlier entry", "Part 11", trail
-    unsigned = Answer(remark=f"{_AUTHORS} sign. Signatures are kept in the ledger.")
+    unsigned = Answer(remark=f"{AUTHORS} sign. Signatures are kept in the ledger.")
     yield "Dated signatures of those responsible", "Part 11, EU", unsigned
     yield "Metrics and thresholds fixed beforehand", "EU, AI25", _fixed_beforehand(view)
     yield "One primary analysis fixed beforehand", "AI25, PIECES", _primary_analysis(view)
@@ -69,30 +69,42 @@ def _of_results(view: View) -> Iterator[Item]:
     yield "A comparator on the same patients", "AI25", _comparator(view)
     if view.layout.has_decision_table:
         item = "A table of decisions against truth, with fractions beside percentages"
-        yield item, "Dx07", _decisions(view)
+        yield item, "Dx07", decision_table(view)
     yield "Every subject accounted for", "Dx07, AI25, TRIPOD 20a", Answer("cases")
     yield "No case left out for want of a clear output", "Dx07", _left_out(view)
     measured = Answer("performance" if view.looked else "")
     yield "Performance with confidence intervals", "TRIPOD 23a", measured
-    yield "Results in key subgroups", "AI25, TRIPOD 23a, EU", _subgroups(view)
-    yield "Results by site, and their heterogeneity", "AI25, TRIPOD 23b", _sites(view)
-    yield "Development and evaluation cohorts compared", "TRIPOD 20c", _cohorts_compared(view)
+    yield "Results in key subgroups", "AI25, TRIPOD 23a, EU", results_by_subgroup(view)
+    yield "Results by site, and their heterogeneity", "AI25, TRIPOD 23b", results_by_site(view)
+    yield "Development and evaluation cohorts compared", "TRIPOD 20c", cohorts_compared(view)
     if view.layout.recommended_figures:
         yield "AUC, a calibration plot, net benefit, and risks by outcome", "VanC", _figures(view)
 
 
-def _for_the_authors() -> Iterator[Item]:
-    yield "Sample size justified", "AI25, TRIPOD 10", Answer(remark=f"{_AUTHORS} justify it.")
+def _for_the_authors(view: View) -> Iterator[Item]:
+    study = view.plan["study"]
+    size = Answer("design") if study.get("sample_size") else Answer(remark=f"{AUTHORS} justify it.")
+    yield "Sample size justified", "AI25, TRIPOD 10", size
+    keys = ("setting", "eligibility", "reference_standard")
+    lacking = [key.replace("_", " ") for key in keys if not study.get(key)]
+    described = Answer("design", f"{AUTHORS} add {joined([*lacking, 'blinding', 'intended use'])}.")
     yield (
         "Setting, eligibility, reference standard, blinding and intended use",
         "AI25, Dx07, TRIPOD 3b, 6, 8",
-        Answer(remark=f"{_AUTHORS} describe them."),
+        described if len(lacking) < len(keys) else Answer(remark=f"{AUTHORS} describe them."),
     )
     yield (
         "System validation, access control and written procedures",
         "Part 11",
-        Answer(remark=f"{_AUTHORS} provide them at their site."),
+        Answer(remark=f"{AUTHORS} provide them at their site."),
     )
+
+
+def stated(view: View, key: str) -> Answer:
+    """Say where the authors' own words on a key of `study` are, or how to add them."""
+    if view.plan["study"].get(key):
+        return Answer("design")
+    return Answer(remark=f"For the authors, who can give it as study.{key}.")
 
 
 def _names(sets: list[SetView]) -> str:
@@ -102,7 +114,7 @@ def _names(sets: list[SetView]) -> str:
 def _access(view: View) -> Answer:
     if view.custody is None:
         return Answer(
-            remark=f"This report shows no held-out row. {_AUTHORS} control access to the raw data."
+            remark=f"This report shows no held-out row. {AUTHORS} control access to the raw data."
         )
     features = "" if view.custody["withhold"] == "all" else "They had the held-out features. "
     return Answer("trail", f"{features}The custodian must control access to the vault.")
@@ -164,12 +176,10 @@ def _independence(view: View) -> Answer:
     doubts = []
     if not view.plan["data"]["subject"]:
         doubts.append(
-            f"The plan names no subject. {_AUTHORS} confirm that no person gives two rows."
+            f"The plan names no subject. {AUTHORS} confirm that no person gives two rows."
         )
     if not is_trained_here(view.model):
-        doubts.append(
-            f"The model was made elsewhere. {_AUTHORS} confirm that it saw none of these."
-        )
+        doubts.append(f"The model was made elsewhere. {AUTHORS} confirm that it saw none of these.")
     if used := [each for each in view.looked if each.results.get("reuse", {}).get("developed_on")]:
         doubts.append(f"Cases of {_names(used)} had served for training or validation.")
     remarks = [] if view.plan["data"]["external"] else ["There is no external cohort."]
@@ -185,7 +195,7 @@ def _column_held_out(view: View) -> str | None:
 
 def _correlation(view: View) -> Answer:
     if not view.plan["data"]["subject"]:
-        return Answer(remark=f"{_AUTHORS} confirm that no person gives two rows.")
+        return Answer(remark=f"{AUTHORS} confirm that no person gives two rows.")
     if all(size["n"] == size["subjects"] for size in view.summary["flow"]["sets"].values()):
         return Answer(remark="Each subject gives one row.", applies=False)
     return Answer("methods")
@@ -200,7 +210,8 @@ def _comparator(view: View) -> Answer:
     return Answer("comparator", f"It scored only some cases of {_names(fewer)}." if fewer else "")
 
 
-def _decisions(view: View) -> Answer:
+def decision_table(view: View) -> Answer:
+    """Say where decisions are tabulated against the truth."""
     if any("confusion" in each.results for each in view.looked):
         return Answer("performance")
     return Answer(remark="The plan sets no threshold." if view.looked else "")
@@ -220,13 +231,15 @@ def _columns_shown(view: View) -> list[str]:
     ]
 
 
-def _subgroups(view: View) -> Answer:
+def results_by_subgroup(view: View) -> Answer:
+    """Say where results are given by subgroup."""
     if columns := _columns_shown(view):
         return Answer("subgroups", f"By {joined(columns)} only.")
     return Answer(remark="" if view.evaluation["subgroups"] else "The plan names none.")
 
 
-def _sites(view: View) -> Answer:
+def results_by_site(view: View) -> Answer:
+    """Say where results are given by site."""
     if view.pooled:
         return Answer("pooling")
     untested = "Their heterogeneity is not estimated."
@@ -243,16 +256,17 @@ def _sites(view: View) -> Answer:
     return Answer(remark="It needs results in several cohorts, or the site as a subgroup.")
 
 
-def _cohorts_compared(view: View) -> Answer:
+def cohorts_compared(view: View) -> Answer:
+    """Say where the held-out cases are compared with the development data."""
     if "validation" not in view.sets:
         if any(each.diagnosis("shift").get("features") for each in view.looked):
             return Answer("generalisation")
-        return Answer(remark=f"{_AUTHORS} describe the development data.")
+        return Answer(remark=f"{AUTHORS} describe the development data.")
     if not view.looked:
         return Answer()
     if all(each.results["description"]["features"] for each in view.observed):
         return Answer("cases")
-    return Answer(remark=f"Some sets have no features to compare. {_AUTHORS} describe them.")
+    return Answer(remark=f"Some sets have no features to compare. {AUTHORS} describe them.")
 
 
 def _figures(view: View) -> Answer:
