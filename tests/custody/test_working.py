@@ -6,8 +6,10 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from sklearn.metrics import roc_auc_score
 
+from support.audits import members, verify
 from support.studies import simulated
 from support.teams import BINARY, CUSTODIAN, Team
 
@@ -263,3 +265,19 @@ def test_a_registration_that_gave_way_is_not_called_post_hoc(registered):
 def test_a_dry_run_warns_of_files_that_were_not_pushed(registered):
     shutil.rmtree(registered.custodian / "data/predictions")
     assert "are not all here" in registered.look("--dry-run")
+
+
+def test_a_vaults_study_exports_its_coefficients_and_its_custodian(registered):
+    developer = registered.developer
+    name = yaml.safe_load((developer / "params.yaml").read_text())["evaluation"]["model"]
+    developer.change_plan({f"models.{name}.coefficients": True, "study.checklist": "stard"})
+    developer.run()
+    developer.commit("Ask for the coefficients")
+    developer.push()
+    registered.custodian.pull()
+    registered.look()
+    assert registered.hand_back()["standing"] == "pre-specified"
+    developer.sequester("export", "study.zip", "--no-pdf")
+    cover = members(developer / "study.zip")["index.html"].decode()
+    assert "custody.txt" in cover and f"Coefficients of {name}" in cover
+    assert verify(developer, "study.zip")["contents"]["status"] == "passed"

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from support.audits import members, unchecked, verify
 from support.studies import StudyFolder
 
 pytestmark = pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="ssh-keygen is missing")
@@ -68,6 +69,23 @@ def test_it_continues_with_its_own_stage_scripts(study):
     study.run()
     assert facts(study)["test"] == ("open", 2, 2, "post hoc")
     study.sequester("verify")
+
+
+def test_its_report_is_exported_as_it_is_and_later_as_an_earlier_one(study):
+    released = (study / "reports/report.html").read_bytes()
+    printed = study.sequester("export", "old.zip", "--no-pdf").text
+    assert "another version worded the report" in printed
+    assert "index.html" in members(study / "old.zip")
+    verify(study, "old.zip")
+
+    study.change_plan({"evaluation.threshold": 0.4})
+    study.build()
+    study.sequester("register", "test", "--reason", "Another threshold")
+    study.run()
+    study.sequester("export", "new.zip", "--no-pdf")
+    files = members(study / "new.zip")
+    assert released in [files[name] for name in files if name.startswith("earlier/")]
+    assert "Another version worded" in unchecked(verify(study, "new.zip"))["earlier"]
 
 
 @pytest.mark.parametrize("command", ["status", "log", "verify"])

@@ -35,7 +35,7 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
             return Check("validation")
         unchecked = "The validation numbers agree with each other, but were not computed again."
         return Check("validation", unchecked=[f"{unchecked} {advice}"])
-    fresh = development_results(study, stage="evaluate")[0]
+    fresh, facts = development_results(study, stage="evaluate")
     files = estimate_files(fresh)
     if recompute:
         sets, more = development_results(study, stage="bootstrap_ci")
@@ -54,6 +54,14 @@ def verify_validation(study: Snapshot, *, recompute: bool, advice: str) -> Check
             "validation", problems, [] if problems else ["Every number was computed again."]
         )
     problems += _lacking(study, _point_estimates(study, current.development), "a fresh computation")
+    problems += mismatches(
+        f"reports/{_RESULTS}",
+        {"coefficients": study.stored(_RESULTS).get("coefficients", {})},
+        {"coefficients": facts.get("coefficients", {})},
+        source="the fitted model",
+        advice=_ADVICE,
+        agree=is_reproduced,
+    )
     unchecked = (
         "Of the validation numbers, only point estimates and curves were computed again. "
         "--recompute adds intervals, tests and diagnostics."
@@ -73,6 +81,8 @@ def _inconsistencies(study: Snapshot) -> list[str]:
     drawn = {name: each | {"curves": curves.get(name)} for name, each in _only(estimates).items()}
     stored = study.stored(_RESULTS)
     more = StudyFacts(flow=stored.get("flow"), notes=stored.get("notes"))
+    if "coefficients" in stored:
+        more["coefficients"] = stored["coefficients"]
     sets = _only(results, "train")
     if "validation" in sets:
         goals = judge_set(study.plan, "validation", sets["validation"])

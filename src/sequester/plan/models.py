@@ -30,6 +30,8 @@ class ModelPlan(Section):
     """A random search over some of those, inside each training split."""
     preprocess: bool = True
     """Impute, scale and one-hot code the features inside each training split."""
+    coefficients: bool = False
+    """Put a linear estimator's coefficients in the results and the report."""
     features: Annotated[list[Text], Field(min_length=1)] | None = None
     """The columns that the model sees. By default, all but the id, subject and outcome."""
     fit: str | None = None
@@ -79,6 +81,8 @@ class ModelPlan(Section):
             "table": ("params", "search", "preprocess", "fit", "files", "ignore_paths"),
         }
         self.refuse_keys(*unused[self.kind], because=f"for a model of this kind ({self.kind})")
+        if self.estimator is None:
+            self.refuse_keys("coefficients", because="for a model that is no estimator")
         if self.is_trained:
             self.refuse_keys("saw_development", because="for a model that is trained here")
         self._require_placeholders("fit", self.fit, "{train}", "{model}")

@@ -8,6 +8,8 @@ from typing import Any, Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
+from sequester.schema.coefficients import LinearEquation
+
 Standing = Literal["pre-specified", "amended", "planned reuse", "post hoc"]
 Curve = list[dict[str, Any]]
 """The points of one line or histogram."""
@@ -295,6 +297,7 @@ class StudyFacts(TypedDict, total=False):
 
     flow: Flow
     notes: list[str]
+    coefficients: dict[str, LinearEquation]
 
 
 class Versioned(TypedDict):

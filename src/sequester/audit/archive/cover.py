@@ -115,7 +115,10 @@ def left_out(
     if environment_name(study) not in names:
         yield "A list of the packages that the study asks for."
     if lacking := looks_without_report(study, earlier):
-        yield f"The report of the superseded look at {listing(lacking)}. See the report's trail."
+        yield (
+            f"The report of the superseded look at {listing(lacking)}: no commit had one that "
+            "could go in. The ledger has its results."
+        )
     if CAPTIONS not in names:
         yield "Files of the figures and tables, because another version worded the report."
     if PDF not in names:

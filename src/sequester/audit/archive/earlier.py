@@ -66,6 +66,8 @@ def committed_reports(study: Snapshot) -> list[EarlierReport]:
         names = [name for name in blobs if name.endswith((PLAN, ".json", ".csv", ".html", ".md"))]
         contents = read_blobs(study.root, (blobs[name] for name in names))
         files = {name: contents[blobs[name]] for name in names}
+        if _has_coefficients_withdrawn(study, files):
+            continue
         paths = map(split_entry_path, _blobs(study.root, commit, "ledger/entries"))
         known = {path[1] for path in paths if path}
         newest = heads([entry for entry in history.entries if entry.id in known])
@@ -76,6 +78,12 @@ def committed_reports(study: Snapshot) -> list[EarlierReport]:
         if not wanted:
             break
     return sorted(found, key=lambda report: report.folder)
+
+
+def _has_coefficients_withdrawn(study: Snapshot, files: Mapping[str, bytes]) -> bool:
+    """Coefficients are a model's weights, which leave only while the plan asks for that."""
+    is_asked = any(study.plan.models[name].coefficients for name in study.plan.evaluation.models)
+    return not is_asked and b'"intercepts"' in files.get("reports/validation/results.json", b"")
 
 
 def _commits(root: Path) -> list[str]:

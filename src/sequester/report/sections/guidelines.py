@@ -64,6 +64,7 @@ def _tripod(view: View) -> Parts:
     is_prepared = view.model["estimator"] and view.model["preprocess"]
     has_threshold = any("tp" in each.results.get("confusion", {}) for each in view.observed)
     is_updated = any(each.results["standing"] == "planned reuse" for each in view.looked)
+    has_equation = view.evaluation["model"] in view.summary.get("coefficients", ())
     has_variables = view.plan["study"].get("variables")
 
     def of_development(answer: Answer | None) -> Answer | None:
@@ -165,7 +166,13 @@ def _tripod(view: View) -> Parts:
                 "Participants and events in each analysis",
                 Answer("cases", "For the sets evaluated.") if view.observed else Answer(),
             ),
-            ("22", "The full model", of_development(None)),
+            (
+                "22",
+                "The full model",
+                of_development(
+                    _in_part("coefficients", "state any limits on its use", when=has_equation)
+                ),
+            ),
             ("23a", "Performance with intervals, also in subgroups", _performance(view)),
             ("23b", "Differences between clusters", results_by_site(view)),
             (

@@ -8,6 +8,7 @@ from sequester.plan.plan import ROLES
 from sequester.schema.results import OpenSet, SetResults, SetSize, StudyFacts
 from sequester.study.evaluation.held_out import held_out_sets
 from sequester.study.evaluation.validation import validation_sets
+from sequester.study.models.coefficients import stored_coefficients
 from sequester.study.models.store import StoredPredictions
 from sequester.study.result_files import estimate_files, result_files
 from sequester.study.study import Study
@@ -59,4 +60,6 @@ def development_results(study: Study, *, stage: str) -> tuple[dict[str, OpenSet]
         "flow": {"sets": flow, "withheld": manifest.withheld},
         "notes": [*manifest.notes, *predictions.notes],
     }
+    if equations := stored_coefficients(predictions):
+        about["coefficients"] = equations
     return validation_sets(predictions, stage=stage), about

@@ -70,6 +70,7 @@ def summarise(study: Study, history: History) -> Json:
         "ladder": ladder(_steps(plan, sets), task=plan.task),
         "flow": stored["validation"]["flow"],
         "notes": stored["validation"]["notes"],
+        "coefficients": stored["validation"].get("coefficients", {}),
         "benchmark": read_report_file(folder / "benchmark" / "results.json", BenchmarkFile),
         "freezes": _freezes(study, history),
         "looks": [

@@ -41,7 +41,7 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     left_out += [
         f"models.{model}.{key}"
         for model in evaluation.models
-        for key in ("saw_development", "ignore_paths")
+        for key in ("saw_development", "ignore_paths", "coefficients")
     ]
     if not any(plan.models[model].is_trained for model in evaluation.models):
         left_out.append("split.seed")

@@ -8,6 +8,7 @@ import numpy as np
 from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError, counted, listing
 from sequester.files import json_text, remove_others, write_atomically
+from sequester.study.models.coefficients import write_coefficients
 from sequester.study.models.commands import Commands, FittedCommands
 from sequester.study.models.in_data import in_data_digest
 from sequester.study.models.input_digests import input_digest, table_digests
@@ -148,6 +149,8 @@ def _run(stored: StoredSets, name: str, samples: list[ModelInput]) -> _Made:
     final = procedure.fit(development, seed=seed)
     remove_others(folder, keep=[_kept_as(final), *(kept for _, kept in validated)])
     outputs = {sample.set: final.predict(sample) for sample in samples}
+    if learner.model.coefficients:
+        write_coefficients(stored, name, final, development.features, outputs["development"].values)
     return _Made(outputs, final.save(folder), tuple(notes))
 
 
