@@ -16,7 +16,10 @@ _PREDICTIONS = {
     "logit": "The predicted probability is 1 / (1 + exp(\u2212LP)).",
     "log": "The prediction is exp(LP).",
     "softmax": "A class's probability is its own exp(LP), divided by the sum over all classes.",
-    "cox": "The score is LP, and the risk by the horizon is 1 \u2212 S^exp(LP), where S = {:.6g}.",
+    "cox": (
+        "The score is LP, and the risk by the horizon is 1 \u2212 S^exp(LP), where S = {:.6g}. The "
+        "intercept only sets where LP is 0, and S is the survival there."
+    ),
 }
 _RATIOS = {"logit": "Odds ratio", "log": "Ratio of means", "cox": "Hazard ratio"}
 _LARGEST_EXPONENT = 20
