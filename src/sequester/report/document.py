@@ -14,9 +14,12 @@ from sequester.report.sections import (
     benchmark,
     cases,
     checklist,
+    coefficients,
     comparisons,
+    design,
     further,
     generalisation,
+    guidelines,
     methods,
     metrics,
     performance,
@@ -25,6 +28,7 @@ from sequester.report.sections import (
 from sequester.report.view import View
 
 _SECTIONS = (
+    ("design", "Design", design.blocks),
     ("cases", "Cases", cases.blocks),
     ("performance", "Performance", performance.blocks),
     ("curves", "Curves", lambda view: _curves(view)),
@@ -34,6 +38,7 @@ _SECTIONS = (
     ("subgroups", "Subgroups", comparisons.subgroups),
     ("pooling", "Pooling", comparisons.pooling),
     ("generalisation", "Generalisation", generalisation.blocks),
+    ("coefficients", "Coefficients", coefficients.blocks),
     ("benchmark", "Training procedures", benchmark.blocks),
     ("metrics", "All metrics", metrics.blocks),
     ("trail", "Trail", trail.blocks),
@@ -104,4 +109,5 @@ def _sections(view: View) -> Iterator[ReportSection]:
             yield ReportSection(anchor, number, title, found)
             places[anchor] = f"Section {number}, {title}"
             number += 1
-    yield ReportSection("checklist", number, "Checklist", list(checklist.blocks(view, places)))
+    lists = [*checklist.blocks(view, places), *guidelines.blocks(view, places)]
+    yield ReportSection("checklist", number, "Checklist", lists)

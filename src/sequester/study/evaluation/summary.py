@@ -68,6 +68,7 @@ def summarise(study: Study, history: History) -> Json:
         "curves": {name: drawn for by_set in curves for name, drawn in by_set.items()},
         "flow": stored["validation"]["flow"],
         "notes": stored["validation"]["notes"],
+        "coefficients": stored["validation"].get("coefficients", {}),
         "benchmark": read_report_file(folder / "benchmark" / "results.json", BenchmarkFile),
         "freezes": _freezes(study, history),
         "looks": [
