@@ -252,3 +252,47 @@ def test_the_protocol_in_the_docs(tmp_path):
     study.sequester("rehearse")
     results = look(study, "north").results("external")["north"]
     assert [goal["met"] for goal in results["goals"]] == [True] * 3
+
+
+def test_swapping_the_comparators_after_a_miss_is_told(tmp_path):
+    goals = [{"set": "north", "metric": "auc", "difference": True, "above": 0.12}]
+    lists = {"evaluation.against": ["points", "old"], "evaluation.against_threshold": [2, None]}
+    study = look(protocol(tmp_path / "study", lists | {"evaluation.goals": goals}), "north")
+    study.change_plan(
+        {"evaluation.against": ["old", "points"], "evaluation.against_threshold": [None, 2]}
+    )
+    study.run()
+    note = study.status()["north"]["note"]
+    assert "evaluation.against, after its first item" in note and "further_" not in note
+    study.sequester("rehearse")
+    assert "the analysis is post hoc" in (study / ".sequester/rehearsal.html").read_text()
+    look(study, "north", "--reason", "Another order")
+    text = (study / "reports/report.md").read_text()
+    assert "An earlier primary goal was missed, and then replaced." in text
+    assert "minus that of points, above 0.12: not met" in text
+    assert "The threshold of points was 2." in (study / "reports/report.html").read_text()
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        {"equation": {"linear_predictor": "a", "baseline_risk": [0.4, 0.2]}},
+        {"in_data": True, "score": "a", "probability": ["late", "early"]},
+    ],
+)
+def test_risks_that_fall_with_time_are_refused(tmp_path, model):
+    outcome = {"task": "survival", "time": "time", "event": "y", "horizon": [2, 5]}
+    changes = {"outcome": outcome, "models": {"new": model}, "evaluation": {"model": "new"}}
+    study = protocol(tmp_path / "study", changes)
+    study.write_table("north.csv", NORTH.assign(time=3, late=risk(NORTH), early=risk(NORTH) / 2))
+    assert "in the order of outcome.horizon" in study.build(expect=2).text
+
+
+def test_a_goal_that_joins_two_lists_has_its_table_and_findings(tmp_path):
+    goal = {"metric": "sensitivity", "difference": True, "against": "points", "threshold": 0.1}
+    study = protocol(
+        tmp_path / "study", {"evaluation.goals": [goal | {"set": "north", "above": 0}]}
+    )
+    page = (look(study, "north") / "reports/report.html").read_text()
+    assert "Against points, at threshold 0.1" in page
+    assert "Sensitivity at threshold 0.1 in north higher than that of points at 2" in page

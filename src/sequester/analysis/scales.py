@@ -106,4 +106,4 @@ def as_risks(scores: FloatArray) -> FloatArray:
     risks = scores
     if ((known < 0) | (known > 1)).any():
         risks = np.searchsorted(known, scores, side="right") / (len(known) + 1)
-    return np.clip(np.where(np.isnan(scores), 0.5, risks), 0.02, 0.98)
+    return np.clip(np.where(np.isnan(scores), 0.5, risks), 0.001, 0.999)

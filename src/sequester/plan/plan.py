@@ -127,6 +127,10 @@ class Plan(Section):
             if len(equation.baseline_risk) not in (0, count):
                 message = "needs one risk for each time in outcome.horizon, in their order."
                 raise PlanError(message, key=f"{key}.baseline_risk")
+            pairs = sorted(zip(self.outcome.horizons, equation.baseline_risk, strict=False))
+            if [risk for _, risk in pairs] != sorted(equation.baseline_risk):
+                message = "falls with time; give risks, in the order of outcome.horizon."
+                raise PlanError(message, key=f"{key}.baseline_risk")
             if count > 1 and equation.link != "identity":
                 message = "would give one risk for every horizon; give baseline_risk instead."
                 raise PlanError(message, key=f"{key}.link")

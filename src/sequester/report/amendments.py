@@ -63,12 +63,26 @@ def _words(question: str | None) -> list[str]:
     return (question or "").split()
 
 
+def in_full(criterion: Json, main: Json) -> Json:
+    """Name the comparator and the horizon that a criterion left to the plan of its time."""
+    keys = ["horizon", "against"] if criterion["difference"] else ["horizon"]
+    implied = {key: main[key] for key in keys if main.get(key) is not None}
+    return criterion | {"where": implied | criterion.get("where", {})}
+
+
 def replaced_a_missed_goal(view: View) -> bool:
     """Tell whether an earlier look missed a primary goal that is the primary one no longer."""
+
+    def asked(criterion: Json, main: Json) -> list[object]:
+        # A change plan moves the comparator on by itself.
+        main = main | {"against": None} if view.evaluation.get("updates") else main
+        return list(map(in_full(criterion, main).get, _ASKED))
+
+    now = {"against": view.evaluation["against"], "horizon": view.plan["outcome"]["horizon"]}
     primary = view.primary_goal["criteria"] if view.primary_goal else []
-    asked = [[each.get(key) for key in _ASKED] for each in primary]
     return any(
-        was["goal"] == 1 and was["met"] is False and [was.get(key) for key in _ASKED] not in asked
+        asked(was, look.get("main", now)) not in [asked(each, now) for each in primary]
         for look in view.summary["looks"]
         for was in (look["results"] or {}).get("goals") or ()
+        if was["goal"] == 1 and was["met"] is False
     )

@@ -35,6 +35,7 @@ _SECTIONS = (
     ("thresholds", "Thresholds", further.thresholds),
     ("horizons", "Further horizons", further.horizons),
     ("comparator", "Comparator", further.comparators),
+    ("combinations", "Further combinations", further.combined),
     ("subgroups", "Subgroups", comparisons.subgroups),
     ("pooling", "Pooling", comparisons.pooling),
     ("generalisation", "Generalisation", generalisation.blocks),

@@ -98,6 +98,7 @@ def claim(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
     if criterion["difference"]:
         against = "the comparator" if of_earlier_plan else view.evaluation["against"]
         against = where.get("against", against)
+        against += "" if of_earlier_plan else _own_threshold(view, criterion, against)
         if (above, below) in ((0, None), (None, 0)) and not remark:
             return f"{subject} {'higher' if below is None else 'lower'} than that of {against}"
         subject = f"{subject}, minus that of {against},"
@@ -122,6 +123,21 @@ def measure_of(view: View, criterion: Json, *, of_earlier_plan: bool = False) ->
     if listed(view, "threshold") and not of_earlier_plan and metric and "threshold" in metric.needs:
         threshold = view.evaluation["threshold"] if threshold is None else threshold
     return f"{text} at threshold {threshold:.6g}" if isinstance(threshold, float) else text
+
+
+def _own_threshold(view: View, criterion: Json, against: str) -> str:
+    """Among several thresholds, say where a comparator keeps its own."""
+    given = [
+        view.evaluation["against_threshold"],
+        *view.evaluation.get("further_against_thresholds", ()),
+    ]
+    names = [view.evaluation["against"], *listed(view, "against")]
+    own, metric = (
+        dict(zip(names, given, strict=False)).get(against),
+        view.metrics.get(criterion["metric"]),
+    )
+    is_used = listed(view, "threshold") and metric and "threshold" in metric.needs
+    return f" at {own:.6g}" if is_used and own is not None else ""
 
 
 def _of_sign(criterion: Json) -> str:

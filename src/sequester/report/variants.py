@@ -25,6 +25,27 @@ def further_views(view: View, key: str) -> Iterator[View]:
     return (view_of(view, {key: item}) for item in listed(view, key))
 
 
+def combinations(view: View) -> list[Json]:
+    """Return the variants that only a goal asks for, by joining items of several lists."""
+    asked = [variant_in(each.get("where", {})) for each in view.all_criteria]
+    return [each for at, each in enumerate(asked) if len(each) > 1 and each not in asked[:at]]
+
+
+def in_words(variant: Json) -> str:
+    """Name a variant, as the start of a sentence.
+
+    >>> in_words({"threshold": 0.15, "horizon": 2.0})
+    'At threshold 0.15, at time 2'
+    """
+    forms = {
+        "against": "against {}",
+        "threshold": "at threshold {:.6g}",
+        "horizon": "at time {:.10g}",
+    }
+    text = ", ".join(forms[key].format(item) for key, item in variant.items())
+    return text[0].upper() + text[1:]
+
+
 def view_of(view: View, variant: Json) -> View:
     """Return a view whose main results are a variant's. It has no ladder and no earlier looks."""
     if not variant:

@@ -1,11 +1,12 @@
 """Running every rule, and putting what they find in order."""
 
 from dataclasses import dataclass, replace
+from itertools import product
 
 from sequester.errors import listing
 from sequester.report.findings import comparator, conduct, performance, transfer
 from sequester.report.findings.catalogue import KINDS, Finding, Kind, Severity
-from sequester.report.variants import further_views, listed
+from sequester.report.variants import combinations, in_words, listed, view_of
 from sequester.report.view import View
 
 _RULES = (*conduct.RULES, *comparator.RULES, *performance.RULES, *transfer.RULES)
@@ -73,17 +74,20 @@ def review(view: View) -> list[Topic]:
 def _of_variants(view: View, known: list[Finding]) -> list[Finding]:
     """Apply the rules that a further comparator, threshold or horizon could answer otherwise."""
     rules = {
-        "against": ((comparator.differences, comparator.fewer_compared), ""),
-        "threshold": ((performance.net_benefit,), "At threshold {:.6g}: "),
-        "horizon": ((comparator.differences, *view.layout.rules), "At time {:.10g}: "),
+        "against": (comparator.differences, comparator.fewer_compared),
+        "threshold": (performance.net_benefit,),
+        "horizon": (comparator.differences, *view.layout.rules),
     }
-    texts = {finding.text for finding in known}
-    return [
-        replace(finding, text=start.format(item) + finding.text)
-        for key, (own_rules, start) in rules.items()
-        for item, own in zip(listed(view, key), further_views(view, key), strict=True)
-        for each in own.looked or own.observed
-        for rule in own_rules
-        for finding in rule(own, each)
-        if finding.text not in texts
-    ]
+    texts, found = {finding.text for finding in known}, []
+    for variant in (
+        *({key: item} for key in rules for item in listed(view, key)),
+        *combinations(view),
+    ):
+        own = view_of(view, variant)
+        start = "" if variant.keys() == {"against"} else f"{in_words(variant)}: "
+        chosen = dict.fromkeys(rule for key in variant for rule in rules[key])
+        for each, rule in product(own.looked or own.observed, chosen):
+            new = [finding for finding in rule(own, each) if finding.text not in texts]
+            texts |= {finding.text for finding in new}
+            found += [replace(finding, text=start + finding.text) for finding in new]
+    return found

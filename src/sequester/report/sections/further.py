@@ -8,7 +8,7 @@ from sequester.report.figures import models as draw
 from sequester.report.palette import nth_style
 from sequester.report.sections import comparisons
 from sequester.report.sections.performance import metric_table
-from sequester.report.variants import further_views, listed
+from sequester.report.variants import combinations, further_views, in_words, listed, view_of
 from sequester.report.view import View
 from sequester.schema.places import curve_name
 
@@ -45,6 +45,16 @@ def horizons(view: View) -> Iterator[Block]:
         yield metric_table(own, "Results", rows, own.headline)
         yield from comparisons.comparator(own)
         yield from own.layout.figures(own)
+
+
+def combined(view: View) -> Iterator[Block]:
+    """Give the results behind each goal that joins items of several lists."""
+    for variant in combinations(view) if view.open else ():
+        own = view_of(view, variant)
+        yield Heading(in_words(variant))
+        rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in own.open]
+        yield metric_table(own, "Results", rows, own.headline)
+        yield from comparisons.comparator(own)
 
 
 def comparators(view: View) -> Iterator[Block]:

@@ -11,7 +11,7 @@ from sequester.report.findings.conduct import earlier_uses
 from sequester.report.goals import claim
 from sequester.report.numbers import joined, percent
 from sequester.report.overview import outcome
-from sequester.report.variants import listed
+from sequester.report.variants import further_views, listed
 from sequester.report.versions import as_an_update
 from sequester.report.view import SetView, View, is_trained_here
 
@@ -216,11 +216,16 @@ def _threshold(view: View) -> Iterator[str]:
         how = f"chosen on validation data to {aim}"
     yield f"{view.layout.threshold_use.format(f'{value:.6g}')}; this threshold was {how}."
     compared = [each.results["against"] for each in sets if "against" in each.results]
+    for own in further_views(view, "against"):
+        last = (own.looked or own.observed)[-1].results.get("against", {})
+        if last.get("threshold") not in (None, value):
+            yield f"The threshold of {own.evaluation['against']} was {last['threshold']:.6g}."
     if (theirs := compared[-1].get("threshold") if compared else None) not in (None, value):
         source = "set in the plan" if view.evaluation["against_threshold"] is not None else how
         if view.plan["models"][view.evaluation["against"]].get("registration"):
             source = "as it had been registered"
-        yield f"The comparator's threshold was {theirs:.6g}, {source}."
+        whose = "main comparator's" if listed(view, "against") else "comparator's"
+        yield f"The {whose} threshold was {theirs:.6g}, {source}."
 
 
 def _uses_threshold(each: SetView) -> bool:
@@ -244,6 +249,14 @@ def _uses(view: View) -> dict[str, list[str]]:
         for method, names in sets.items():
             where = f" (in {joined(names)})" if len(sets) > 1 else ""
             uses.setdefault(method, []).append(subject + where)
+    for goal in view.summary["goals"]:
+        own = (
+            each["method"]
+            for each in goal["criteria"]
+            if "where" in each and each["set"] != "external"
+        )
+        for method in dict.fromkeys(each for each in own if each not in (None, "none")):
+            uses.setdefault(method, []).append(f"goal {goal['goal']}")
     return uses
 
 
@@ -266,12 +279,15 @@ def _analyses(view: View) -> Iterator[str]:
     if any(each.has_only_decisions for each in view.observed):
         yield "Calibration was not assessed where the predictions were only decisions."
     sets = view.looked or view.observed
-    if sizes := [
-        f"{each.n_compared:,} in {each.label().text}"
-        for each in sets
-        if each.n_compared is not None
-    ]:
-        yield f"Comparisons were paired, on the cases that both models scored: {joined(sizes)}."
+    for own in (view, *further_views(view, "against")):
+        which = f" with {own.evaluation['against']}" if listed(view, "against") else ""
+        if sizes := [
+            f"{each.n_compared:,} in {each.label().text}"
+            for each in own.looked or own.observed
+            if each.n_compared is not None
+        ]:
+            cases = f"the cases that both models scored: {joined(sizes)}"
+            yield f"Comparisons{which} were paired, on {cases}."
     if view.pooled:
         yield (
             "Cohorts were pooled by random-effects meta-analysis (REML, with Hartung-Knapp "

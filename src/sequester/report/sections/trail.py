@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sequester.files import Json
 from sequester.report import custody, versions
+from sequester.report.amendments import in_full
 from sequester.report.blocks import Block, Bullets, Cell, Heading, Paragraph, ReportTable, Row
 from sequester.report.goals import claim, outcome_of
 from sequester.report.numbers import Scale, moment
@@ -89,8 +90,9 @@ def _recorded(view: View, look: Json) -> Cell:
         name for name in (*LEADING_METRICS, *results["metrics"]) if name in results["metrics"]
     )
     is_earlier = look["superseded"]
+    main = look.get("main", {}) if is_earlier else {}
     goals = [
-        f"{claim(view, goal, of_earlier_plan=is_earlier)}: {outcome_of(goal)}"
+        f"{claim(view, in_full(goal, main), of_earlier_plan=is_earlier)}: {outcome_of(goal)}"
         + (f", {Scale(goal['metric'], goal['difference']).text(goal)}" if _adds(goal, name) else "")
         for goal in results["goals"] or ()
     ]

@@ -13,8 +13,7 @@ from sequester.study.gate.look import Opened
 from sequester.study.gate.readiness import check_ready
 from sequester.study.study import Study
 from sequester.trail.records.history import History
-
-_ABOUT: AboutOpenSet = {"state": "open", "standing": "pre-specified"}
+from sequester.trail.records.standing import weakest
 
 
 def rehearsed(study: Study) -> Json:
@@ -32,10 +31,19 @@ def rehearsed(study: Study) -> Json:
     for name in names:
         opened = _made_up(current, history, name)
         curves[name] = computed(current, name, "evaluate", opened)["curves"]
-        sets[name] = as_open(_ABOUT, computed(current, name, "bootstrap_ci", opened))
+        is_used = any(cases.any() for cases in opened.earlier_use.values())
+        about: AboutOpenSet = {
+            "state": "open",
+            "standing": "post hoc" if is_used else "pre-specified",
+        }
+        sets[name] = as_open(about, computed(current, name, "bootstrap_ci", opened))
     if set(names) & set(plan.data.external) and not plan.data.awaited:
         cohorts = open_sets({name: sets[name] for name in plan.data.external})
-        sets["external"] = as_open(_ABOUT, pooled_results(plan, cohorts))
+        about = {
+            "state": "open",
+            "standing": weakest(each["standing"] for each in cohorts.values()),
+        }
+        sets["external"] = as_open(about, pooled_results(plan, cohorts))
     return summary | conclusions(plan, sets) | {"made_up": names}
 
 

@@ -38,6 +38,7 @@ from sequester.trail.records.standing import (
 )
 from sequester.trail.records.updates import COUNT, comparator_of, has_met_goals, is_update
 
+_MAIN = {"against": "evaluation.against", "horizon": "outcome.horizon"}
 _RECORDED = ("n", "metrics", "difference", "goals")
 
 
@@ -185,6 +186,7 @@ def _look(
         "amends": [original.registration.id for original in amended_looks(history, look)],
         "amendment": amended_cases(history, look),
         "question": registered_question(look),
+        "main": {key: look.registration.pins.plan.get(dotted) for key, dotted in _MAIN.items()},
         "comparator_change": changed_comparator(history, look),
         "replay": _replay(look, shown),
         "standing_corrected": corrected and {"was": corrected[0], "why": reasons([corrected[1]])},

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -97,6 +98,13 @@ def _at_every_horizon(
             f"The scores in {table.source} would be read as the risk by every horizon. Name one "
             f"column for each under {columns.setting('probability')}."
         )
+    by_time = [parts[at] for at in np.argsort(plan.outcome.horizons)] if risks[1:] else []
+    for earlier, later in pairwise(by_time):
+        if (later[:, -1] < earlier[:, -1]).sum() > (later[:, -1] > earlier[:, -1]).sum():
+            raise InputError(
+                f"Most risks in {table.source} fall from one horizon to a later one. List the "
+                f"columns under {columns.setting('probability')} in the order of outcome.horizon."
+            )
     return side_by_side(parts)
 
 

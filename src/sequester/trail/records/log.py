@@ -109,6 +109,7 @@ class _Teller:
         text = f"Registered {plan['evaluation.model']}"
         if "evaluation.against" in plan:
             text += f" against {plan['evaluation.against']}"
+            text += "".join(f", {name}" for name in plan.get("evaluation.further_comparators", ()))
         text += f" on {counted(self.history.freezes[entry.body['freeze']].n, 'case')}"
         if entry.body["amends"] is not None:
             text += f", amending {entry.body['amends'][:8]}"

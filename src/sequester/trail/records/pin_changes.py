@@ -11,6 +11,16 @@ FIT = "fitted"
 LEVEL, DEFAULT_LEVEL = "intervals.level", 0.95
 HELD_OUT_KEYS = ("freeze", "predictions")
 """The changes that correcting or withdrawing held-out cases brings."""
+_AS_WRITTEN = {
+    ".further_comparators": ".against, after its first item,",
+    ".further_thresholds": ".threshold, after its first item,",
+    ".further_against_thresholds": ".against_threshold, after its first item,",
+    ".further_horizons": ".horizon, after its first item,",
+    ".further_probabilities": ".probability, after its first item,",
+    "evaluation.bands.": "evaluation.subgroups with cuts, number ",
+    "evaluation.combine_by": "evaluation.combine.by",
+}
+"""The keys into which the plan's lists are split, each with what the user wrote."""
 
 
 def changes(pinned: Pins, present: Pins) -> dict[str, str]:
@@ -52,6 +62,8 @@ def changes(pinned: Pins, present: Pins) -> dict[str, str]:
 
 def _in_plain_words(found: dict[str, str], was: Json, now: Json) -> dict[str, str]:
     """Some pinned keys change although nobody has edited them, which must not read as an edit."""
+    for derived, written in _AS_WRITTEN.items():
+        found = {key: words.replace(derived, written, 1) for key, words in found.items()}
     for key in (key for key in found if key.startswith("data.missing.") and key not in was):
         found[key] = f"{key} now applies, as {now[key]}"
     plans = [
