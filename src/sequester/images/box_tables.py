@@ -82,7 +82,7 @@ def _class_column(table: Table, image: str) -> str | None:
     found = [key for key in _CLASS_COLUMNS if key in cells and key != image]
     if found[:1] == ["class"] and "name" in found and cells["class"].str.fullmatch(r"[\d.]+").all():
         return "name"
-    for key in () if found else sorted(set(cells) - columns_of_a_box(table) - {image}):
+    for key in () if found else sorted(set(cells.columns) - columns_of_a_box(table) - {image}):
         if cells[key].nunique() <= len(cells) / 2 and cells.groupby(image)[key].nunique().max() > 1:
             raise InputError(
                 f"{table.source} has no column of classes, but {table.header(key)!r} differs "

@@ -128,9 +128,10 @@ class SegmentationTask(Task[Segmentation, SegmentationCases]):
         known = data.take(truth.labelled)
         assert isinstance(known.truth, Segmentation)
         model = known.models[0]
-        values = np.nan_to_num(model.prediction.values).reshape(len(known), -1, WIDTH)
+        flat = np.nan_to_num(model.prediction.values)
+        values = flat.reshape(*known.truth.masks.shape, WIDTH)
         values[:, :, IN_TRUTH] = known.truth.masks
-        missing_all = replace(model, prediction=Prediction(values.reshape(len(known), -1)))
+        missing_all = replace(model, prediction=Prediction(values.reshape(flat.shape)))
         ordered = replace(known, models=(missing_all,)).in_order()
         names = ("dice", "iou", *(["nsd"] if truth.tolerance is not None else []))
         estimates = Estimates(
