@@ -161,3 +161,16 @@ def test_few_false_alarms_have_garwoods_published_limits(count, low, high):
     found = detections((0, [0, 0, 9, 9]), *((image, [50, 50, 9, 9]) for image in range(count)))
     entry = evaluate_detection(truth, found, threshold=0.5).to_dict()["metrics"]["false_alarms"]
     assert [60 * entry["low"], 60 * entry["high"]] == pytest.approx([low, high], abs=1e-3)
+
+
+def test_a_slip_in_a_true_class_is_mended_or_warned_of(desk):
+    truth, found = scene(20, seed=2)
+    rows = as_rows(truth["annotations"], truth)
+    as_rows(found, truth).to_csv(desk / "d.csv", index=False)
+    for slip, is_warned in ((".", False), ("s", True)):
+        rows.assign(**{"class": rows["class"].mask(rows.index == 0, rows["class"] + slip)}).to_csv(
+            desk / "t.csv", index=False
+        )
+        result = scored(desk, "d.csv", "--truth", "t.csv", "--interval", "none")
+        assert len(result["classes"]) == 2 + is_warned
+        assert ("undetected_classes" in [each["code"] for each in result["warnings"]]) == is_warned

@@ -1,5 +1,6 @@
 """A file's boxes as it lists them, and their joining to images and classes by name."""
 
+import unicodedata
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -114,7 +115,7 @@ class BoxList:
 
 def class_key(name: str) -> str:
     """Return the form in which the names of classes are compared."""
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(". ").split())
 
 
 def distinct_classes(names: Iterable[str]) -> list[str]:

@@ -147,6 +147,12 @@ class DetectionTask(Task[Detection, DetectionCases]):
                 f"No object is of class {listing(cases.classes[at] for at in absent)}, so its "
                 "detections are left out of AP and AR. They count as false alarms elsewhere.",
             )
+        if detected.any() and len(unseen := np.flatnonzero(~detected & (cases.class_sizes > 0))):
+            yield (
+                "undetected_classes",
+                f"No detection is of class {listing(repr(cases.classes[at]) for at in unseen)}, "
+                "which has objects. Check that it is no misspelling of another.",
+            )
         if matches.capped:
             yield (
                 "detections_capped",
