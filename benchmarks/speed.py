@@ -17,7 +17,8 @@ from functools import partial
 import joblib
 import numpy as np
 
-from sequester.library.evaluation import evaluate, evaluate_survival
+from sequester.library.evaluation import evaluate
+from sequester.library.survival import evaluate_survival
 from sequester.metrics.arrays import expit
 
 ROWS, RESAMPLES = 100_000, 2000

@@ -39,10 +39,12 @@ if TYPE_CHECKING:
     )
     from sequester.library.results import Comparison, Estimate, Evaluation
     from sequester.library.survival import evaluate_survival
+    from sequester.outcomes.cause_specific import CauseSpecificCox
 
 __version__ = "0.2.0.dev0"
 
 __all__ = [
+    "CauseSpecificCox",
     "Comparison",
     "Estimate",
     "Evaluation",
@@ -83,6 +85,7 @@ _HOMES = {
         "evaluate_regression",
     ),
     "library.survival": ("evaluate_survival",),
+    "outcomes.cause_specific": ("CauseSpecificCox",),
     "analysis.planning.riley": ("size_for_validation",),
     "analysis.planning.sizes": (
         "accuracy_spread",

@@ -5,7 +5,8 @@ import pandas as pd
 import pytest
 
 from sequester.errors import InputError
-from sequester.library.evaluation import compare, evaluate, evaluate_multiclass, evaluate_survival
+from sequester.library.evaluation import compare, evaluate, evaluate_multiclass
+from sequester.library.survival import evaluate_survival
 from support.predictions import predictions
 
 Y, SCORE = [0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9]

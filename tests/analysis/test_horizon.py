@@ -132,5 +132,5 @@ def test_a_chance_of_survival_given_as_the_risk_is_warned_of():
 
 
 def test_competing_events_are_refused_with_their_cause():
-    with pytest.raises(InputError, match="competing risks, which are not supported yet"):
+    with pytest.raises(InputError, match="competing risks: name each code"):
         estimates([2, 4, 6], [1, 2, 0], [3, 2, 1])

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from sequester.errors import InputError
-from sequester.library.evaluation import evaluate, evaluate_multiclass, evaluate_survival
+from sequester.library.evaluation import evaluate, evaluate_multiclass
+from sequester.library.survival import evaluate_survival
 
 
 def test_the_positive_class_is_never_guessed():

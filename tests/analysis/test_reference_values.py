@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from sequester.library.evaluation import evaluate, evaluate_multiclass, evaluate_survival
+from sequester.library.evaluation import evaluate, evaluate_multiclass
+from sequester.library.survival import evaluate_survival
 from sequester.tasks import get_task
 
 BINARY = (

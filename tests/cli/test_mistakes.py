@@ -45,7 +45,7 @@ def test_competing_events_are_never_called_missing(run, command):
     command = command or "init study --data data.csv --id t --time r --event e"
     printed = run(command, "t,e,r 2,1,.9 4,2,.5 6,1,.7 8,0,.1 9,0,.2", expect=2)
     assert "row 3, column 'e' holds '2'" in printed
-    assert "competing risks, which are not supported yet" in printed and "biases" in printed
+    assert "under --competing" in printed and "biases" in printed
     assert "--missing" not in printed and "multiclass" not in printed
 
 

@@ -5,7 +5,8 @@ import pytest
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 
-from sequester.library.evaluation import evaluate, evaluate_multiclass, evaluate_survival
+from sequester.library.evaluation import evaluate, evaluate_multiclass
+from sequester.library.survival import evaluate_survival
 from sequester.tasks import get_task
 from support.predictions import predictions
 

@@ -89,6 +89,14 @@ class Task(ABC, Generic[TruthT, CasesT]):
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> TruthT:
         """Make up an outcome for each prediction, under the options of a plan's `outcome`."""
 
+    def under(self, options: Mapping[str, Any]) -> "AnyTask":
+        """Return the task as a plan's `outcome` sets it up, where an option changes its metrics."""
+        return self
+
+    def leak_classes(self, truth: TruthT) -> IntArray:
+        """Number, as `strata` does, the classes that a feature must not give away."""
+        return self.strata(truth)
+
     def combine_outcomes(self, truth: TruthT, subject: IntArray, how: str) -> TruthT:
         """Return one outcome per subject. Subjects are numbered from 0."""
         raise InputError(f"The rows of a {self.name} task cannot be combined by subject.")

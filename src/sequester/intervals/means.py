@@ -4,7 +4,7 @@ import numpy as np
 
 from sequester.intervals.bootstrap import Limits, normal_quantile, student_quantile, upper_tail
 from sequester.intervals.proportions import wilson
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
 from sequester.metrics.life_table import Timeline
 from sequester.schema.results import EntryExtras, MetricEntry
 
@@ -46,31 +46,26 @@ def share_interval(members: BoolArray, units: IntArray, *, level: float) -> Metr
 def risk_interval(
     time: FloatArray, event: FloatArray, units: IntArray, *, horizon: float, level: float
 ) -> MetricEntry:
-    """The Kaplan-Meier risk by the horizon, with Wilson's interval at its effective size.
+    """The risk by the horizon, with Wilson's interval at its effective size.
 
+    It is Kaplan and Meier's or, where an `event` of 2 marks competing ones, Aalen and Johansen's.
     The variance sums each case's influence within units. With one row a unit it is Greenwood's.
     """
-    timeline = Timeline(time, event == 1, horizon)
-    risk = float(timeline.table(np.ones((len(time), 1))).risk[0])
+    timeline = Timeline(time, event == 1, horizon, event == 2)
+    risk = float(timeline.observed.risk[0])
     if np.isnan(risk):
         return no_estimate("Follow-up ends before the horizon.")
     n_units = int(units.max()) + 1
     if n_units < 2:
         return no_interval(risk, "There is only one subject.")
     if 0 < risk < 1:
-        events = np.bincount(timeline.slot, weights=event, minlength=timeline.n_slots)
-        leaving = np.bincount(timeline.slot, minlength=timeline.n_slots)
-        at_risk = np.cumsum(leaving[::-1])[::-1]
-        counted = (np.arange(len(events)) < timeline.after_horizon) & (events > 0)
-        jump = np.where(counted, ratio(1, at_risk - events), 0)
-        exposure = np.cumsum(jump * events / np.maximum(at_risk, 1))
-        influence = (1 - risk) * (event * jump[timeline.slot] - exposure[timeline.slot])
-        variance = float(np.sum(totals_by(units, influence) ** 2))
+        variance = float(np.sum(totals_by(units, timeline.risk_influence()) ** 2))
         degrees = n_units - 1 if n_units < len(units) else np.inf
         size = effective_size(risk, variance, degrees=degrees, most=len(units), level=level)
     else:
-        size = len(np.unique(units[(time >= horizon) | (event == 1)]))
-    return wilson_at_size(risk, size, level=level, method="kaplan_meier_wilson")
+        size = len(np.unique(units[(time >= horizon) | (event > 0)]))
+    estimator = "aalen_johansen" if timeline.competing.any() else "kaplan_meier"
+    return wilson_at_size(risk, size, level=level, method=f"{estimator}_wilson")
 
 
 def effective_size(

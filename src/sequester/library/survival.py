@@ -6,12 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from sequester.analysis.data import is_missing
 from sequester.analysis.inputs import Prediction, Settings, check_alignment
 from sequester.errors import InputError
 from sequester.library import arguments
 from sequester.library.arguments import Seed, numbers
 from sequester.library.results import Evaluation
 from sequester.library.running import Groupings, grouping_columns, metric_names, run
+from sequester.metrics.arrays import FloatArray, Rows
+from sequester.metrics.life_table import COMPETING
 from sequester.tasks.survival.truth import COMPETING_RISKS, Survival
 
 
@@ -20,6 +23,7 @@ def evaluate_survival(
     event: ArrayLike,
     risk: ArrayLike,
     *,
+    competing: int | str | Sequence[int | str] | None = None,
     horizon: float | None = None,
     censor_at_horizon: bool = False,
     probability: ArrayLike | None = None,
@@ -43,6 +47,10 @@ def evaluate_survival(
     that all lie from 0 to 1 serve. Harrell's C and the calibration slope use all follow-up, unless
     `censor_at_horizon` ends it at the horizon. The other options are those of `evaluate`.
 
+    `competing` is the code in `event`, or a list of the codes, of events that rule the predicted
+    one out. The probability must then be a cumulative incidence, `uno_c` and `c_index` are
+    Wolbers' C with and without weights, and every metric stops at the horizon.
+
     >>> result = evaluate_survival([2, 4, 6, 8], [1, 1, 1, 0], [9, 5, 7, 1], interval="none")
     >>> round(result["c_index"].estimate, 3)
     0.833
@@ -51,8 +59,9 @@ def evaluate_survival(
     check_alignment(*columns, *grouping_columns(subgroups))
     if horizon is None and not (probability is None and against_probability is None):
         raise InputError("A probability is of an event by some time; give that time as horizon.")
-    happened = arguments.binary_labels(event, None, "event", if_more=COMPETING_RISKS)
-    truth = Survival(numbers(time, "time"), happened, horizon, censor_at_horizon)
+    codes = [] if competing is None else np.ravel(np.array(competing, dtype=object)).tolist()
+    happened = _events(event, codes)
+    truth = Survival(numbers(time, "time"), happened, horizon, censor_at_horizon, bool(codes))
     comparator = None
     if against is not None or against_probability is not None:
         ranked_by = against_probability if against is None else against
@@ -61,6 +70,23 @@ def evaluate_survival(
     settings = Settings(interval, n_resamples, level, seed, metrics=metric_names(metrics))
     model = _risks(risk, probability, threshold, "risk")
     return run(truth, model, comparator, subject, subgroups, settings)
+
+
+def _events(event: ArrayLike, competing: list[Any]) -> FloatArray:
+    advice = COMPETING_RISKS.format("competing=")
+    if not competing:
+        return arguments.binary_labels(event, None, "event", if_more=advice)
+    for code in competing:
+        if is_missing(code) or code in (0, 1):
+            raise InputError(
+                f"competing has {code!r}, but 1 is the predicted event and 0 is censoring. "
+                "Give the codes of the other events."
+            )
+    cells: Rows = np.ma.filled(np.ma.array(event, dtype=object), np.nan)
+    is_competing = np.vectorize(set(competing).__contains__, otypes=[bool])(cells)
+    others = np.where(is_competing, None, cells)  # type: ignore[call-overload]
+    happened = arguments.binary_labels(others, None, "event", if_more=advice)
+    return np.where(is_competing.ravel(), COMPETING, happened)
 
 
 def _risks(risk: Any, probability: Any, threshold: float | None, name: str) -> Prediction:

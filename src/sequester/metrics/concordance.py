@@ -4,34 +4,42 @@ import numpy as np
 
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
 from sequester.metrics.compiled import Kernel
-from sequester.metrics.life_table import Timeline
 from sequester.metrics.weighted import Weights
 
 
 class Pairs:
-    """A pair is concordant when the event has the higher risk. Equal risks earn half."""
+    """Each event is paired with every partner of a later stage.
 
-    def __init__(self, timeline: Timeline, risk: FloatArray) -> None:
-        self._timeline = timeline
-        self._latest_first = np.argsort(-timeline.stage, kind="stable")
+    A pair is concordant when the event has the higher risk. Equal risks earn half.
+    """
+
+    def __init__(
+        self, stage: IntArray, risk: FloatArray, *, events: BoolArray, partners: BoolArray
+    ) -> None:
+        self._stage, self._is_event, self._is_partner = stage, events, partners
+        latest_first = np.argsort(-stage, kind="stable")
+        self._events = latest_first[events[latest_first]]
+        self._entering = latest_first[partners[latest_first]]
+        self._n_later = np.searchsorted(-stage[self._entering], -stage[self._events])
         # Only the events' risks are ever asked about, so others between them share a rank.
-        levels = np.unique(risk[timeline.event])
+        levels = np.unique(risk[events])
         steps = np.searchsorted(levels, risk, "left") + np.searchsorted(levels, risk, "right")
         _, rank, sizes = np.unique(steps, return_inverse=True, return_counts=True)
         self._rank = rank + 1
         self._tied = sizes[rank] > 1
         self._n_ranks = len(sizes)
 
-    def count(
-        self, weights: Weights, importance: FloatArray | None = None
-    ) -> tuple[FloatArray, FloatArray]:
-        """Return the weight of the concordant pairs and of the comparable ones.
+    def count(self, weights: Weights) -> FloatArray:
+        """Return two rows: the weight of the concordant pairs, and of the comparable ones."""
+        return np.asarray(self.count_twice(weights, np.empty((0, weights.shape[1])))[0])
 
-        `importance` weights the events of each slot. Its last row serves all later slots.
+    def count_twice(self, weights: Weights, censoring_weights: FloatArray) -> FloatArray:
+        """Return those rows, and them again with each event's censoring weight squared.
+
+        The weights have a row for each slot, which is two stages. From the last on, it is 0.
         """
-        timeline, n_weightings = self._timeline, weights.shape[1]
-        importance = np.ones((1, n_weightings)) if importance is None else importance
-        concordant, comparable = np.zeros((2, n_weightings))
+        n_weightings = weights.shape[1]
+        counts = np.zeros((4, n_weightings))
         # Counts are whole numbers, which float32 holds exactly in half the cache.
         exact = weights.dtype == np.uint8 and len(weights) < 2**22
         tree = np.zeros(
@@ -39,29 +47,27 @@ class Pairs:
         )
         _walk(
             weights,
-            self._latest_first,
-            timeline.stage,
+            self._events,
+            self._entering,
+            self._n_later,
+            self._stage,
             self._rank,
             self._tied,
-            importance,
+            censoring_weights,
             tree,
             np.zeros(n_weightings, dtype=tree.dtype),
             np.zeros(n_weightings, dtype=tree.dtype),
-            concordant,
-            comparable,
+            counts,
         )
-        return concordant, comparable
+        return counts.reshape(2, 2, -1)
 
-    def influence(self, importance: FloatArray) -> FloatArray:
-        """Return each case's infinitesimal jackknife value, given each slot's importance."""
-        timeline = self._timeline
-        own = timeline.event * importance[np.minimum(timeline.slot, len(importance) - 1)]
+    def by_case(self, as_event: FloatArray | float, as_partner: FloatArray | float) -> FloatArray:
+        """Return the weight of each case's concordant and comparable pairs, given its weights."""
+        own = np.where(self._is_event, as_event, 0.0)
+        other = np.where(self._is_partner, as_partner, 0.0)
         flipped = self._n_ranks + 1 - self._rank
-        as_event = self._partners(np.ones(len(own)), -timeline.stage, self._rank)
-        as_survivor = self._partners(own, timeline.stage, flipped)
-        concordant, comparable = own * as_event + as_survivor
-        total = comparable.sum()
-        return np.asarray((concordant - comparable * concordant.sum() / total) / (total / 2))
+        leading = own * self._partners(other, -self._stage, self._rank)
+        return np.asarray(leading + other * self._partners(own, self._stage, flipped))
 
     def _partners(self, amount: FloatArray, stage: IntArray, rank: IntArray) -> FloatArray:
         """Sum the amounts of earlier stages: those of lower rank (half if equal), and all."""
@@ -71,6 +77,13 @@ class Pairs:
         return sums
 
 
+def pair_influence(by_case: FloatArray) -> FloatArray:
+    """Return each case's infinitesimal jackknife value for the share of concordant pairs."""
+    concordant, comparable = by_case
+    total = comparable.sum()
+    return np.asarray((concordant - comparable * concordant.sum() / total) / (total / 2))
+
+
 _ONE = np.uint64(1)
 """Unsigned positions spare the compiled loop a check for negative indices."""
 
@@ -78,26 +91,25 @@ _ONE = np.uint64(1)
 @Kernel
 def _walk(
     weights: Weights,
-    order: IntArray,
+    events: IntArray,
+    entering: IntArray,
+    n_later: IntArray,
     stage: IntArray,
     rank: IntArray,
     tied: BoolArray,
-    importance: FloatArray,
+    inverse: FloatArray,
     tree: FloatArray,
     carried: FloatArray,
     outlasting: FloatArray,
-    concordant: FloatArray,
-    comparable: FloatArray,
+    counts: FloatArray,
 ) -> None:
     """Go back in time. The tree holds, by rank of risk, those who left at a later stage."""
     n_weightings = weights.shape[1]
     entered = 0
-    for place in range(len(order)):
-        row = order[place]
-        if stage[row] % 2:
-            continue
-        while stage[order[entered]] > stage[row]:
-            later = order[entered]
+    for place in range(len(events)):
+        row = events[place]
+        while entered < n_later[place]:
+            later = entering[entered]
             for weighting in range(n_weightings):
                 carried[weighting] = weights[later, weighting]
                 outlasting[weighting] += carried[weighting]
@@ -116,11 +128,16 @@ def _walk(
                 for weighting in range(n_weightings):
                     carried[weighting] += tree[node, weighting]
                 node &= node - _ONE
-        slot, share = min(stage[row] // 2, len(importance) - 1), 1 / queries
+        slot, share = stage[row] // 2, 1 / queries
         for weighting in range(n_weightings):
-            weight = importance[slot, weighting] * weights[row, weighting]
-            concordant[weighting] += weight * share * carried[weighting]
-            comparable[weighting] += weight * outlasting[weighting]
+            weight = np.float64(weights[row, weighting])
+            counts[0, weighting] += weight * share * carried[weighting]
+            counts[1, weighting] += weight * outlasting[weighting]
+        if slot < len(inverse) - 1:
+            for weighting in range(n_weightings):
+                weight = inverse[slot, weighting] ** 2 * weights[row, weighting]
+                counts[2, weighting] += weight * share * carried[weighting]
+                counts[3, weighting] += weight * outlasting[weighting]
 
 
 @Kernel

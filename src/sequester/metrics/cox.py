@@ -23,7 +23,7 @@ class CoxFit:
     """A weight counts as that many repeated cases."""
 
     def __init__(self, timeline: Timeline, predictor: FloatArray) -> None:
-        self._order = np.argsort(-timeline.stage, kind="stable")
+        self._order = timeline.latest_first
         self._stage = timeline.stage[self._order]
         self._scale = float(predictor.std())
         self._x = (predictor[self._order] - predictor.mean()) / self._scale

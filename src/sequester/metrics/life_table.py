@@ -1,12 +1,19 @@
-"""Kaplan-Meier estimates, of the event and of censoring, under a block of weights."""
+"""The risk of an event and the Kaplan-Meier curve of censoring, under a block of weights.
 
+The risk is Aalen and Johansen's, which with no competing event is 1 minus Kaplan and Meier's.
+"""
+
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
 from sequester.metrics.compiled import Kernel
 from sequester.metrics.weighted import Weights, group_totals
+
+CENSORED, EVENT, COMPETING = range(3)
+"""How follow-up ends."""
 
 
 class LifeTable(NamedTuple):
@@ -14,58 +21,139 @@ class LifeTable(NamedTuple):
 
     total: FloatArray
     beyond_horizon: FloatArray
+    event_free: FloatArray
+    """The chance of no event of any kind by the horizon."""
     risk: FloatArray
-    """The chance of an event by the horizon; NaN if follow-up ends before it."""
+    """The chance of the event by the horizon; NaN if follow-up ends before it."""
     censoring_weights: FloatArray
     """1 over the chance of being uncensored as each slot opens, up to the first after it."""
 
 
 class Timeline:
-    """Follow-up cut into slots, each of which opens with the events of one time.
+    """Follow-up cut into slots, each of which opens with the events of one time, of either kind.
 
     A slot also holds those censored from then until the next one opens: at a tied time events
     leave first. Slot 0 precedes every event, and a new slot opens just after the horizon.
     """
 
-    def __init__(self, time: FloatArray, event: BoolArray, horizon: float | None) -> None:
+    def __init__(
+        self,
+        time: FloatArray,
+        event: BoolArray,
+        horizon: float | None,
+        competing: BoolArray | None = None,
+    ) -> None:
         self.event = event
+        self.competing = np.zeros(len(time), dtype=bool) if competing is None else competing
+        self.ending: IntArray = (EVENT * event + COMPETING * self.competing).astype(np.intp)
         self.horizon = np.inf if horizon is None else horizon
-        self.opens = np.unique(np.append(time[event], np.nextafter(self.horizon, np.inf)))
+        censored = self.ending == CENSORED
+        self.opens = np.unique(np.append(time[~censored], np.nextafter(self.horizon, np.inf)))
         self.slot = np.searchsorted(self.opens, time, side="right")
         self.n_slots = len(self.opens) + 1
         self.after_horizon = int(np.searchsorted(self.opens, self.horizon, side="right")) + 1
         """The first slot after the horizon."""
+        self.horizon_slot: IntArray = np.minimum(self.slot, self.after_horizon)
+        """The slot, with all those after the horizon as one."""
         self.reaches_horizon = time >= self.horizon
-        self.stage: IntArray = 2 * self.slot + ~event
+        self.stage: IntArray = 2 * self.slot + censored
         """Rises with the order of leaving. An event is compared with every later stage."""
 
-    def table(self, weights: Weights, among: BoolArray | bool = True) -> LifeTable:
-        """Return the life table of all cases, or of those marked."""
-        last = 2 * self.after_horizon
-        stage = np.where(among, np.minimum(self.stage, last), -1)
-        leaving = group_totals(weights, stage, last + 1)
-        followed = group_totals(weights, np.where(among & self.reaches_horizon, 0, -1), 1)[0] > 0
-        total, survival = leaving[last].copy(), np.ones(weights.shape[1])
-        inverse = np.ones((self.after_horizon + 1, weights.shape[1]))
-        _multiply_out(leaving, total, survival, inverse)
-        risk = np.where(followed | (survival == 0), 1 - survival, np.nan)
-        return LifeTable(total, leaving[last].copy(), risk, inverse)
+    @cached_property
+    def latest_first(self) -> IntArray:
+        return np.argsort(-self.stage, kind="stable")
+
+    def table(self, weights: Weights, among: BoolArray | None = None) -> LifeTable:
+        """Return the life table of all cases or, with no censoring weights, of those marked."""
+        n_weightings, order = weights.shape[1], self.latest_first
+        order = order if among is None else order[among[order]]
+        state = np.zeros((7, n_weightings))
+        state[_EVENT_FREE] = 1
+        inverse = np.empty((self.after_horizon + 1 if among is None else 0, n_weightings))
+        inverse[:2] = 1
+        _go_back(weights, order, self.horizon_slot, self.ending, self.after_horizon, state, inverse)
+        is_known = (state[_BEYOND] > 0) | (state[_EVENT_FREE] == 0)
+        if not is_known.all():
+            reaching = self.reaches_horizon if among is None else self.reaches_horizon & among
+            is_known |= group_totals(weights, np.where(reaching, 0, -1), 1)[0] > 0
+        risk = np.where(is_known, state[_RISK], np.nan)
+        return LifeTable(state[_LATER], state[_BEYOND], state[_EVENT_FREE], risk, inverse)
+
+    @cached_property
+    def observed(self) -> LifeTable:
+        """The life table in which each case counts once."""
+        return self.table(np.ones((len(self.slot), 1), dtype=np.uint8))
+
+    def influence(self, values: FloatArray) -> FloatArray:
+        """Return each case's effect on the sum of values times their censoring weights.
+
+        It adds its own term, and moves the weight of everyone who leaves after it was at risk.
+        """
+        slot, size = self.horizon_slot, self.after_horizon + 1
+        terms = values * self.observed.censoring_weights[slot, 0]
+        is_censored = (self.ending == CENSORED) & (slot < self.after_horizon)
+        later, later_terms = (_after(np.bincount(slot, each, size)) for each in (None, terms))
+        exposed = later + np.bincount(slot, is_censored, size)
+        if_censored = ratio(later_terms, np.maximum(exposed, 1))
+        if_later = if_censored - ratio(later_terms, np.maximum(later, 1))
+        passed = np.append(0, np.cumsum(if_later))
+        return np.asarray(terms + passed[slot] + is_censored * if_censored[slot])
+
+    def risk_influence(self) -> FloatArray:
+        """Return each case's infinitesimal jackknife value for the risk by the horizon."""
+        is_case = self.event & (self.slot < self.after_horizon)
+        effects = self.influence(is_case.astype(np.float64))
+        return np.asarray((effects - self.observed.risk[0]) / len(effects))
+
+
+def _after(totals: FloatArray | IntArray) -> FloatArray:
+    return np.append(np.cumsum(totals[:0:-1])[::-1], 0.0)
+
+
+_LATER, _BEYOND, _EVENT_FREE, _RISK = range(3, 7)
+"""The rows of the state that follow one for each ending."""
 
 
 @Kernel
-def _multiply_out(
-    leaving: FloatArray, remaining: FloatArray, survival: FloatArray, inverse: FloatArray
+def _go_back(
+    weights: Weights,
+    order: IntArray,
+    slot: IntArray,
+    ending: IntArray,
+    after_horizon: int,
+    state: FloatArray,
+    inverse: FloatArray,
 ) -> None:
     """Go back in time, adding up those at risk; then forwards, multiplying censoring's factors."""
-    n_weightings = leaving.shape[1]
-    for slot in range(len(inverse) - 2, -1, -1):
+    n_weightings = weights.shape[1]
+    for place in range(len(order)):
+        row = order[place]
+        now = slot[row]
+        if now == after_horizon:
+            for weighting in range(n_weightings):
+                state[_LATER, weighting] += weights[row, weighting]
+                state[_BEYOND, weighting] = state[_LATER, weighting]
+            continue
+        leaving = ending[row]
         for weighting in range(n_weightings):
-            later = remaining[weighting]
-            after_events = later + leaving[2 * slot + 1, weighting]
-            at_risk = after_events + leaving[2 * slot, weighting]
-            inverse[slot + 1, weighting] = after_events / later if later > 0 else 0.0
-            survival[weighting] *= after_events / at_risk if at_risk > 0 else 1.0
-            remaining[weighting] = at_risk
-    for slot in range(1, len(inverse)):
+            state[leaving, weighting] += weights[row, weighting]
+        if place + 1 < len(order) and slot[order[place + 1]] == now:
+            continue
+        if len(inverse):
+            for weighting in range(n_weightings):
+                later = state[_LATER, weighting]
+                factor = (later + state[CENSORED, weighting]) / later if later > 0 else 0.0
+                inverse[now + 1, weighting] = factor
         for weighting in range(n_weightings):
-            inverse[slot, weighting] *= inverse[slot - 1, weighting]
+            staying = state[_LATER, weighting] + state[CENSORED, weighting]
+            at_risk = staying + state[EVENT, weighting] + state[COMPETING, weighting]
+            cases = state[EVENT, weighting] + staying * state[_RISK, weighting]
+            state[_RISK, weighting] = cases / at_risk if at_risk > 0 else 0.0
+            state[_EVENT_FREE, weighting] *= staying / at_risk if at_risk > 0 else 1.0
+            state[_LATER, weighting] = at_risk
+        for leaving in range(3):
+            for weighting in range(n_weightings):
+                state[leaving, weighting] = 0.0
+    for now in range(1, len(inverse)):
+        for weighting in range(n_weightings):
+            inverse[now, weighting] *= inverse[now - 1, weighting]

@@ -2,7 +2,8 @@
 
 At the horizon, a case has had the event by then and a control is followed beyond it or, where
 nobody is, up to it. Those censored sooner are made up for by weights from the Kaplan-Meier curve
-of censoring, which is estimated afresh in every weighting.
+of censoring, which is estimated afresh in every weighting. Whoever has had a competing event by
+the horizon is a control too.
 """
 
 from dataclasses import dataclass
@@ -15,7 +16,8 @@ from sequester.metrics.arrays import BoolArray, FloatArray, at_or_above, ratio
 from sequester.metrics.binary import NO_RISKS
 from sequester.metrics.concordance import Pairs
 from sequester.metrics.cox import CoxFit
-from sequester.metrics.life_table import LifeTable, Timeline
+from sequester.metrics.life_table import CENSORED, LifeTable, Timeline
+from sequester.metrics.pseudo_values import PseudoFit
 from sequester.metrics.ranking import Ranking
 from sequester.metrics.weighted import Weighted, Weights, group_sums, shared
 
@@ -34,6 +36,10 @@ class SurvivalCases:
     horizon: float | None = None
     threshold: float | None = None
     only_classes: bool = False
+    competing: BoolArray | None = None
+    """Who had a competing event, if the outcome has such events."""
+    counts_pairs_twice: bool = False
+    """Whether both C indices will be asked for, so that one pass should serve them."""
     n_weightings: ClassVar[int] = 32
 
     def __len__(self) -> int:
@@ -44,6 +50,8 @@ class SurvivalCases:
         timeline = self.timeline
         first_event = timeline.stage[self.event].min(initial=2 * timeline.n_slots)
         last = self.time == self.time.max(initial=-np.inf)
+        ends_in_events = (timeline.ending[last] != CENSORED).all()
+        is_paired = (timeline.stage > first_event).any() or timeline.competing.any()
         checks = {
             "horizon": (self.horizon is not None, "No horizon was given."),
             "threshold": (self.threshold is not None, "No threshold was given."),
@@ -57,14 +65,14 @@ class SurvivalCases:
                 "The threshold is not a probability below 1.",
             ),
             "events": (self.event.any(), "There are no events."),
-            "pairs": ((timeline.stage > first_event).any(), "No case outlasts an event."),
+            "pairs": (is_paired, "No case outlasts an event."),
             "cases": (self.by_horizon.any(), "There are no events by the horizon."),
             "controls": (
-                self.controls.any(),
+                self.event_free.any() or (self.controls.any() and ends_in_events),
                 "No case is followed to the horizon without an event; choose an earlier one.",
             ),
             "follow-up": (
-                timeline.reaches_horizon.any() or self.event[last].all(),
+                timeline.reaches_horizon.any() or ends_in_events,
                 "Follow-up ends before the horizon; choose an earlier one.",
             ),
             "doubt": (
@@ -81,16 +89,26 @@ class SurvivalCases:
     @cached_property
     def timeline(self) -> Timeline:
         if self.horizon is None:
-            return Timeline(self.time, self.event, None)
+            return Timeline(self.time, self.event, None, self.competing)
         outlasting = np.maximum(self.time, np.nextafter(self.horizon, np.inf))
-        return Timeline(np.where(self.controls, outlasting, self.time), self.event, self.horizon)
+        time = np.where(self.event_free, outlasting, self.time)
+        return Timeline(time, self.event, self.horizon, self.competing)
 
     @cached_property
-    def controls(self) -> BoolArray:
+    def censored(self) -> BoolArray:
+        return ~self.event if self.competing is None else ~self.event & ~self.competing
+
+    @cached_property
+    def event_free(self) -> BoolArray:
         """Those followed beyond the horizon; if nobody is, those censored exactly at it."""
         horizon = np.inf if self.horizon is None else self.horizon
         beyond = self.time > horizon
-        return beyond if beyond.any() else (self.time == horizon) & ~self.event
+        return beyond if beyond.any() else (self.time == horizon) & self.censored
+
+    @cached_property
+    def controls(self) -> BoolArray:
+        """Those who are known not to have had the event by the horizon."""
+        return self.event_free if self.competing is None else self.event_free | self.competing
 
     @cached_property
     def by_horizon(self) -> BoolArray:
@@ -103,7 +121,7 @@ class SurvivalCases:
             return self.risk
         implied = _implied_log_hazard(self.probability)
         finite = np.isfinite(implied)
-        if finite.all() or len(np.unique(implied[finite])) < 3:
+        if finite.all() or self.competing is not None or len(np.unique(implied[finite])) < 3:
             return implied
         # Rounded to 0 or 1: the risk score serves, if it is the log hazard or the hazard ratio.
         scales = [self.risk, np.log(self.risk)] if self.risk.min() > 0 else [self.risk]
@@ -111,7 +129,17 @@ class SurvivalCases:
 
     @cached_property
     def pairs(self) -> Pairs:
-        return Pairs(self.timeline, self.risk)
+        """Events, and those who outlast them. Wolbers' C stops at the horizon."""
+        events = self.event if self.competing is None else self.by_horizon
+        everyone = np.ones(len(self), dtype=bool)
+        return Pairs(self.timeline.stage, self.risk, events=events, partners=everyone)
+
+    @cached_property
+    def competing_pairs(self) -> Pairs:
+        """Events by the horizon, and the competing events that came no later."""
+        timeline = self.timeline
+        backwards = 2 * (timeline.n_slots - timeline.slot) + timeline.competing
+        return Pairs(backwards, self.risk, events=self.by_horizon, partners=timeline.competing)
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -120,6 +148,14 @@ class SurvivalCases:
     @cached_property
     def cox(self) -> CoxFit:
         return CoxFit(self.timeline, self.log_hazard)
+
+    @cached_property
+    def intercept_fit(self) -> PseudoFit:
+        return PseudoFit(self.log_hazard, free_slope=False)
+
+    @cached_property
+    def slope_fit(self) -> PseudoFit:
+        return PseudoFit(self.log_hazard, free_slope=True)
 
 
 def _implied_log_hazard(probability: FloatArray) -> FloatArray:
@@ -144,22 +180,38 @@ def life_table(sample: WeightedCases) -> LifeTable:
     return sample.cases.timeline.table(sample.weights)
 
 
-def uno_importance(sample: WeightedCases) -> FloatArray:
-    """The squared censoring weight of each slot, and 0 after the horizon."""
-    importance = life_table(sample).censoring_weights ** 2
-    importance[-1] = 0
-    return importance
+@shared
+def _pairs_twice(sample: WeightedCases) -> FloatArray:
+    return sample.cases.pairs.count_twice(sample.weights, life_table(sample).censoring_weights)
+
+
+def plain_pairs(sample: WeightedCases) -> FloatArray:
+    """The weight of the concordant and of the comparable pairs, in which one outlasts the other."""
+    if sample.cases.counts_pairs_twice:
+        return np.asarray(_pairs_twice(sample)[0])
+    return sample.cases.pairs.count(sample.weights)
+
+
+def weighted_pairs(sample: WeightedCases) -> FloatArray:
+    """The same up to the horizon, with each event weighted by its squared censoring weight."""
+    return np.asarray(_pairs_twice(sample)[1])
 
 
 @shared
 def horizon_weights(sample: WeightedCases) -> FloatArray:
     """The weights under which cases and controls stand for everyone."""
-    cases, timeline = sample.cases, sample.cases.timeline
-    slot = np.minimum(timeline.slot, timeline.after_horizon)
-    weights = life_table(sample).censoring_weights[slot]
+    cases = sample.cases
+    weights = life_table(sample).censoring_weights[cases.timeline.horizon_slot]
     weights[~cases.by_horizon & ~cases.controls] = 0
     weights *= sample.weights
     return weights
+
+
+def _if_accounted(sample: WeightedCases, values: FloatArray) -> FloatArray:
+    """Leave values undefined where nobody stands for those who are event-free at the horizon."""
+    table = life_table(sample)
+    none_is_left = (table.event_free == 0) & (table.risk < 1)
+    return np.where((table.beyond_horizon > 0) | none_is_left, values, np.nan)
 
 
 def _weighted_sum(weights: Weights, values: FloatArray) -> FloatArray:
@@ -169,17 +221,17 @@ def _weighted_sum(weights: Weights, values: FloatArray) -> FloatArray:
 
 def c_index(sample: WeightedCases) -> FloatArray:
     """Harrell's C: the share of comparable pairs that are concordant, over all follow-up."""
-    return ratio(*sample.cases.pairs.count(sample.weights))
+    return ratio(*plain_pairs(sample))
 
 
 def uno_c(sample: WeightedCases) -> FloatArray:
     """Uno's C: events up to the horizon, each weighted by its squared censoring weight."""
-    return ratio(*sample.cases.pairs.count(sample.weights, uno_importance(sample)))
+    return ratio(*weighted_pairs(sample))
 
 
 def auc(sample: WeightedCases) -> FloatArray:
     """The chance that a case by the horizon has a higher risk than a control."""
-    return sample.cases.ranking.auc(horizon_weights(sample))
+    return _if_accounted(sample, sample.cases.ranking.auc(horizon_weights(sample)))
 
 
 def brier(sample: WeightedCases) -> FloatArray:
@@ -187,25 +239,25 @@ def brier(sample: WeightedCases) -> FloatArray:
     cases, table = sample.cases, life_table(sample)
     assert cases.probability is not None
     errors = _weighted_sum(horizon_weights(sample), (cases.probability - cases.by_horizon) ** 2)
-    return np.where(table.beyond_horizon > 0, ratio(errors, table.total), np.nan)
+    return _if_accounted(sample, ratio(errors, table.total))
 
 
 def brier_scaled(sample: WeightedCases) -> FloatArray:
-    """1 - Brier / (r (1 - r)), where r is the Kaplan-Meier risk at the horizon."""
+    """1 - Brier / (r (1 - r)), where r is the observed risk at the horizon."""
     risk = life_table(sample).risk
     uncertainty = risk * (1 - risk)
     return np.where(uncertainty > 0, 1 - ratio(brier(sample), uncertainty), np.nan)
 
 
 def oe_ratio(sample: WeightedCases) -> FloatArray:
-    """The Kaplan-Meier risk at the horizon over the mean predicted probability."""
+    """The observed risk at the horizon over the mean predicted probability."""
     assert sample.cases.probability is not None
     expected = _weighted_sum(sample.weights, sample.cases.probability)
     return ratio(life_table(sample).risk * life_table(sample).total, expected)
 
 
 def net_benefit(sample: WeightedCases) -> FloatArray:
-    """The net benefit at the threshold, from the Kaplan-Meier risk of those flagged."""
+    """The net benefit at the threshold, from the observed risk of those flagged."""
     assert sample.cases.threshold is not None
     return net_benefit_at(sample, sample.cases.threshold)
 

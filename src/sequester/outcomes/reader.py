@@ -199,6 +199,14 @@ class OutcomeReader(ABC, Generic[TruthT]):
             f"A {self.task.name} task takes commands or predictions, and no estimator."
         )
 
+    def check_estimator(self, estimator: Any, outcome: OutcomeColumns, setting: str) -> None:
+        """Refuse, before it is fitted, an estimator that cannot predict this outcome."""
+        return
+
+    def starter_for(self, options: Mapping[str, Any]) -> StarterModel:
+        """Return the model for a new plan that has this `outcome`."""
+        return self.starter
+
     def target(self, truth: TruthT) -> Any:
         """Return the `y` that an estimator is fitted on."""
         return self.training_columns(truth)[0]

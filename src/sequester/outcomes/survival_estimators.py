@@ -22,11 +22,35 @@ def predict_risks(estimator: Any, features: pd.DataFrame, horizon: float | None)
     return np.column_stack([risk, [1 - _survival_at(curve, horizon) for curve in curves]])
 
 
+def gives_incidence(estimator: Any) -> bool:
+    """Tell whether an estimator, or a pipeline's last step, allows for competing events."""
+    if _is_pipeline(estimator):
+        return gives_incidence(estimator[-1])
+    return hasattr(estimator, "predict_cumulative_incidence")
+
+
+def predict_incidence(estimator: Any, features: pd.DataFrame, horizon: float | None) -> FloatArray:
+    """Return the risk by the horizon, which is also the score; or, with no horizon, a score."""
+    if horizon is None:
+        return np.asarray(estimator.predict(features), dtype=np.float64)
+    if _is_pipeline(estimator):
+        prepared = estimator[:-1].transform(features) if len(estimator) > 1 else features
+        return predict_incidence(estimator[-1], prepared, horizon)
+    risk = np.asarray(estimator.predict_cumulative_incidence(features, horizon), dtype=np.float64)
+    if risk.ndim != 1:
+        raise ValueError("predict_cumulative_incidence must return one risk per row, of event 1")
+    return np.column_stack([risk, risk])
+
+
+def _is_pipeline(estimator: Any) -> bool:
+    return hasattr(estimator, "steps") and hasattr(estimator, "named_steps")
+
+
 def predicts_time(estimator: Any) -> bool:
     """Look for the mark through searches, pipelines and other wrappers, which do not pass it on."""
     if hasattr(estimator, _MARK):
         return not getattr(estimator, _MARK)
-    if hasattr(estimator, "steps") and hasattr(estimator, "named_steps"):
+    if _is_pipeline(estimator):
         return predicts_time(estimator.steps[-1][1])
     inner = [getattr(estimator, name) for name in _WRAPPED if _is_passed_on(estimator, name)]
     return bool(inner) and predicts_time(inner[0])

@@ -46,7 +46,7 @@ class Plan(Section):
     @property
     def task(self) -> AnyTask:
         """The task that `outcome.task` names."""
-        return get_task(self.outcome.task)
+        return get_task(self.outcome.task).under(dict(self.outcome))
 
     @property
     def held_out(self) -> dict[str, str]:

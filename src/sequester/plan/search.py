@@ -22,12 +22,12 @@ class Scoring(Section):
 
     def metric_for(self, outcome: OutcomePlan) -> Metric:
         """Return the chosen metric, or the task's default."""
-        task = get_task(outcome.task)
+        task = get_task(outcome.task).under(dict(outcome))
         return task.metrics[self.metric or task.headline[0]]
 
     def check_metric(self, outcome: OutcomePlan, *, key: str) -> None:
         """Refuse a metric that cannot rank fits of this outcome."""
-        task = get_task(outcome.task)
+        task = get_task(outcome.task).under(dict(outcome))
         usable = [
             name
             for name, metric in task.metrics.items()

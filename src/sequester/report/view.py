@@ -118,7 +118,7 @@ class View:
         self.summary = summary
         self.plan: Json = summary["plan"]
         self.evaluation: Json = self.plan["evaluation"]
-        self.task = get_task(self.plan["outcome"]["task"])
+        self.task = get_task(self.plan["outcome"]["task"]).under(self.plan["outcome"])
         self.layout = layouts[self.task.name]
         self.metrics = self.task.metrics
         self.lead = self.task.headline[0]
@@ -248,10 +248,8 @@ class View:
     def noun(self, metric: str) -> str:
         """Name a metric in the middle of a sentence."""
         label = self.label(metric)
-        is_name = (
-            label.startswith(("Brier", "Dice", "Harrell", "Hausdorff", "IoU", "Matthews", "Uno"))
-            or label[:2].isupper()
-        )
+        names = ("Brier", "Dice", "Harrell", "Hausdorff", "IoU", "Matthews", "Uno", "Wolbers")
+        is_name = label.startswith(names) or label[:2].isupper()
         return label if is_name else label[0].lower() + label[1:]
 
     def look_of(self, each: SetView) -> Json | None:

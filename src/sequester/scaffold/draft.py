@@ -91,9 +91,8 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
         model = _starter_command(request, reader.starter, tables[0])
     else:
         split_by = test.get("column") if isinstance(test, dict) else None
-        model = _default_model(
-            request, reader.starter, choose_features(request, tables, split_by=split_by)
-        )
+        features = choose_features(request, tables, split_by=split_by)
+        model = _default_model(request, reader.starter_for(outcome), features)
 
     text = plan_text(
         title=title,

@@ -71,6 +71,8 @@ class OutcomeCounts(TypedDict, total=False):
     events: int
     non_events: int
     events_by_horizon: int
+    competing_events: int
+    competing_by_horizon: int
     classes: dict[str, int]
     objects: int
     crowds: int

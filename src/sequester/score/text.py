@@ -19,6 +19,7 @@ _PER_PART = 3
 _COUNTED = {
     "subjects": "subject",
     "events": "event",
+    "competing_events": "competing event",
     "non_events": "non-event",
     "objects": "object",
     "detections": "detection",
@@ -28,7 +29,7 @@ _COUNTED = {
 
 def print_assessment(result: Assessment, *, request: ScoreRequest, level: float) -> None:
     """Print the counts, the metrics, each further part that the result has, and the warnings."""
-    task = request.reader.task
+    task = request.reader.task.under(request.options)
     printer = _Printer(task, level, result.get("periods", {}))
     print(_summary(result))
     columns = ", ".join(f"{role} {name!r}" for role, name in request.named_columns.items())

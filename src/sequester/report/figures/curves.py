@@ -122,26 +122,44 @@ def kaplan_meier(colour: str, points: Points, horizon: float | None, axes: Axes)
     The estimates are on a grid, which dots mark. Between two of them survival may fall at any
     time, so the band runs from the earlier upper limit down to the later lower one.
     """
+    _steps_by_group(colour, points, horizon, axes, key="survival", top=1.0)
+    axes.set_ylabel("Share without an event")
+    axes.set_yticks(*_QUARTERS)
+
+
+def incidence(colour: str, points: Points, horizon: float | None, axes: Axes) -> None:
+    """Draw the cumulative incidence in each risk group, in the same way."""
+    highest = max(point["high"] for point in points)
+    top = next(top for top in (0.1, 0.2, 0.4, 0.6, 1.0) if highest <= top)
+    _steps_by_group(colour, points, horizon, axes, key="incidence", top=top)
+    axes.set_ylabel("Cumulative incidence")
+    axes.set_yticks([0, top / 2, top], ["0", f"{top / 2:g}", f"{top:g}"])
+
+
+def _steps_by_group(
+    colour: str, points: Points, horizon: float | None, axes: Axes, *, key: str, top: float
+) -> None:
     groups = sorted({point["group"] for point in points})
     end = max(point["time"] for point in points) or 1
     ends = []
     for group, dashes in zip(groups, _RISK_GROUP_DASHES[-len(groups) :], strict=True):
         own = [point for point in points if point["group"] == group]
-        time, survival, low, high = _columns(own, "time", "survival", "low", "high")
-        next_low = [*low[1:], low[-1]]
-        axes.fill_between(time, next_low, high, step="post", color=colour, alpha=0.08, linewidth=0)
-        axes.plot(time, survival, drawstyle="steps-post", **stroke(Style(colour, dashes)))
-        axes.plot(time, survival, "o", color=colour, markersize=2.5)
-        ends.append((survival[-1], time[-1], group))
+        time, share, low, high = _columns(own, "time", key, "low", "high")
+        if key == "survival":
+            low = [*low[1:], low[-1]]
+        else:
+            high = [*high[1:], high[-1]]
+        axes.fill_between(time, low, high, step="post", color=colour, alpha=0.08, linewidth=0)
+        axes.plot(time, share, drawstyle="steps-post", **stroke(Style(colour, dashes)))
+        axes.plot(time, share, "o", color=colour, markersize=2.5)
+        ends.append((share[-1], time[-1], group))
     height = float("inf")
     for last, time_of_last, group in sorted(ends, key=lambda each: -each[0]):
-        height = min(last, height - _LABEL_HEIGHT)
+        height = min(last, height - _LABEL_HEIGHT * top)
         axes.text(time_of_last + 0.02 * end, height, f"{group:.0f}", va="center")
     if horizon is not None:
         axes.axvline(horizon, color=LIGHT, linewidth=1, zorder=0)
-    axes.set(xlabel="Time", ylabel="Share without an event", xlim=(0, 1.07 * end))
-    axes.set_ylim(-0.04, 1.02)
-    axes.set_yticks(*_QUARTERS)
+    axes.set(xlabel="Time", xlim=(0, 1.07 * end), ylim=(-0.04 * top, 1.02 * top))
 
 
 def grouping(colour: str, bins: Points, axes: Axes) -> None:

@@ -60,7 +60,8 @@ def mean_risk(view: View, each: SetView) -> Iterator[Finding]:
     is_far = by_ratio >= math.log(RATIO_FAR_OFF) or by_odds >= math.log(ODDS_FAR_OFF)
     side = "low" if ratio["estimate"] > 1 else "high"
     evidence = f"observed/expected {Scale('oe_ratio').text(ratio)}"
-    if each.metric("calibration_intercept"):  # Without censoring, the share is known.
+    is_censored = "events_by_horizon" in each.results["counts"]
+    if each.metric("calibration_intercept") and not is_censored:  # Then the share is known.
         observed = each.results["counts"]["events"] / each.results["n"]
         evidence = (
             f"the model expected the outcome in {percent(observed / ratio['estimate'])} of cases, "

@@ -5,7 +5,7 @@ from functools import partial
 
 from sequester.errors import counted
 from sequester.files import Json
-from sequester.report.blocks import Block, Panel, ReportTable, Row
+from sequester.report.blocks import Block, Cell, Panel, ReportTable, Row
 from sequester.report.figures import curves as draw
 from sequester.report.findings import performance, transfer
 from sequester.report.findings.catalogue import Finding, Severity
@@ -19,16 +19,25 @@ from sequester.report.layouts.risk_figures import (
     discrimination,
     risk_figures,
 )
-from sequester.report.numbers import measure
+from sequester.report.numbers import joined, measure
 from sequester.report.view import SetView, View
+from sequester.schema.results import Curve
 
 TIMES_AT_RISK = 5
 FEWEST_AT_RISK = 5
 _OVER_FOLLOW_UP = ("c_index", "calibration_slope")
 
 
+def _outcome(plan: Json) -> str:
+    if not plan.get("competing"):
+        return f"the time to {plan['event']}"
+    return f"the time to {plan['event']} = {plan['positive'] or 1}, with competing risks"
+
+
 def _period(outcome: Json, metric: str) -> str:
     horizon = outcome["horizon"]
+    if horizon is not None and outcome.get("competing"):
+        return f"{'up to' if metric in ('c_index', 'uno_c') else 'at'} time {horizon:.10g}"
     if horizon is None or (metric in _OVER_FOLLOW_UP and not outcome.get("censor_at_horizon")):
         return "over all follow-up"
     return f"{'up to' if metric in (*_OVER_FOLLOW_UP, 'uno_c') else 'at'} time {horizon:.10g}"
@@ -44,11 +53,52 @@ def _methods(view: View) -> Iterator[str]:
             f"The horizon was {outcome['horizon']:.10g}, in the unit of the column "
             f"{outcome['time']}, and follow-up was {fate}."
         )
-    yield ("Censoring was taken to be non-informative, and competing risks were not modelled.")
+    if outcome.get("competing"):
+        yield from _competing_methods(outcome)
+    else:
+        yield "Censoring was taken to be non-informative, and competing risks were not modelled."
+
+
+def _competing_methods(outcome: Json) -> Iterator[str]:
+    yield (
+        f"Events coded {joined(outcome['competing'])} in the column {outcome['event']} were "
+        "competing risks, and a stratum of their own wherever cases were stratified by outcome. "
+        "Censoring was taken to be non-informative."
+    )
+    yield (
+        "Observed risks are Aalen-Johansen estimates. Wolbers' C compares a case that had the "
+        "event with those who outlasted it and with those who had a competing event."
+    )
+    if outcome["horizon"] is not None:
+        yield (
+            "At the horizon, cases with a competing event by then counted as not having the event. "
+            "Where there were probabilities, the calibration slope and intercept came from "
+            "pseudo-values with a complementary log-log link."
+        )
+
+
+def _competing_events(view: View) -> Iterator[Block]:
+    if not (view.plan["outcome"].get("competing") and view.observed):
+        return
+    rows: list[Row] = []
+    for each in view.observed:
+        counts = each.results["counts"]
+        events = _count(counts["events"], counts.get("events_by_horizon"))
+        others = _count(counts["competing_events"], counts.get("competing_by_horizon"))
+        rows.append([each.label(), events, others, f"{counts['non_events']:,}"])
+    yield ReportTable("How follow-up ended", ["", "Event", "Competing event", "Censored"], rows)
+
+
+def _count(in_all: int, by_horizon: int | None) -> Cell:
+    return Cell(f"{in_all:,}", "" if by_horizon is None else f"({by_horizon:,} by the horizon)")
+
+
+def _over_time(each: SetView) -> Curve:
+    return each.curves.get("kaplan_meier") or each.curves.get("cumulative_incidence", [])
 
 
 def _at_risk(each: SetView) -> Iterator[Block]:
-    if not (points := each.curves.get("kaplan_meier")):
+    if not (points := _over_time(each)):
         return
     grid = sorted({point["time"] for point in points})
     times = grid[:: -(-len(grid) // TIMES_AT_RISK)]
@@ -67,26 +117,28 @@ def _few_events(view: View, each: SetView) -> Iterator[Finding]:
     when = " by the horizon" if "events_by_horizon" in counts else ""
     yield from few_events(each, events, counted(events, "event") + when, "its estimates")
     for warning in each.results.get("warnings", ()):
-        if warning["code"] == "few_controls":
+        if warning["code"] in ("few_controls", "no_competing_events"):
             text = f"In {each.title}: {warning['message']}"
             yield Finding("too_few_events", Severity.CAUTION, each.name, text)
 
 
 def _panels(view: View, each: SetView) -> Iterator[Guided]:
-    points = each.curves.get("kaplan_meier", [])
-    if points := [point for point in points if point["at_risk"] >= FEWEST_AT_RISK]:
+    if points := [point for point in _over_time(each) if point["at_risk"] >= FEWEST_AT_RISK]:
         horizon = view.plan["outcome"]["horizon"]
         if horizon is not None and horizon > max(point["time"] for point in points):
             horizon = None
-        chart = partial(draw.kaplan_meier, each.style.colour, points, horizon)
+        title, estimator, figure = "Survival by risk group", "Kaplan-Meier", draw.kaplan_meier
+        if "cumulative_incidence" in each.curves:
+            title, estimator, figure = "Incidence by risk group", "Aalen-Johansen", draw.incidence
+        chart = partial(figure, each.style.colour, points, horizon)
         guide = (
-            f"Kaplan-Meier estimates while five or more are at risk, with {view.level} limits. "
+            f"{estimator} estimates while five or more are at risk, with {view.level} limits. "
             "They are kept only at round times (dots). Between dots the true steps come earlier "
             "than drawn, so the band there spans both dots' limits. Group 1 has the lowest "
             "predicted risk."
         )
         guide += "" if horizon is None else " An upright line is the horizon."
-        yield Panel("Survival by risk group", chart), guide
+        yield Panel(title, chart), guide
     yield from calibration_panel(
         view, each, ("Predicted risk by the horizon", "Observed risk"), RISKS_TOO_LOW
     )
@@ -106,10 +158,11 @@ def _figures(view: View) -> Iterator[Block]:
 
 
 LAYOUT = Layout(
-    outcome=lambda plan: f"the time to {plan['event']}",
+    outcome=_outcome,
     rules=(*performance.RISK_RULES, *transfer.RISK_RULES, _few_events),
     study_rules=(transfer.resubstitution_gap,),
     figures=_figures,
+    details=(_competing_events,),
     outcome_headings=("Events", "Events"),
     subgroup_metrics=("c_index", "auc", "oe_ratio"),
     shift_titles={"prevalence": "Risk by the horizon", "score": "Mean score"},

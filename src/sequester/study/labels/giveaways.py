@@ -24,7 +24,7 @@ def giveaways(name: str, table: Table, plan: Plan, classes: list[str] | None) ->
 
     Where all is withheld only the ids count, since their digests are in the ledger.
     """
-    strata = plan.task.strata(reader_of(plan).read(table, outcome_in(plan, classes)))
+    strata = plan.task.leak_classes(reader_of(plan).read(table, outcome_in(plan, classes)))
     names, features = identity_columns(plan), []
     if name in plan.sets_with_features:
         names += file_columns(plan)

@@ -82,7 +82,8 @@ def _recorded_counts(freeze: Freeze, history: History) -> list[int]:
         if look.registration.freeze_id == freeze.entry.id and look.recorded("evaluate"):
             counts = look.recorded("evaluate")[0].body["results"].get("counts", {})
             if "events" in counts and "non_events" in counts:
-                return sorted([counts["events"], counts["non_events"]])
+                competing = filter(None, [counts.get("competing_events")])
+                return sorted([counts["events"], counts["non_events"], *competing])
             return sorted(filter(None, counts.get("classes", {}).values()))
     return []
 

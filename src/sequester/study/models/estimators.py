@@ -56,6 +56,8 @@ class Estimator(Runnable):
     ) -> Any:
         with self.explaining("fit"):
             estimator = self._build(params)
+            setting = f"models.{self.name}.estimator"
+            reader_of(self.plan).check_estimator(estimator, outcome_in(self.plan), setting)
             seed_parts(estimator, seed)
             if self.plan.outcome.horizon is not None:
                 ask_for_survival_curves(estimator)

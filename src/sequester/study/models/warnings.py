@@ -30,7 +30,7 @@ def feature_warnings(stored: StoredSets, model: str, samples: list[ModelInput]) 
     warnings = leaking_features(
         stored.features("development"),
         names,
-        plan.task.strata(stored.development_truth),
+        plan.task.leak_classes(stored.development_truth),
         missing={name: missing_codes(plan, name) for name in names},
         cut_into=plan.task.cut_into,
     )

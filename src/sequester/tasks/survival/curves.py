@@ -14,6 +14,7 @@ from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.proportions import wilson
 from sequester.metrics import survival
 from sequester.metrics.arrays import FloatArray, IntArray, ratio
+from sequester.metrics.life_table import Timeline
 from sequester.metrics.survival import SurvivalCases
 from sequester.metrics.weighted import unweighted
 from sequester.schema.results import Curve
@@ -24,7 +25,8 @@ _TIMES = 24
 def survival_curves(
     cases: SurvivalCases, level: float, cluster: IntArray | None
 ) -> dict[str, Curve]:
-    found = {"kaplan_meier": _by_risk_group(cases, level, cluster)}
+    over_time = "kaplan_meier" if cases.competing is None else "cumulative_incidence"
+    found = {over_time: _by_risk_group(cases, level, cluster)}
     if not {"horizon", "cases", "controls"} & cases.unmet.keys():
         weights = survival.horizon_weights(unweighted(cases))[:, 0]
         found["roc"] = roc(
@@ -64,15 +66,48 @@ def _kaplan_meier(
     return {"survival": alive, "low": limits[0], "high": limits[1], "at_risk": at_risk}
 
 
+def _aalen_johansen(
+    cases: SurvivalCases, rows: IntArray, times: FloatArray, level: float, cluster: IntArray | None
+) -> dict[str, FloatArray]:
+    """Return the cumulative incidence at the times, with Wilson's limits at its effective size."""
+    assert cases.competing is not None
+    time, event, competing = cases.time[rows], cases.event[rows], cases.competing[rows]
+    at_risk = len(time) - np.searchsorted(np.sort(time), times)
+    risk, low, high = np.full((3, len(times)), np.nan)
+    for place, moment in enumerate(times):
+        timeline = Timeline(time, event, moment, competing)
+        risk[place] = share = timeline.observed.risk[0]
+        if np.isnan(share):
+            continue
+        influence = timeline.risk_influence()
+        size = float(((time >= moment) | event | competing).sum())
+        if 0 < share < 1:
+            size = share * (1 - share) / (influence**2).sum()
+        factor = design_factor(influence, None if cluster is None else cluster[rows])
+        low[place], high[place] = wilson(share * size, size, normal_quantile(level) * factor)
+    return {"incidence": risk, "low": low, "high": high, "at_risk": at_risk}
+
+
+def _observed_risk(
+    cases: SurvivalCases, rows: IntArray, level: float, cluster: IntArray | None
+) -> dict[str, FloatArray]:
+    horizon = np.array([cases.horizon])
+    if cases.competing is not None:
+        found = _aalen_johansen(cases, rows, horizon, level, cluster)
+        return {"observed": found["incidence"], "low": found["low"], "high": found["high"]}
+    found = _kaplan_meier(cases, rows, horizon, level, cluster)
+    return {"observed": 1 - found["survival"], "low": 1 - found["high"], "high": 1 - found["low"]}
+
+
 def _by_risk_group(cases: SurvivalCases, level: float, cluster: IntArray | None) -> Curve:
     longest = float(cases.time.max())
     if longest == 0:
         return []
     step = round_step(longest, _TIMES)
     times = np.arange(int(longest / step + 1e-9) + 1, dtype=np.float64) * step
-    curve = []
+    curve, estimator = [], _kaplan_meier if cases.competing is None else _aalen_johansen
     for group, rows in enumerate(risk_groups(cases.risk, most=4, smallest=20), start=1):
-        estimate = _kaplan_meier(cases, rows, times, level, cluster)
+        estimate = estimator(cases, rows, times, level, cluster)
         curve += points({"group": np.full(len(times), group), "time": times, **estimate})
     return curve
 
@@ -81,16 +116,9 @@ def _calibration(cases: SurvivalCases, level: float, cluster: IntArray | None) -
     assert cases.probability is not None
     curve = []
     for rows in risk_groups(cases.probability, most=10, smallest=30):
-        estimate = _kaplan_meier(cases, rows, np.array([cases.horizon]), level, cluster)
-        curve += points(
-            {
-                "predicted": [cases.probability[rows].mean()],
-                "observed": 1 - estimate["survival"],
-                "low": 1 - estimate["high"],
-                "high": 1 - estimate["low"],
-                "n": [len(rows)],
-            }
-        )
+        observed = _observed_risk(cases, rows, level, cluster)
+        predicted = [cases.probability[rows].mean()]
+        curve += points({"predicted": predicted, **observed, "n": [len(rows)]})
     return curve
 
 

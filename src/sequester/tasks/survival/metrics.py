@@ -1,8 +1,12 @@
 """The metrics of a survival task."""
 
+from dataclasses import replace
+from math import inf
+
 from sequester.analysis.metric import Metric, by_name
-from sequester.metrics import survival
+from sequester.metrics import competing, survival
 from sequester.tasks.survival import closed_forms
+from sequester.tasks.survival.closed_forms import by_influence
 from sequester.tasks.traits import AUC_MEANING, LOSS, OBSERVED_OVER_EXPECTED, SLOPE, UP_TO_ONE
 
 _RISKS = ("horizon", "probabilities", "risks")
@@ -17,7 +21,8 @@ METRICS = by_name(
         meaning="C is the chance that, of two cases, the one with the earlier event has the "
         "higher risk: 0.5 is a coin toss, 1 is perfect.",
         period="follow-up",
-        **closed_forms.concordance(weighted=False),
+        chance=0.5,
+        **by_influence(closed_forms.plain_concordance),
     ),
     Metric(
         "uno_c",
@@ -25,7 +30,8 @@ METRICS = by_name(
         "Uno's C",
         ("events", "cases", "pairs"),
         period="to horizon",
-        **closed_forms.concordance(weighted=True),
+        chance=0.5,
+        **by_influence(closed_forms.weighted_concordance),
     ),
     Metric(
         "auc",
@@ -75,3 +81,43 @@ METRICS = by_name(
         period="at horizon",
     ),
 )
+
+_FITTED = (*_RISKS, "cases", "follow-up", "controls", "doubt")
+_IF_COMPETING = by_name(
+    replace(
+        METRICS["c_index"],
+        function=competing.c_index,
+        label="Wolbers' unweighted C",
+        needs=("events", "cases", "pairs"),
+        meaning="C is the chance that a case with the event has a higher risk than one that has "
+        "it later or has a competing event: 0.5 is a coin toss, 1 is perfect.",
+        period="to horizon",
+    ),
+    replace(METRICS["uno_c"], function=competing.wolbers_c, label="Wolbers' weighted C"),
+    replace(METRICS["auc"], **by_influence(closed_forms.auc)),
+    replace(METRICS["brier"], **by_influence(closed_forms.brier)),
+    replace(
+        METRICS["calibration_slope"],
+        function=competing.calibration_slope,
+        needs=(*_FITTED, "spread"),
+        counts_cases=False,
+        period="at horizon",
+        **by_influence(closed_forms.pseudo_slope, is_default=True),
+    ),
+    replace(METRICS["oe_ratio"], closed_form=closed_forms.oe_ratio_of_incidence),
+    Metric(
+        "calibration_intercept",
+        competing.calibration_intercept,
+        "Calibration intercept",
+        _FITTED,
+        higher_is_better=None,
+        ideal=0.0,
+        format="ratio",
+        bounds=(-inf, inf),
+        fails_on_certainty=True,
+        period="at horizon",
+        **by_influence(closed_forms.pseudo_intercept, is_default=True),
+    ),
+)
+COMPETING_METRICS = by_name(*{**METRICS, **_IF_COMPETING}.values())
+"""The same names under competing risks, and one more."""

@@ -13,11 +13,13 @@ from sequester.analysis.metric import Metric
 from sequester.analysis.paired import z_test
 from sequester.analysis.scales import stray_warnings, threshold_warnings
 from sequester.analysis.subjects import agreed_outcomes
-from sequester.analysis.task import Task, Warnings
+from sequester.analysis.task import AnyTask, Task, Warnings
 from sequester.analysis.warnings import FEW_CASES, score_warnings
 from sequester.errors import InputError, counted
 from sequester.intervals.means import no_estimate, no_interval, risk_interval
+from sequester.metrics import competing, survival
 from sequester.metrics.arrays import FloatArray, IntArray
+from sequester.metrics.life_table import COMPETING, EVENT
 from sequester.metrics.ranking import midranks
 from sequester.metrics.survival import SurvivalCases
 from sequester.metrics.weighted import unweighted
@@ -32,7 +34,7 @@ from sequester.schema.results import (
 )
 from sequester.tasks.survival.curves import survival_curves
 from sequester.tasks.survival.follow_up import tied_times
-from sequester.tasks.survival.metrics import METRICS
+from sequester.tasks.survival.metrics import COMPETING_METRICS, METRICS
 from sequester.tasks.survival.truth import Survival
 
 if TYPE_CHECKING:
@@ -47,13 +49,17 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     headline = ("c_index", "uno_c", "auc", "brier", "calibration_slope", "oe_ratio")
     outcome_keys = ("time", "event")
     options = frozenset(
-        {"positive", "horizon", "censor_at_horizon", "score", "probability", "threshold"}
+        {"positive", "competing", "horizon", "censor_at_horizon"}
+        | {"score", "probability", "threshold"}
     )
     level_metrics = ("c_index",)
     paired_test_names = MappingProxyType({"c_index": ("Harrell's C", "Difference in C")})
     prediction_needs = frozenset(
         {"horizon", "threshold", "probabilities", "risks", "risk threshold", "doubt", "spread"}
     )
+
+    def under(self, options: Mapping[str, Any]) -> AnyTask:
+        return _WITH_COMPETING_RISKS if options.get("competing") else TASK
 
     def validate(self, truth: Survival) -> None:
         if truth.event.shape != truth.time.shape:
@@ -62,7 +68,8 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
             )
         time, event = truth.time[truth.labelled], truth.event[truth.labelled]
         refuse_any((time < 0) | np.isinf(time), time, "Times must be finite and not negative")
-        refuse_any((event != 0) & (event != 1), event, "An event must be 1, and censoring 0")
+        is_known = np.isin(event, (0, EVENT, COMPETING) if truth.competing else (0, EVENT))
+        refuse_any(~is_known, event, "An event must be 1, and censoring 0")
         if truth.horizon is not None and not is_between(truth.horizon, 0, np.inf):
             raise InputError(f"The horizon is {truth.horizon}; set it to a time above 0.")
         if truth.censor_at_horizon and truth.horizon is None:
@@ -99,6 +106,8 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
             truth.horizon,
             model.prediction.threshold,
             model.only_classes,
+            analysed.event == COMPETING if truth.competing else None,
+            counts_pairs_twice=settings.metrics is None or "uno_c" in settings.metrics,
         )
 
     def simulate(self, n: int, rng: np.random.Generator) -> tuple[Survival, Prediction, Prediction]:
@@ -116,7 +125,9 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
         )
 
     def blank_truth(self, values: FloatArray, options: Mapping[str, Any]) -> Survival:
-        return Survival(np.ones(len(values)), np.zeros(len(values)), options.get("horizon"))
+        time, event = np.ones(len(values)), np.zeros(len(values))
+        has_competing = bool(options.get("competing"))
+        return Survival(time, event, options.get("horizon"), competing=has_competing)
 
     def strata(self, truth: Survival) -> IntArray:
         return np.where(truth.labelled, truth.event, -1).astype(np.intp)
@@ -127,9 +138,13 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
 
     def counts(self, truth: Survival, cases: SurvivalCases) -> OutcomeCounts:
         events = int(cases.event.sum())
-        counts: OutcomeCounts = {"events": events, "non_events": len(cases) - events}
+        counts: OutcomeCounts = {"events": events, "non_events": int(cases.censored.sum())}
         if cases.horizon is not None:
             counts["events_by_horizon"] = int(cases.by_horizon.sum())
+        if cases.competing is not None:
+            counts["competing_events"] = int(cases.competing.sum())
+            if cases.horizon is not None:
+                counts["competing_by_horizon"] = int((cases.competing & ~cases.event_free).sum())
         return counts
 
     def details(
@@ -144,7 +159,7 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
             details["censor_at_horizon"] = True
         details["periods"] = {
             name: period
-            for name, metric in METRICS.items()
+            for name, metric in self.metrics.items()
             if (
                 period := metric.period_text(
                     cases.horizon, censor_at_horizon=truth.censor_at_horizon
@@ -161,16 +176,17 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     def paired_tests(
         self, first: SurvivalCases, second: SurvivalCases, cluster: IntArray | None
     ) -> dict[str, PairedTest]:
-        return {"c_index": z_test(METRICS["c_index"], first, second, cluster)}
+        return {"c_index": z_test(self.metrics["c_index"], first, second, cluster)}
 
     def worst_case(self, truth: Survival, data: Data, settings: Settings) -> Measured:
         """Count every comparable pair with an unscored member as discordant."""
         (scored,) = data.in_order().cases()
         everyone = _without_predictions(truth)
-        comparable = everyone.pairs.count(unweighted(everyone).weights)[1][0]
+        count = competing.plain_pairs if truth.competing else survival.plain_pairs
+        comparable = count(unweighted(everyone))[1, 0]
         entry = no_estimate("No case outlasts an event.")
         if comparable:
-            bound = float(scored.pairs.count(unweighted(scored).weights)[0][0] / comparable)
+            bound = float(count(unweighted(scored))[0, 0] / comparable)
             entry = no_interval(bound, "It is a bound, over the cases whose follow-up is known.")
         return {"n": len(everyone), "metrics": {"c_index": entry}}
 
@@ -186,18 +202,23 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
                 "The risk scores lie from 0 to 1, so they are read as probabilities of an event by "
                 "the horizon. If they are not, only the C indices and the AUC hold.",
             )
-        elif not model.probabilities and "calibration_slope" in metrics:
+        elif not (model.probabilities or truth.competing) and "calibration_slope" in metrics:
             yield (
                 "risk_read_as_log_hazard",
                 "The calibration slope reads the risk score as a log hazard, such as a Cox model's "
                 "linear predictor. On any other scale, 1 is not its ideal value.",
             )
-        if 0 < (controls := int(cases.controls.sum())) < FEW_CASES:
-            unused = cases.time[~cases.event & ~cases.controls] == cases.horizon
+        if cases.competing is not None and len(cases) and not (truth.event == COMPETING).any():
+            yield (
+                "no_competing_events",
+                "Competing events were named, but no case has one. Check their codes.",
+            )
+        if 0 < cases.event_free.sum() < FEW_CASES:
+            unused = cases.time[cases.censored & ~cases.event_free] == cases.horizon
             advice = " Censoring at the horizon would add those whose follow-up ends there."
             yield (
                 "few_controls",
-                f"Metrics at the horizon rest on {counted(controls, 'control')}, so their "
+                f"Metrics at the horizon rest on {_controls(cases)}, so their "
                 f"intervals may be too narrow.{advice if unused.any() else ''}",
             )
 
@@ -228,12 +249,12 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
                 f"In {counted(moved, 'case')} the time differs from another, or from the horizon, "
                 "by rounding error alone, and is tied with it.",
             )
-        at_horizon = cases.controls & (cases.time == cases.horizon)
+        at_horizon = cases.event_free & (cases.time == cases.horizon)
         if at_horizon.any() and not truth.censor_at_horizon:
             yield (
                 "controls_at_horizon",
                 "Nobody is followed beyond the horizon, so those censored exactly at it are the "
-                "controls.",
+                f"{'event-free ' if truth.competing else ''}controls.",
             )
 
     def unmet_by_outcomes(self, truth: Survival) -> Mapping[str, str]:
@@ -241,9 +262,8 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
         return {need: why for need, why in unmet.items() if need not in self.prediction_needs}
 
     def interval_doubt(self, metric: Metric, models: Sequence[SurvivalCases]) -> str | None:
-        controls = int(models[0].controls.sum())
-        if "horizon" in metric.needs and controls < FEW_CASES:
-            return counted(controls, "control")
+        if "horizon" in metric.needs and models[0].event_free.sum() < FEW_CASES:
+            return _controls(models[0])
         return None
 
     def scarcity(self, cases: SurvivalCases) -> str | None:
@@ -259,7 +279,7 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
         return float(group["counts"]["events"])
 
     def summaries(self, sample: "Sample", level: float) -> dict[str, Any]:
-        """The Kaplan-Meier risk of an event by the horizon stands in for a prevalence."""
+        """The risk of the event by the horizon stands in for a prevalence."""
         truth, summaries = sample.truth, super().summaries(sample, level)
         assert isinstance(truth, Survival)
         if truth.horizon is not None:
@@ -270,9 +290,38 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
         return summaries
 
 
+class CompetingRisksTask(SurvivalTask):
+    """Another event can rule the predicted one out. The metrics keep their names."""
+
+    metrics = COMPETING_METRICS
+    paired_test_names = MappingProxyType({"c_index": ("Wolbers' unweighted C", "Difference in C")})
+
+    def leak_classes(self, truth: Survival) -> IntArray:
+        """A feature that tells the event need not tell a competing one from censoring."""
+        return np.where(truth.labelled, truth.event == EVENT, -1).astype(np.intp)
+
+    def simulate(self, n: int, rng: np.random.Generator) -> tuple[Survival, Prediction, Prediction]:
+        truth, model, against = super().simulate(n, rng)
+        rival = np.ceil(rng.exponential(25, n))
+        event = np.where(rival < truth.time, COMPETING, truth.event)
+        truth = replace(truth, time=np.minimum(truth.time, rival), event=event, competing=True)
+        return truth, model, against
+
+
+def _controls(cases: SurvivalCases) -> str:
+    noun = "control" if cases.competing is None else "event-free control"
+    return counted(int(cases.event_free.sum()), noun)
+
+
 def _without_predictions(truth: Survival) -> SurvivalCases:
     known = truth.take(truth.labelled).as_analysed()
-    return SurvivalCases(known.time, known.event == 1, np.zeros(len(known)), horizon=known.horizon)
+    return SurvivalCases(
+        known.time,
+        known.event == EVENT,
+        np.zeros(len(known)),
+        horizon=known.horizon,
+        competing=known.event == COMPETING if truth.competing else None,
+    )
 
 
 def _run_against(values: FloatArray) -> bool:
@@ -282,3 +331,4 @@ def _run_against(values: FloatArray) -> bool:
 
 
 TASK = SurvivalTask()
+_WITH_COMPETING_RISKS = CompetingRisksTask()

@@ -12,24 +12,27 @@ from sequester.tasks import get_task
 from sequester.tasks.survival.follow_up import censored_at, tied_times
 
 COMPETING_RISKS = (
-    "If these are kinds of event, they are competing risks, which are not supported yet: "
-    "censoring the other events or dropping their cases biases the predicted and observed risks. "
-    "Recode them as one event only if the model predicts the first event of any kind."
+    "If these are kinds of event, they are competing risks: name each code that rules the "
+    "predicted event out under {}. Censoring the other events or dropping their cases biases the "
+    "predicted and observed risks."
 )
+"""Advice on a third code, which takes the name of the setting."""
 
 
 @dataclass(frozen=True)
 class Survival(Truth):
-    """`event` is 1 for an event and 0 for censoring. NaN is no label."""
+    """`event` is 1 for the event, 0 for censoring and 2 for a competing one. NaN is no label."""
 
     time: FloatArray
     event: FloatArray
     horizon: float | None = None
     censor_at_horizon: bool = False
+    competing: bool = False
+    """Whether the outcome has competing events, though these cases may have had none."""
 
     @property
     def task(self) -> AnyTask:
-        return get_task("survival")
+        return get_task("survival").under({"competing": self.competing})
 
     @property
     def labelled(self) -> BoolArray:
