@@ -13,7 +13,7 @@ from support.predictions import predictions
 NAMES = {
     "binary": "roc precision_recall calibration calibration_smooth decision distribution",
     "multiclass": "roc calibration calibration_smooth distribution",
-    "survival": "kaplan_meier roc calibration decision",
+    "survival": "kaplan_meier roc calibration calibration_smooth decision",
     "regression": "scatter bland_altman group_means",
 }
 

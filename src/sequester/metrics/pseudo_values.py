@@ -106,7 +106,7 @@ class PseudoFit:
                 curvature = (design.T * (shares * gradient**2)) @ design
             if not np.linalg.eigvalsh(curvature)[0] > _FLAT:
                 break
-            step = np.linalg.solve(curvature, (shares * gradient * residual) @ design)
+            step = np.asarray(np.linalg.solve(curvature, (shares * gradient * residual) @ design))
             length = np.abs(step).max()
             step = step * _LONGEST_STEP / max(length, _LONGEST_STEP)
             fitted = fitted + step

@@ -12,7 +12,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, at_or_above, ratio
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, at_or_above, ratio
 from sequester.metrics.binary import NO_RISKS
 from sequester.metrics.concordance import Pairs
 from sequester.metrics.cox import CoxFit
@@ -75,6 +75,8 @@ class SurvivalCases:
                 timeline.reaches_horizon.any() or ends_in_events,
                 "Follow-up ends before the horizon; choose an earlier one.",
             ),
+            "flagged": (self.flagged.any(), "No case is predicted positive."),
+            "cleared": (not self.flagged.all(), "No case is predicted negative."),
             "doubt": (
                 np.isfinite(self.log_hazard).all(),
                 "A probability of exactly 0 or 1 has no finite log hazard.",
@@ -113,6 +115,17 @@ class SurvivalCases:
     @cached_property
     def by_horizon(self) -> BoolArray:
         return self.event & (self.time <= self.timeline.horizon)
+
+    @cached_property
+    def flagged(self) -> BoolArray:
+        if self.probability is None or self.threshold is None:
+            return np.zeros(len(self), dtype=bool)
+        return at_or_above(self.probability, self.threshold)
+
+    @cached_property
+    def cell(self) -> IntArray:
+        """Each case's place in the confusion matrix, or -1 if it was censored too soon."""
+        return np.where(self.by_horizon | self.controls, 2 * self.by_horizon + self.flagged, -1)
 
     @cached_property
     def log_hazard(self) -> FloatArray:
@@ -207,7 +220,7 @@ def horizon_weights(sample: WeightedCases) -> FloatArray:
     return weights
 
 
-def _if_accounted(sample: WeightedCases, values: FloatArray) -> FloatArray:
+def if_accounted(sample: WeightedCases, values: FloatArray) -> FloatArray:
     """Leave values undefined where nobody stands for those who are event-free at the horizon."""
     table = life_table(sample)
     none_is_left = (table.event_free == 0) & (table.risk < 1)
@@ -231,7 +244,7 @@ def uno_c(sample: WeightedCases) -> FloatArray:
 
 def auc(sample: WeightedCases) -> FloatArray:
     """The chance that a case by the horizon has a higher risk than a control."""
-    return _if_accounted(sample, sample.cases.ranking.auc(horizon_weights(sample)))
+    return if_accounted(sample, sample.cases.ranking.auc(horizon_weights(sample)))
 
 
 def brier(sample: WeightedCases) -> FloatArray:
@@ -239,7 +252,7 @@ def brier(sample: WeightedCases) -> FloatArray:
     cases, table = sample.cases, life_table(sample)
     assert cases.probability is not None
     errors = _weighted_sum(horizon_weights(sample), (cases.probability - cases.by_horizon) ** 2)
-    return _if_accounted(sample, ratio(errors, table.total))
+    return if_accounted(sample, ratio(errors, table.total))
 
 
 def brier_scaled(sample: WeightedCases) -> FloatArray:

@@ -91,7 +91,7 @@ def _fit(
             step = step / 2
             coefficients = coefficients - step
             continue
-        best, step = now.value, np.linalg.solve(now.information, now.score)
+        best, step = now.value, np.asarray(np.linalg.solve(now.information, now.score), float)
         if step @ now.score < _CONVERGED:
             return coefficients, now.hazards
         coefficients = coefficients + step

@@ -19,12 +19,17 @@ _BINS = 200
 
 
 def smooth_calibration(
-    happened: BoolArray, probability: FloatArray, level: float, cluster: IntArray | None
+    happened: BoolArray,
+    probability: FloatArray,
+    level: float,
+    cluster: IntArray | None,
+    weights: FloatArray | None = None,
 ) -> dict[str, FloatArray] | None:
     """Return the curve and its pointwise profile-likelihood band, over the middle 98% of cases.
 
     The restricted cubic spline has 3 to 5 knots, by the size of the smaller class. There is no
-    curve when a class is too small, or when the fit does not converge.
+    curve when a class is too small, or when the fit does not converge. With `weights`, each
+    case stands for so many, and the band allows for that.
     """
     smaller = int(min(happened.sum(), (~happened).sum()))
     if smaller < FEWEST_IN_CLASS or (cluster is not None and cluster.max() < FEWEST_IN_CLASS):
@@ -35,18 +40,25 @@ def smooth_calibration(
     if len(knots) < 2 or len(grid) < 2:
         return None
     place = np.unique(np.floor((x - x.min()) / np.ptp(x) * _BINS), return_inverse=True)[1]
-    trials = np.bincount(place).astype(np.float64)
-    basis, wanted = _basis(totals_by(place, x) / trials, knots), _basis(logit(grid), knots)
-    likelihood = LogisticLikelihood(basis, totals_by(place, happened.astype(np.float64)), trials)
+    each_is = np.ones(len(x)) if weights is None else weights
+    trials = totals_by(place, each_is)
+    basis, wanted = (
+        _basis(totals_by(place, x * each_is) / trials, knots),
+        _basis(logit(grid), knots),
+    )
+    likelihood = LogisticLikelihood(basis, totals_by(place, happened * each_is), trials)
     best = likelihood.maximum()
     if best is None:
         return None
     z = np.full(len(grid), normal_quantile(level))
+    residuals = each_is * (happened - expit(basis @ best)[place])
+    effects = wanted @ np.linalg.solve(likelihood.information(best), basis.T)
     if cluster is not None:
-        residuals = happened - expit(basis @ best)[place]
-        effects = wanted @ np.linalg.solve(likelihood.information(best), basis.T)
         factors = np.array([design_factor(each[place] * residuals, cluster) for each in effects])
         z = student_quantile(level, cluster.max()) * factors
+    if weights is not None:  # The variance as it is, over what it would be for so many cases.
+        actual, if_repeated = (totals_by(place, residuals**2 / each) for each in (1, weights))
+        z = z * np.sqrt((effects**2 @ actual) / (effects**2 @ if_repeated))
     low, high = -likelihood.highest(-wanted, best, z), likelihood.highest(wanted, best, z)
     limits = {"low": expit(low), "high": expit(high)}
     return {"predicted": grid, "observed": expit(wanted @ best), **limits}

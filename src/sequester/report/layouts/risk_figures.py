@@ -57,7 +57,8 @@ def discrimination(view: View, sets: Sequence[SetView], *, title: str = "ROC cur
     name = "precision_recall"
     if lines := [(each.style, each.curves[name]) for each in sets if name in each.curves]:
         panels.append(Panel("Precision and recall", partial(draw.precision_recall, lines)))
-    notes = ["Dots mark the threshold. Precision depends on each set's prevalence."] if dots else []
+    precision = " Precision depends on each set's prevalence." if lines else ""
+    notes = [f"Dots mark the threshold.{precision}"] if dots else []
     return Figure("Discrimination", panels, [each.label() for each in sets], notes)
 
 

@@ -53,6 +53,12 @@ def _methods(view: View) -> Iterator[str]:
             f"The horizon was {outcome['horizon']:.10g}, in the unit of the column "
             f"{outcome['time']}, and follow-up was {fate}."
         )
+    if outcome["horizon"] is not None:
+        yield (
+            "The time-dependent AUC, the Brier score, the smooth calibration curve and any "
+            "sensitivity, specificity and predictive values weight cases by the inverse of the "
+            "chance of being uncensored, which was taken to be the same at every predicted risk."
+        )
     if outcome.get("competing"):
         yield from _competing_methods(outcome)
     else:
@@ -165,9 +171,10 @@ LAYOUT = Layout(
     details=(_competing_events,),
     outcome_headings=("Events", "Events"),
     subgroup_metrics=("c_index", "auc", "oe_ratio"),
+    gap_metrics=("sensitivity", "specificity"),
     shift_titles={"prevalence": "Risk by the horizon", "score": "Mean score"},
     period=_period,
     strata="whether the event was observed",
     methods=_methods,
-    threshold_use="For net benefit, a predicted risk of at least {} by the horizon meant treatment",
+    threshold_use="A predicted risk of at least {} by the horizon counted as positive",
 )

@@ -19,6 +19,7 @@ _METHODS = {
     "delong": "DeLong's method",
     "newcombe": "Newcombe's score interval",
     "wilson": "Wilson's score interval",
+    "effective_wilson": "Wilson's score interval at the effective size under censoring",
     "clopper_pearson": "the Clopper-Pearson interval",
     "wald": "the Wald interval",
     "bayesian": "the shortest Bayesian interval under a uniform prior",

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from sequester.analysis.closed_forms import ClosedForm, from_influence, log_limits, wald
+from sequester.intervals.proportions import wilson
 from sequester.metrics import competing, survival
 from sequester.metrics.arrays import FloatArray
 from sequester.metrics.concordance import pair_influence
@@ -33,6 +34,28 @@ def oe_ratio_of_incidence(cases: SurvivalCases, estimate: float) -> ClosedForm:
     timeline = cases.timeline
     se = estimate * float(np.linalg.norm(timeline.risk_influence()) / timeline.observed.risk[0])
     return ClosedForm(math.nan, {"wald": partial(log_limits, estimate, se)})
+
+
+def share_of(*, wrong: int, right: int) -> dict[str, Any]:
+    """Declare a metric to be the weighted share of one of two cells of the confusion matrix."""
+    return {
+        "format": "percent",
+        "period": "at horizon",
+        "closed_form": partial(_share, wrong, right),
+    }
+
+
+def _share(wrong: int, right: int, cases: SurvivalCases, estimate: float) -> ClosedForm:
+    """Wilson's interval, at the number of uncensored cases that would be as precise."""
+    among = np.isin(cases.cell, (wrong, right))
+    weights = _weights(cases)[among]
+    residuals = among * ((cases.cell == right) - estimate) / weights.sum()
+    form = from_influence(estimate, cases.timeline.influence(residuals))
+    size = weights.sum() ** 2 / (weights**2).sum()
+    if 0 < estimate < 1:
+        size = estimate * (1 - estimate) / form.se**2
+    intervals = {**form.intervals, "effective_wilson": partial(wilson, estimate * size, size)}
+    return replace(form, intervals=intervals, default="effective_wilson", among=among)
 
 
 def by_influence(influence: Influence, *, is_default: bool = False) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from sequester.analysis.calibration.smoothing import smooth_calibration
 from sequester.analysis.curves import (
     DECISION_THRESHOLDS,
     design_factor,
@@ -35,7 +36,21 @@ def survival_curves(
     if not {"horizon", "probabilities", "follow-up"} & cases.unmet.keys():
         calibration = [] if cases.only_classes else _calibration(cases, level, cluster)
         found |= {"calibration": calibration, "decision": _decision(cases)}
+    if not {"horizon", "probabilities", "risks", "controls"} & cases.unmet.keys():
+        found["calibration_smooth"] = _smooth_calibration(cases, level, cluster)
     return found
+
+
+def _smooth_calibration(cases: SurvivalCases, level: float, cluster: IntArray | None) -> Curve:
+    """Fit the binary task's curve to the cases and controls, under their censoring weights."""
+    assert cases.probability is not None
+    weights = survival.horizon_weights(unweighted(cases))[:, 0]
+    known = weights > 0
+    subjects = None if cluster is None else np.unique(cluster[known], return_inverse=True)[1]
+    curve = smooth_calibration(
+        cases.by_horizon[known], cases.probability[known], level, subjects, weights[known]
+    )
+    return points(curve) if curve else []
 
 
 def _kaplan_meier(

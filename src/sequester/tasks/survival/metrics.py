@@ -4,12 +4,14 @@ from dataclasses import replace
 from math import inf
 
 from sequester.analysis.metric import Metric, by_name
-from sequester.metrics import competing, survival
+from sequester.metrics import competing, survival, survival_decisions
 from sequester.tasks.survival import closed_forms
-from sequester.tasks.survival.closed_forms import by_influence
+from sequester.tasks.survival.closed_forms import by_influence, share_of
 from sequester.tasks.traits import AUC_MEANING, LOSS, OBSERVED_OVER_EXPECTED, SLOPE, UP_TO_ONE
 
 _RISKS = ("horizon", "probabilities", "risks")
+_DECISIONS = ("horizon", "probabilities", "threshold", "controls")
+_TN, _FP, _FN, _TP = range(4)
 
 
 METRICS = by_name(
@@ -71,6 +73,34 @@ METRICS = by_name(
         **OBSERVED_OVER_EXPECTED,
         closed_form=closed_forms.oe_ratio_at_horizon,
         period="at horizon",
+    ),
+    Metric(
+        "sensitivity",
+        survival_decisions.sensitivity,
+        "Sensitivity",
+        (*_DECISIONS, "cases"),
+        **share_of(wrong=_FN, right=_TP),
+    ),
+    Metric(
+        "specificity",
+        survival_decisions.specificity,
+        "Specificity",
+        _DECISIONS,
+        **share_of(wrong=_FP, right=_TN),
+    ),
+    Metric(
+        "ppv",
+        survival_decisions.ppv,
+        "PPV",
+        (*_DECISIONS, "flagged"),
+        **share_of(wrong=_FP, right=_TP),
+    ),
+    Metric(
+        "npv",
+        survival_decisions.npv,
+        "NPV",
+        (*_DECISIONS, "cleared"),
+        **share_of(wrong=_FN, right=_TN),
     ),
     Metric(
         "net_benefit",

@@ -40,6 +40,8 @@ from sequester.tasks.survival.truth import Survival
 if TYPE_CHECKING:
     from sequester.analysis.sample import Sample
 
+_FEW_IN_CELL = 5
+
 
 class SurvivalTask(Task[Survival, SurvivalCases]):
     """A prediction is a risk score, or that and the probability of an event by the horizon."""
@@ -56,6 +58,7 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     paired_test_names = MappingProxyType({"c_index": ("Harrell's C", "Difference in C")})
     prediction_needs = frozenset(
         {"horizon", "threshold", "probabilities", "risks", "risk threshold", "doubt", "spread"}
+        | {"flagged", "cleared"}
     )
 
     def under(self, options: Mapping[str, Any]) -> AnyTask:
@@ -264,6 +267,8 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     def interval_doubt(self, metric: Metric, models: Sequence[SurvivalCases]) -> str | None:
         if "horizon" in metric.needs and models[0].event_free.sum() < FEW_CASES:
             return _controls(models[0])
+        if "threshold" in metric.needs and (fewest := _smallest_cell(models)) < _FEW_IN_CELL:
+            return f"{counted(fewest, 'case')} in a cell of the confusion matrix"
         return None
 
     def scarcity(self, cases: SurvivalCases) -> str | None:
@@ -306,6 +311,10 @@ class CompetingRisksTask(SurvivalTask):
         event = np.where(rival < truth.time, COMPETING, truth.event)
         truth = replace(truth, time=np.minimum(truth.time, rival), event=event, competing=True)
         return truth, model, against
+
+
+def _smallest_cell(models: Sequence[SurvivalCases]) -> int:
+    return min(int(np.bincount(cases.cell + 1, minlength=5)[1:].min()) for cases in models)
 
 
 def _controls(cases: SurvivalCases) -> str:
