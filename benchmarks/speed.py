@@ -51,6 +51,15 @@ def every_binary_metric(n, **options):
     return partial(evaluate, *binary_data(n), **options)
 
 
+def every_survival_metric(n, *, competing=False):
+    follow_up, event, risk = survival_data(n)
+    options = {"horizon": 1, "probability": -np.expm1(-np.exp(risk)), "threshold": 0.5}
+    if competing:
+        event[::3] *= 2
+        options["competing"] = 2
+    return partial(evaluate_survival, follow_up, event, risk, **options)
+
+
 def small_study():
     rng = np.random.default_rng(1)
     groups = {"sex": rng.integers(0, 2, 300), "site": rng.integers(0, 3, 300)}
@@ -92,21 +101,25 @@ def main():
     auc = cpu_seconds(partial(evaluate, *binary_data(ROWS), metrics=["auc"], interval="bca"))
     scipy = scipy_seconds(peer_resamples)
     c_index = cpu_seconds(partial(evaluate_survival, *survival_data(ROWS), metrics=["c_index"]))
+    survival = cpu_seconds(every_survival_metric(ROWS))
+    competing = cpu_seconds(every_survival_metric(ROWS, competing=True))
     fast_cindex = fast_cindex_seconds(peer_resamples)
 
     print("| Work | Sequester | Peer | Ratio | Target |\n|---|---|---|---|---|")
     races = [
         ("AUC with BCa", auc, scipy, 200),
-        ("All binary metrics with BCa", every, scipy, 50),
+        ("All binary metrics with BCa", every, scipy, 130),
         ("Harrell's C with BCa", c_index, fast_cindex, 20),
     ]
     for work, ours, peer, target in races:
         print(f"| {work} | {ours:.2f} s | {peer:.0f} s | {peer / ours:.0f} | {target} |")
     print(f"\n1,000,000 rows: {million:.1f} s, {million / every:.1f} times (target at most 15),")
     print(f"and {memory:.2f} GB at the peak (target at most 1).")
+    print(f"All survival metrics: {survival:.1f} s, {survival / c_index:.1f} times Harrell's C")
+    print(f"(target at most 3). With competing risks: {competing:.1f} s.")
     print(f"300 rows, a comparator and two groupings: {cpu_seconds(small_study()):.2f} s.")
     slow = any(peer / ours < target for _, ours, peer, target in races)
-    return int(slow or million > 15 * every or memory > 1)
+    return int(slow or survival > 3 * c_index or million > 15 * every or memory > 1)
 
 
 if __name__ == "__main__":

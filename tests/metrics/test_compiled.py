@@ -4,10 +4,12 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Settings
 from sequester.metrics import compiled
+from sequester.metrics.weighted import group_sums, group_totals
 from sequester.tasks import TASK_NAMES
 from support.predictions import predictions
 
@@ -38,3 +40,25 @@ def test_a_loop_compiles_where_no_cache_can_be_kept():
     values = np.ones(compiled.INTERPRETED_WEIGHTS + 1)
     compiled.Kernel(namespace["double"])(values)
     assert values[0] == 2
+
+
+@pytest.mark.parametrize("n", [37, 3000])
+def test_sums_over_runs_of_rows_are_those_taken_one_by_one(n):
+    rng = np.random.default_rng(0)
+    group = np.repeat(rng.integers(-1, 3, n), rng.integers(1, 20, n))[:n]
+    weights, values = rng.poisson(1, (n, 5)).astype(np.uint8), rng.normal(size=(n, 2))
+    sums, totals = np.zeros((4, 2, 5)), np.zeros((4, 5))
+    np.add.at(sums, group, values[:, :, None] * weights[:, None, :])
+    np.add.at(totals, group, weights)
+    assert (group_sums(weights, group, 3, values) == sums[:3]).all()
+    assert (group_totals(weights, group, 3) == totals[:3]).all()
+
+
+@pytest.mark.parametrize("task, name", [("binary", "auc"), ("survival", "c_index")])
+def test_a_metric_is_the_same_alone_as_from_a_shared_pass(task, name):
+    truth, model, _ = predictions(task, 400)
+    alone, shared = (
+        assess(truth, model, settings=Settings("bca", 200, metrics=names))["metrics"][name]
+        for names in ((name,), None)
+    )
+    assert shared == pytest.approx(alone, abs=1e-12)

@@ -1,5 +1,6 @@
 """The array types of the statistics, and arithmetic that leaves an undefined value undefined."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,14 @@ IntArray = NDArray[np.intp]
 BoolArray = NDArray[np.bool_]
 Rows = NDArray[Any]
 """A mask, or positions."""
+
+
+def aligned_zeros(*shape: int) -> FloatArray:
+    """Return zeros that start on a cache line, where vector instructions add to them fastest."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 8)
+    start = -spare.__array_interface__["data"][0] % 64 // 8
+    return spare[start : start + size].reshape(shape)
 
 
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> FloatArray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
 from sequester.metrics.logistic import CalibrationFit, Summary
-from sequester.metrics.ranking import Ranking
+from sequester.metrics.ranking import Areas, Ranking
 from sequester.metrics.weighted import Weighted, Weights, group_sums, group_totals, shared
 
 CALIBRATION_EDGES = np.arange(1, 10) / 10
@@ -27,6 +27,8 @@ class BinaryCases:
     threshold: float | None = None
     target_prevalence: float | None = None
     only_classes: bool = False
+    scans_once: bool = False
+    """Whether average precision will be asked for, so that its scan should give the AUC too."""
     n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:
@@ -117,6 +119,9 @@ def tabled(table: Confusion) -> WeightedCases:
 
 @shared
 def _positives_and_total(sample: WeightedCases) -> tuple[FloatArray, FloatArray]:
+    if sample.cases.flagged is not None and sample.weights.dtype == np.uint8:
+        tn, fp, fn, tp = confusion(sample)
+        return fn + tp, tn + fp + fn + tp
     negatives, positives = group_totals(sample.weights, sample.cases.label, 2)
     return positives, positives + negatives
 
@@ -128,8 +133,8 @@ def _mean_losses(sample: WeightedCases) -> FloatArray:
 
 
 @shared
-def _average_precisions(sample: WeightedCases) -> tuple[FloatArray, FloatArray]:
-    return sample.cases.ranking.average_precisions(sample.weights, *_positives_and_total(sample))
+def _areas(sample: WeightedCases) -> Areas:
+    return sample.cases.ranking.areas(sample.weights, *_positives_and_total(sample))
 
 
 @shared
@@ -139,17 +144,19 @@ def _calibration(sample: WeightedCases) -> Summary:
 
 def auc(sample: WeightedCases) -> FloatArray:
     """The chance that a positive case outscores a negative one. A tie earns half."""
+    if sample.cases.scans_once and sample.weights.dtype == np.uint8 and sample.weights.shape[1] > 1:
+        return _areas(sample).auc
     return sample.cases.ranking.auc(sample.weights)
 
 
 def average_precision(sample: WeightedCases) -> FloatArray:
     """The sum, over distinct scores, of the gain in recall times the precision there."""
-    return _average_precisions(sample)[0]
+    return _areas(sample).by_steps
 
 
 def average_precision_interpolated(sample: WeightedCases) -> FloatArray:
     """The same sum with the best precision at that recall or any greater one."""
-    return _average_precisions(sample)[1]
+    return _areas(sample).interpolated
 
 
 def sensitivity(sample: WeightedCases) -> FloatArray:

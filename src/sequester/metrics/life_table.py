@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, aligned_zeros, ratio
 from sequester.metrics.compiled import Kernel
 from sequester.metrics.weighted import Weights, group_totals
 
@@ -67,7 +67,7 @@ class Timeline:
         """Return the life table of all cases or, with no censoring weights, of those marked."""
         n_weightings, order = weights.shape[1], self.latest_first
         order = order if among is None else order[among[order]]
-        state = np.zeros((7, n_weightings))
+        state = aligned_zeros(7, n_weightings)
         state[_EVENT_FREE] = 1
         inverse = np.empty((self.after_horizon + 1 if among is None else 0, n_weightings))
         inverse[:2] = 1
@@ -78,6 +78,12 @@ class Timeline:
             is_known |= group_totals(weights, np.where(reaching, 0, -1), 1)[0] > 0
         risk = np.where(is_known, state[_RISK], np.nan)
         return LifeTable(state[_LATER], state[_BEYOND], state[_EVENT_FREE], risk, inverse)
+
+    def weigh(self, weights: Weights, table: LifeTable, among: BoolArray) -> FloatArray:
+        """Return the marked cases' weights times their censoring weights, and 0 for the others."""
+        product = np.empty(weights.shape)
+        _multiply(weights, table.censoring_weights, self.horizon_slot, among, product)
+        return product
 
     @cached_property
     def observed(self) -> LifeTable:
@@ -108,6 +114,16 @@ class Timeline:
 
 def _after(totals: FloatArray | IntArray) -> FloatArray:
     return np.append(np.cumsum(totals[:0:-1])[::-1], 0.0)
+
+
+@Kernel
+def _multiply(
+    weights: Weights, inverse: FloatArray, slot: IntArray, among: BoolArray, product: FloatArray
+) -> None:
+    for row in range(len(weights)):
+        now, kept = slot[row], 1.0 if among[row] else 0.0
+        for weighting in range(weights.shape[1]):
+            product[row, weighting] = inverse[now, weighting] * weights[row, weighting] * kept
 
 
 _LATER, _BEYOND, _EVENT_FREE, _RISK = range(3, 7)

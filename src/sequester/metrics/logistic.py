@@ -41,6 +41,7 @@ class CalibrationFit:
         self._centre = float(self._log_odds.sum() / max(1, self._used.sum()))
         self._x = self._log_odds - self._centre
         self._class = np.where(self._used, positive, -1).astype(np.intp)
+        self._events = np.where(self._class == 1, 0, -1)
         self._moments = np.column_stack([np.ones(len(positive)), self._x])
         order = np.argsort(self._x, kind="stable")
         self._rising = [order[self._class[order] == label] for label in (0, 1)]
@@ -65,9 +66,9 @@ class CalibrationFit:
             masses = group_sums(weights, panel, len(nodes), shares).reshape(nodes.size, -1)
         else:
             masses, nodes = weights[self._used].astype(np.float64), self._x[self._used]
-        totals = group_sums(weights, self._class, 2, self._moments)
-        both_classes = np.asarray((totals[:, 0] > 0).all(axis=0))
-        return Summary(weights, masses, nodes.ravel(), totals[1], both_classes, warm)
+        (events,) = group_sums(weights, self._events, 1, self._moments)
+        has_others = ~np.isnan(self._first_value(weights, self._rising[0]))
+        return Summary(weights, masses, nodes.ravel(), events, has_others & (events[0] > 0), warm)
 
     def standard_errors(self) -> tuple[float, float]:
         """Return the Wald standard errors of that intercept and slope, for independent cases."""

@@ -1,12 +1,23 @@
 """Areas under the ROC and precision-recall curves: sort once, then one scan a block of weights."""
 
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
-from sequester.metrics.compiled import Kernel
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, aligned_zeros, ratio
+from sequester.metrics.compiled import Kernel, inlined
 from sequester.metrics.weighted import Weights
+
+
+class Areas(NamedTuple):
+    """What one scan of the precision-recall curve gives."""
+
+    by_steps: FloatArray
+    interpolated: FloatArray
+    """With each step at the best later precision."""
+    auc: FloatArray
+    """It is found by subtraction, so it is exact only for counts."""
 
 
 class Ranking:
@@ -34,7 +45,7 @@ class Ranking:
         """
         areas = []
         for order in self._tie_orders:
-            wins, positives, negatives = np.zeros((3, weights.shape[1]))
+            wins, positives, negatives = aligned_zeros(3, weights.shape[1])
             _count_wins(weights, order, self.positive, wins, positives, negatives)
             areas.append(ratio(wins, positives * negatives))
         return np.asarray(np.mean(areas, axis=0))
@@ -51,14 +62,17 @@ class Ranking:
         ordered = self.score[self.order]
         return np.asarray(self._closes_step[np.searchsorted(ordered, ordered, side="right") - 1])
 
-    def average_precisions(
-        self, weights: Weights, positives: FloatArray, total: FloatArray
-    ) -> tuple[FloatArray, FloatArray]:
-        """Return average precision by steps, and with each step at the best later precision."""
-        state = np.zeros((7, weights.shape[1]))
+    def areas(self, weights: Weights, positives: FloatArray, total: FloatArray) -> Areas:
+        """Return the areas, given the weight of the positives and of all the cases."""
+        state = aligned_zeros(8, weights.shape[1])
         state[_FOUND], state[_FLAGGED] = positives, total
         _sum_precisions(weights, self.order, self.positive, self._in_step, self._closes_step, state)
-        return ratio(state[_STEPS], positives), ratio(state[_INTERPOLATED], positives)
+        pairs = positives * (total - positives)
+        return Areas(
+            ratio(state[_STEPS], positives),
+            ratio(state[_INTERPOLATED], positives),
+            ratio(pairs - state[_LOST], pairs),
+        )
 
     @cached_property
     def placements(self) -> FloatArray:
@@ -113,7 +127,7 @@ def _count_wins(
                 negatives[weighting] += weights[row, weighting]
 
 
-_FOUND, _FLAGGED, _TIED_POSITIVE, _TIED_NEGATIVE, _BEST, _STEPS, _INTERPOLATED = range(7)
+_FOUND, _FLAGGED, _TIED_POSITIVE, _TIED_NEGATIVE, _BEST, _STEPS, _INTERPOLATED, _LOST = range(8)
 _TINY = 1e-300
 
 
@@ -127,25 +141,42 @@ def _sum_precisions(
     state: FloatArray,
 ) -> None:
     """Raise the threshold past one case at a time, starting with every case flagged."""
-    for place in range(len(order)):
+    place, is_tie_open = 0, False
+    while place < len(order):
         row = order[place]
-        if not in_step[place]:
-            for weighting in range(weights.shape[1]):
-                state[_FLAGGED, weighting] -= weights[row, weighting]
-            continue
-        tied = _TIED_POSITIVE if positive[row] else _TIED_NEGATIVE
-        for weighting in range(weights.shape[1]):
-            state[tied, weighting] += weights[row, weighting]
-        if not closes_step[place]:
-            continue
-        for weighting in range(weights.shape[1]):
-            gain = state[_TIED_POSITIVE, weighting]
-            precision = min(1.0, state[_FOUND, weighting] / max(state[_FLAGGED, weighting], _TINY))
-            best = max(state[_BEST, weighting], precision)
-            state[_BEST, weighting] = best
-            state[_STEPS, weighting] += gain * precision
-            state[_INTERPOLATED, weighting] += gain * best
-            state[_FOUND, weighting] -= gain
-            state[_FLAGGED, weighting] -= gain + state[_TIED_NEGATIVE, weighting]
-            state[_TIED_POSITIVE, weighting] = 0.0
-            state[_TIED_NEGATIVE, weighting] = 0.0
+        if not in_step[place] and place + 1 < len(order) and not in_step[place + 1]:
+            other = order[place + 1]
+            for lane in range(weights.shape[1]):
+                flagged = state[_FLAGGED, lane] - weights[row, lane]
+                state[_FLAGGED, lane] = flagged - weights[other, lane]
+            place += 1
+        elif not in_step[place]:
+            for lane in range(weights.shape[1]):
+                state[_FLAGGED, lane] -= weights[row, lane]
+        elif closes_step[place] and not is_tie_open:
+            for lane in range(weights.shape[1]):
+                _step(state, lane, np.float64(weights[row, lane]), 0.0)
+        else:
+            tied, is_tie_open = _TIED_POSITIVE if positive[row] else _TIED_NEGATIVE, True
+            for lane in range(weights.shape[1]):
+                state[tied, lane] += weights[row, lane]
+            if closes_step[place]:
+                for lane in range(weights.shape[1]):
+                    _step(state, lane, state[_TIED_POSITIVE, lane], state[_TIED_NEGATIVE, lane])
+                    state[_TIED_POSITIVE, lane] = state[_TIED_NEGATIVE, lane] = 0.0
+                is_tie_open = False
+        place += 1
+
+
+@inlined
+def _step(state: FloatArray, lane: int, gain: float, tied_negatives: float) -> None:
+    """Pass one score in one weighting. `gain` is the weight of the positives that have it."""
+    found, flagged = state[_FOUND, lane], state[_FLAGGED, lane]
+    precision = min(1.0, found / max(flagged, _TINY))
+    best = max(state[_BEST, lane], precision)
+    state[_BEST, lane] = best
+    state[_STEPS, lane] += gain * precision
+    state[_INTERPOLATED, lane] += gain * best
+    state[_LOST, lane] += gain * (flagged - found - tied_negatives / 2)
+    state[_FOUND, lane] = found - gain
+    state[_FLAGGED, lane] = flagged - (gain + tied_negatives)

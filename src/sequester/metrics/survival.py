@@ -214,10 +214,7 @@ def weighted_pairs(sample: WeightedCases) -> FloatArray:
 def horizon_weights(sample: WeightedCases) -> FloatArray:
     """The weights under which cases and controls stand for everyone."""
     cases = sample.cases
-    weights = life_table(sample).censoring_weights[cases.timeline.horizon_slot]
-    weights[~cases.by_horizon & ~cases.controls] = 0
-    weights *= sample.weights
-    return weights
+    return cases.timeline.weigh(sample.weights, life_table(sample), cases.cell >= 0)
 
 
 def if_accounted(sample: WeightedCases, values: FloatArray) -> FloatArray:
@@ -247,12 +244,17 @@ def auc(sample: WeightedCases) -> FloatArray:
     return if_accounted(sample, sample.cases.ranking.auc(horizon_weights(sample)))
 
 
-def brier(sample: WeightedCases) -> FloatArray:
-    """The mean squared error of the probability of an event by the horizon."""
+@shared
+def _brier(sample: WeightedCases) -> FloatArray:
     cases, table = sample.cases, life_table(sample)
     assert cases.probability is not None
     errors = _weighted_sum(horizon_weights(sample), (cases.probability - cases.by_horizon) ** 2)
     return if_accounted(sample, ratio(errors, table.total))
+
+
+def brier(sample: WeightedCases) -> FloatArray:
+    """The mean squared error of the probability of an event by the horizon."""
+    return _brier(sample)
 
 
 def brier_scaled(sample: WeightedCases) -> FloatArray:

@@ -13,10 +13,12 @@ from typing import Any, ClassVar, Generic, Protocol, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from sequester.metrics.arrays import FloatArray, IntArray
-from sequester.metrics.compiled import Kernel
+from sequester.metrics.arrays import FloatArray, IntArray, aligned_zeros
+from sequester.metrics.compiled import Kernel, inlined
 
 Weights = NDArray[np.uint8] | FloatArray
+_RUN = 8
+"""So many neighbours in one group are added in one step, in the same order as one by one."""
 
 
 class Cases(Protocol):
@@ -71,34 +73,71 @@ def group_totals(weights: Weights, group: IntArray, n_groups: int) -> FloatArray
     >>> group_totals(np.array([[1.0], [2.0], [4.0]]), np.array([1, -1, 1]), 2).tolist()
     [[0.0], [5.0]]
     """
-    totals = np.zeros((n_groups, weights.shape[1]))
+    totals = aligned_zeros(n_groups, weights.shape[1])
     _add_weights(weights, group, totals)
     return totals
 
 
 def group_sums(weights: Weights, group: IntArray, n_groups: int, values: FloatArray) -> FloatArray:
     """Return the weighted sum of each column of values, as (groups, columns, weightings)."""
-    sums = np.zeros((n_groups, values.shape[1], weights.shape[1]))
-    _add_values(weights, group, values, sums)
+    sums = aligned_zeros(n_groups, values.shape[1], weights.shape[1])
+    _add_values(weights, group, values, aligned_zeros(_RUN, weights.shape[1]), sums)
     return sums
+
+
+@inlined
+def _starts_run(group: IntArray, row: int) -> bool:
+    if row + _RUN > len(group):
+        return False
+    alike = 0
+    for step in range(_RUN):
+        alike += group[row + step] == group[row]
+    return alike == _RUN
 
 
 @Kernel
 def _add_weights(weights: Weights, group: IntArray, totals: FloatArray) -> None:
-    for row in range(weights.shape[0]):
-        target = group[row]
-        if target >= 0:
+    row = 0
+    while row < len(weights):
+        target, is_run = group[row], _starts_run(group, row)
+        if target >= 0 and is_run:
+            run = weights[row : row + _RUN]
+            for weighting in range(weights.shape[1]):
+                total = totals[target, weighting]
+                for step in range(_RUN):
+                    total += run[step, weighting]
+                totals[target, weighting] = total
+        elif target >= 0:
             for weighting in range(weights.shape[1]):
                 totals[target, weighting] += weights[row, weighting]
+        row += _RUN if is_run else 1
 
 
 @Kernel
-def _add_values(weights: Weights, group: IntArray, values: FloatArray, sums: FloatArray) -> None:
-    for row in range(weights.shape[0]):
-        target = group[row]
-        if target < 0:
-            continue
-        for column in range(values.shape[1]):
-            value = values[row, column]
-            for weighting in range(weights.shape[1]):
-                sums[target, column, weighting] += value * weights[row, weighting]
+def _add_values(
+    weights: Weights, group: IntArray, values: FloatArray, run: FloatArray, sums: FloatArray
+) -> None:
+    """`run` takes a run's weights as floats, once for all the columns."""
+    row, cells, widened = 0, weights.ravel(), run.reshape(-1)
+    while row < len(weights):
+        target, is_run = group[row], _starts_run(group, row)
+        if target >= 0 and is_run:
+            first = np.uint64(row * weights.shape[1])  # Unsigned, it needs no check of its sign.
+            for cell in range(len(widened)):
+                widened[cell] = cells[first + np.uint64(cell)]
+            for column in range(values.shape[1]):
+                own = values[row : row + _RUN, column]
+                # Naming the values keeps them in registers, which a loop over them does not.
+                a, b, c, d = own[0], own[1], own[2], own[3]
+                e, f, g, h = own[4], own[5], own[6], own[7]
+                for lane in range(weights.shape[1]):
+                    total = sums[target, column, lane] + a * run[0, lane] + b * run[1, lane]
+                    total = total + c * run[2, lane] + d * run[3, lane] + e * run[4, lane]
+                    total = total + f * run[5, lane] + g * run[6, lane] + h * run[7, lane]
+                    sums[target, column, lane] = total
+        elif target >= 0:
+            for column in range(values.shape[1]):
+                value = values[row, column]
+                for lane in range(weights.shape[1]):
+                    sums[target, column, lane] += value * weights[row, lane]
+        row += _RUN if is_run else 1

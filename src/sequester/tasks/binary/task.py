@@ -94,6 +94,7 @@ class BinaryTask(Classification[Binary, BinaryCases]):
             threshold,
             settings.target_prevalence,
             model.only_classes,
+            scans_once=settings.metrics is None,
         )
 
     def simulate(self, n: int, rng: np.random.Generator) -> tuple[Binary, Prediction, Prediction]:
