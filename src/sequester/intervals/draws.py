@@ -117,7 +117,14 @@ def _poisson(
 def _top_up(counts: Counts, totals: NDArray[np.int32], state: np.uint64) -> None:
     """Draw, one at a time, what each weighting lacks of its full size."""
     size, n_weightings = counts.shape
-    for unit in range(size):
+    for first in range(0, size - 7, 8):  # Eight rows in a step are faster than one.
+        eight = counts[first : first + 8]
+        for weighting in range(n_weightings):
+            total = totals[weighting]
+            for unit in range(8):
+                total += eight[unit, weighting]
+            totals[weighting] = total
+    for unit in range(size - size % 8, size):
         for weighting in range(n_weightings):
             totals[weighting] += counts[unit, weighting]
     for weighting in range(n_weightings):

@@ -112,6 +112,14 @@ def _exp_near_zero(x: float) -> float:
     return total
 
 
+@inlined
+def _add_hazard(sums: FloatArray, first: int, lane: int, value: float) -> None:
+    hazard = sums[_HAZARD, lane]
+    sums[first, lane] += hazard
+    sums[first + 1, lane] += hazard * value
+    sums[first + 2, lane] += hazard * value * value
+
+
 @Kernel
 def _differentiate(
     weights: Weights,
@@ -127,23 +135,23 @@ def _differentiate(
     n_weightings = len(shift)
     for place in range(len(order)):
         row, value = order[place], x[place]
-        if widest * abs(value) < _SERIES_REACH:
-            common = math.exp(start * value)
+        common = math.exp(start * value)
+        if widest == 0:
+            for lane in range(n_weightings):
+                sums[_HAZARD, lane] = common * weights[row, lane]
+        elif widest * abs(value) < _SERIES_REACH:
             for lane in range(n_weightings):
                 own = _exp_near_zero(shift[lane] * value)
                 sums[_HAZARD, lane] = common * own * weights[row, lane]
         else:
             for lane in range(n_weightings):
                 sums[_HAZARD, lane] = math.exp((start + shift[lane]) * value) * weights[row, lane]
-        event = stage[place] % 2 == 0
-        target, power = _TIED if event else _AT_RISK, 1.0
-        for moment in range(target, target + 3):
+        if stage[place] % 2:
             for lane in range(n_weightings):
-                sums[moment, lane] += sums[_HAZARD, lane] * power
-            power *= value
-        if not event:
+                _add_hazard(sums, _AT_RISK, lane, value)
             continue
         for lane in range(n_weightings):
+            _add_hazard(sums, _TIED, lane, value)
             sums[_TIED_WEIGHT, lane] += weights[row, lane]
             sums[_SCORE, lane] += value * weights[row, lane]
         if place + 1 < len(order) and stage[place + 1] == stage[place]:
@@ -167,7 +175,6 @@ def _differentiate(
         for lane in range(n_weightings):
             sums[_EVENTS, lane] += sums[_TIED_WEIGHT, lane]
             sums[_TIED_WEIGHT, lane] = 0.0
-        for moment in range(3):
-            for lane in range(n_weightings):
+            for moment in range(3):
                 sums[_AT_RISK + moment, lane] += sums[_TIED + moment, lane]
                 sums[_TIED + moment, lane] = 0.0

@@ -96,7 +96,8 @@ def _competing_events(view: View) -> Iterator[Block]:
 
 
 def _count(in_all: int, by_horizon: int | None) -> Cell:
-    return Cell(f"{in_all:,}", "" if by_horizon is None else f"({by_horizon:,} by the horizon)")
+    note = "" if by_horizon in (None, in_all) else f"({by_horizon:,} by the horizon)"
+    return Cell(f"{in_all:,}", note)
 
 
 def _over_time(each: SetView) -> Curve:
