@@ -86,7 +86,7 @@ def test_multiclass_metrics_match_scikit_learn():
 def test_survival_metrics_match_scikit_survival():
     theirs = pytest.importorskip("sksurv.metrics")
     from sksurv.linear_model import CoxPHSurvivalAnalysis
-    from sksurv.nonparametric import kaplan_meier_estimator
+    from sksurv.nonparametric import CensoringDistributionEstimator, kaplan_meier_estimator
     from sksurv.util import Surv
 
     truth, model, _ = predictions("survival", 200)
@@ -101,6 +101,10 @@ def test_survival_metrics_match_scikit_survival():
 
     overall = observed(slice(None))
     brier = theirs.brier_score(y, y, 1 - p, horizon)[1][0]
+    uncensored = CensoringDistributionEstimator().fit(y).predict_proba(np.minimum(time, horizon))
+    is_case = event & (time <= horizon)
+    weights = (is_case | (time > horizon)) / uncensored
+    tn, fp, fn, tp = sk.confusion_matrix(is_case, p >= 0.4, sample_weight=weights).ravel()
     cox = CoxPHSurvivalAnalysis(ties="efron", tol=1e-12).fit(risk[:, None] / 2, y)
     expected = {
         "c_index": theirs.concordance_index_censored(event, time, risk)[0],
@@ -111,6 +115,10 @@ def test_survival_metrics_match_scikit_survival():
         "calibration_slope": cox.coef_[0],
         "oe_ratio": overall / p.mean(),
         "net_benefit": np.mean(p >= 0.4) * (observed(p >= 0.4) - 0.4) / 0.6,
+        "sensitivity": tp / (tp + fn),
+        "specificity": tn / (tn + fp),
+        "ppv": tp / (tp + fp),
+        "npv": tn / (tn + fn),
     }
     assert set(expected) == set(get_task("survival").metrics)
     found = evaluate_survival(
