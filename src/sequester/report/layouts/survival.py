@@ -177,5 +177,5 @@ LAYOUT = Layout(
     period=_period,
     strata="whether the event was observed",
     methods=_methods,
-    threshold_use="A predicted risk of at least {} by the horizon counted as positive",
+    threshold_use="For decisions, a predicted risk of at least {} by the horizon was positive",
 )
