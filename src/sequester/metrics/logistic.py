@@ -72,6 +72,10 @@ class CalibrationFit:
 
     def standard_errors(self) -> tuple[float, float]:
         """Return the Wald standard errors of that intercept and slope, for independent cases."""
+        return self._standard_errors
+
+    @cached_property
+    def _standard_errors(self) -> tuple[float, float]:
         alone, joint, slope = self._observed
         x = self._x[self._used]
         with np.errstate(all="ignore"):
@@ -98,12 +102,12 @@ class CalibrationFit:
         if 2 * len(starts) * len(_PANEL_NODES) > len(self._x):
             return None
         within = 2 * (self._x / width - starts[panel]) - 1
-        shares = np.ones((len(within), len(_PANEL_NODES)))
+        shares = np.ones((len(_PANEL_NODES), len(within)))
         for column, node in enumerate(_PANEL_NODES):  # Lagrange's basis polynomials.
             for other in np.delete(_PANEL_NODES, column):
-                shares[:, column] *= (within - other) / (node - other)
+                shares[column] *= (within - other) / (node - other)
         nodes = (starts[:, None] + (_PANEL_NODES + 1) / 2) * width
-        return np.where(self._used, panel, -1), shares, nodes
+        return np.where(self._used, panel, -1), np.ascontiguousarray(shares.T), nodes
 
     def _joint(self, sample: Summary) -> FloatArray:
         low_0, low_1 = (self._first_value(sample.weights, rows) for rows in self._rising)

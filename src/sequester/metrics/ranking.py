@@ -60,7 +60,8 @@ class Ranking:
     def _in_step(self) -> BoolArray:
         """Whether each place in the order has the score of some positive."""
         ordered = self.score[self.order]
-        return np.asarray(self._closes_step[np.searchsorted(ordered, ordered, side="right") - 1])
+        is_last = np.append(np.diff(ordered) != 0, True)
+        return np.asarray(self._closes_step[is_last][np.cumsum(is_last) - is_last])
 
     def areas(self, weights: Weights, positives: FloatArray, total: FloatArray) -> Areas:
         """Return the areas, given the weight of the positives and of all the cases."""
