@@ -296,3 +296,31 @@ def test_a_goal_that_joins_two_lists_has_its_table_and_findings(tmp_path):
     page = (look(study, "north") / "reports/report.html").read_text()
     assert "Against points, at threshold 0.1" in page
     assert "Sensitivity at threshold 0.1 in north higher than that of points at 2" in page
+
+
+def test_competing_risks_at_two_horizons(tmp_path):
+    cases, rng = simulated(400, seed=9), np.random.default_rng(0)
+    first, other = rng.exponential(10 / np.exp(cases.a)), rng.exponential(10, 400)
+    cases = cases.assign(
+        time=np.minimum(first, other).round(3) + 0.001, end=np.where(first < other, 1, 2)
+    )
+    outcome = {"task": "survival", "time": "time", "event": "end", "positive": 1, "competing": [2]}
+    changes = {
+        "data.external": {},
+        "outcome": outcome | {"horizon": [2, 5], "censor_at_horizon": True},
+        "models.logistic": {"estimator": "sequester.CauseSpecificCox", "features": ["a"]},
+        "evaluation.goals": [
+            {"set": "test", "metric": "oe_ratio", "horizon": 5, "above": 0.6, "below": 1.5}
+        ],
+    }
+    study = small_study(tmp_path / "study", changes, tables={"main.csv": cases})
+    study.run()
+    study.sequester("rehearse")
+    results = look(study, "test").results("test")["test"]
+    test = cases[cases.id.astype(str).isin(study.ids("test"))]
+    for horizon, part in ((2, results), (5, results["variants"][0])):  # Nobody is censored.
+        expected = ((test.time <= horizon) & (test.end == 1)).mean()
+        assert part["metrics"]["observed_risk"]["estimate"] == pytest.approx(expected)
+    assert results["goals"][0]["met"]
+    study.sequester("export", tmp_path / "audit.zip")
+    study.sequester("verify", tmp_path / "audit.zip")
