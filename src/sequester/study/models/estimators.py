@@ -28,7 +28,7 @@ from sequester.study.models.settings import (
     is_survival_estimator,
     seed_parts,
 )
-from sequester.study.sets.outcomes import outcomes_by_horizon, reader_of
+from sequester.study.sets.outcomes import outcome_in, outcomes_by_horizon, reader_of
 
 _MOST_LEVELS = 200
 

@@ -147,7 +147,7 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
         return replace(
             self.blank_truth(values, options),
             time=np.minimum(event_time, end),
-            event=(event_time <= end) * np.where(competes, float(COMPETING), float(EVENT)),
+            event=np.where(event_time <= end, np.where(competes, COMPETING, EVENT), 0.0),
             censor_at_horizon=options["censor_at_horizon"],
         )
 
