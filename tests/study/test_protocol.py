@@ -318,9 +318,10 @@ def test_competing_risks_at_two_horizons(tmp_path):
     study.sequester("rehearse")
     results = look(study, "test").results("test")["test"]
     test = cases[cases.id.astype(str).isin(study.ids("test"))]
-    for horizon, part in ((2, results), (5, results["variants"][0])):  # Nobody is censored.
-        expected = ((test.time <= horizon) & (test.end == 1)).mean()
-        assert part["metrics"]["observed_risk"]["estimate"] == pytest.approx(expected)
+    for horizon, part in ((2, results), (5, results["variants"][0])):
+        expected = test.end[test.time <= horizon].value_counts()
+        counts = [part["counts"][f"{kind}_by_horizon"] for kind in ("events", "competing")]
+        assert counts == [expected[1], expected[2]]
     assert results["goals"][0]["met"]
     study.sequester("export", tmp_path / "audit.zip")
     study.sequester("verify", tmp_path / "audit.zip")
