@@ -2,10 +2,10 @@
 
 import json
 import os
+import shutil
 import site
 import subprocess
 import sys
-import tarfile
 import venv
 from pathlib import Path
 
@@ -48,8 +48,7 @@ def installed(wheel, tmp_path, monkeypatch):
 
 
 def test_the_source_distribution_builds_the_same_wheel(wheel, tmp_path):
-    with tarfile.open(build("sdist", PROJECT, tmp_path / "sdist")) as archive:
-        archive.extractall(tmp_path / "source", filter="data")
+    shutil.unpack_archive(build("sdist", PROJECT, tmp_path / "sdist"), tmp_path / "source")
     (source,) = (tmp_path / "source").iterdir()
     assert build("wheel", source, tmp_path / "again").read_bytes() == wheel.read_bytes()
 

@@ -10,6 +10,7 @@ import yaml
 from sequester import InputError
 from sequester.analysis.inputs import Prediction
 from sequester.plan.plan import Plan
+from sequester.plan.variants import MAIN
 from sequester.study.evaluation.goals import verdicts
 from sequester.study.gate.readiness import check_readiness
 from sequester.study.models.scored import Scored
@@ -41,7 +42,8 @@ def goal(text):
 
 def check(plan, model, against=None, *, subject=None, name="test"):
     features = pd.DataFrame(index=range(len(model)))
-    check_readiness(plan, name, Scored(model, against or model, subject, {}, features, None))
+    scored = Scored(model, against or model, subject, {}, features, None)
+    check_readiness(plan, name, {MAIN: scored})
 
 
 def columns(*values):

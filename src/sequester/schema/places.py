@@ -41,10 +41,11 @@ def entry_in(
 
 def spelled_as(names: Iterable[str], wanted: str) -> str | None:
     """Find a name, letter case and spacing aside."""
-    return next((name for name in names if _plain(name) == _plain(wanted)), None)
+    return next((name for name in names if plain_name(name) == plain_name(wanted)), None)
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Return a name without regard to letter case and spacing."""
     return "_".join(name.casefold().split())
 
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 from sequester.errors import InputError
 from sequester.tables.source import Source
 
-_OPENED = r'"(?:[^"]++|"")*+'
+# Before Python 3.11.5, `*+` after a group can match wrongly. An atomic group means the same.
+_INSIDE = '(?>(?:[^"]++|"")*)'
+_OPENED = f'"{_INSIDE}'
 
 
 class Quoting:
@@ -18,15 +20,15 @@ class Quoting:
         end = rf"(?![^{mark}\n])"
         padding = "" if delimiter == " " else " *+"
         cell = rf' *+(?:{_OPENED}"{padding}|(?!")[^{mark}\n]*+)'
-        self._whole = re.compile(rf"(?:{cell}{mark})*+{cell}\n?")
-        self._unclosed = re.compile(rf"(?:{cell}{mark})*+ *+{_OPENED}")
+        self._whole = re.compile(rf"(?>(?:{cell}{mark})*){cell}\n?")
+        self._unclosed = re.compile(rf"(?>(?:{cell}{mark})*) *+{_OPENED}")
 
         # The rest begin with a character and then look back, which is far quicker to search for.
         began_cell = rf'(?<![^{mark}\n]")'
-        on_one_line = rf'{began_cell}(?:[^"\n]++|"")*+"{end}'
+        on_one_line = rf'{began_cell}(?>(?:[^"\n]++|"")*)"{end}'
         inch_mark = rf'(?<=[^{mark}\n \ufeff]")'  # Arrow may drop a byte order mark before it
         self._other_marks = re.compile(rf'"(?:{on_one_line}|{inch_mark}|(?<=(")))')
-        self._quoted = re.compile(rf'"{began_cell}(?:[^"]++|"")*+"?')
+        self._quoted = re.compile(rf'"{began_cell}{_INSIDE}"?')
         extra_spaces = "| ++" if delimiter == " " else ""
         self._padded = re.compile(rf'([{mark}\n])(?: *+({_OPENED}"){padding}{end}{extra_spaces})')
 

@@ -22,7 +22,7 @@ _TAG = (
     rf'(?: (?:(?:{_ATTRIBUTES})="[^"<>\\]*"|xlink:href="#\w+"))* ?/?>'
 )
 _STYLE = '<style type="text/css">*{stroke-linejoin: round; stroke-linecap: butt}</style>'
-_ONLY_SHAPES = re.compile(rf"(?:{_TAG}|{re.escape(_STYLE)}|[^<])*+")
+_ONLY_SHAPES = re.compile(rf"(?>(?:{_TAG}|{re.escape(_STYLE)}|[^<]++)*)")
 
 
 def figure_drawing(figure: Figure, images: Sequence[str]) -> Drawing:
