@@ -2,6 +2,7 @@
 
 import json
 
+import joblib
 import nibabel
 import numpy as np
 import pandas as pd
@@ -227,3 +228,20 @@ def test_labels_that_a_header_has_scaled_are_whole_and_a_void_label_is_warned_of
     result = evaluate_segmentation([mask * (1 - 2e-10)] * 2, [mask] * 2).to_dict()
     assert result["metrics"]["dice"]["estimate"] == 1
     assert "label_255" in [each["code"] for each in result["warnings"]]
+
+
+@pytest.mark.end_to_end
+def test_masks_are_measured_alike_on_dask():
+    distributed = pytest.importorskip("distributed")
+    truth, predicted = (
+        list(each) for each in np.random.default_rng(0).integers(0, 3, (2, 6, 9, 9))
+    )
+    expected = evaluate_segmentation(truth, predicted, interval="none").to_dict()
+    cluster = {"n_workers": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with (
+        distributed.Client(**cluster),
+        joblib.parallel_config("dask"),
+        distributed.get_task_stream() as ran,
+    ):
+        assert evaluate_segmentation(truth, predicted, interval="none").to_dict() == expected
+    assert ran.data
