@@ -125,7 +125,7 @@ def test_only_study_labels_opens_held_out_outcomes():
     assert found == {
         "study/sets/store.py": {"labels", "parses"},  # those of the development data
         "study/benchmark/fits.py": {"labels"},  # the digest of the same
-        "study/models/named_paths.py": {"raw"},  # compares paths, and opens none
+        "study/models/named_paths.py": {"raw", "labels"},  # compares paths, and opens none
         "study/models/samples.py": {"raw"},  # the paths of images
         "study/models/supplied.py": {"raw"},  # the paths of predicted masks
         "custody/freezing.py": {"raw"},  # hands the folder to DVC

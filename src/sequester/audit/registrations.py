@@ -1,7 +1,6 @@
 """Whether each set that the report shows is still opened by its registration."""
 
 from dataclasses import replace
-from pathlib import Path
 
 from sequester.audit.snapshot import Snapshot
 from sequester.errors import AbsentFileError, listing
@@ -10,11 +9,11 @@ from sequester.study.gate.decision import Open, decide
 from sequester.study.gate.keys import pinned_keys
 from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.models.named_paths import UnpinnedFileError
-from sequester.study.tracking import has_pointer
+from sequester.study.tracking import awaiting_pull
 from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import short
 from sequester.trail.records.freeze import changed_keys
-from sequester.trail.records.registration import Registration
+from sequester.trail.records.registration import Registration, pinned_path
 
 
 def verify_registrations(study: Snapshot) -> Check:
@@ -39,7 +38,7 @@ def verify_registrations(study: Snapshot) -> Check:
             )
         problems += _no_longer_opens(registration, changes)
     if absent:
-        files = listing(f"models/{name}" for name in sorted(absent))
+        files = listing(map(pinned_path, sorted(absent)))
         unchecked.append(f"These registered files were not compared: {files}. Run `dvc pull`.")
     if current is not None:
         problems += _withheld_looks(current, study)
@@ -94,9 +93,9 @@ def _changes_of_plan(study: Snapshot, registration: Registration) -> list[str]:
 
 
 def _changes_of_code(study: Snapshot, registration: Registration) -> tuple[list[str], set[str]]:
-    """Return the changes in models/, and the registered files that DVC has yet to fetch."""
+    """Return the changed files, and the registered ones that DVC has yet to fetch."""
     registered = registration.pins.code
-    not_pulled = {name for name in registered if _awaits_pull(study.user_models / name, study.root)}
+    not_pulled = awaiting_pull(study, registered)
     code: dict[str, str] = {}
     try:
         for model in study.plan.evaluation.models:
@@ -107,13 +106,9 @@ def _changes_of_code(study: Snapshot, registration: Registration) -> tuple[list[
         if not_pulled:
             return [], set(registered)
     changed = [
-        f"models/{name}" for name in changed_keys(registered, code) if name not in not_pulled
+        pinned_path(name) for name in changed_keys(registered, code) if name not in not_pulled
     ]
     return [f"{listing(changed)} changed"] if changed else [], not_pulled
-
-
-def _awaits_pull(path: Path, root: Path) -> bool:
-    return not path.exists() and has_pointer(path, root)
 
 
 def _withheld_looks(current: CurrentState, study: Snapshot) -> list[str]:

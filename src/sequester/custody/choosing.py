@@ -53,7 +53,9 @@ def is_at_hand(study: Study, registration: Registration) -> bool:
 
 def _agreements(study: Study, registration: Registration) -> Iterator[bool]:
     for name, digest in registration.pins.code.items():
-        yield is_inner_path(name) and file_digest(study.user_models / name) == digest
+        # What lies outside models/ is never opened here. The predictions stand for it.
+        if is_inner_path(name):
+            yield file_digest(study.user_models / name) == digest
     development = registration.outputs.development
     by_set = {
         "development": development.predictions if development else {},

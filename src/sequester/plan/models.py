@@ -1,10 +1,12 @@
 """The plan's `models` section."""
 
+import posixpath
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from sequester.errors import suggestion
 from sequester.plan.base import (
     DERIVED,
     ModelFile,
@@ -21,6 +23,14 @@ from sequester.plan.search import SearchPlan
 
 _SOURCES = ("estimator", "predictions", "in_data", "equation", "predict", "registration")
 _OUTPUT_KEYS = ("score", "probability", "probabilities", "predicted")
+PARAMETER = re.compile(r"\{params\.([^{}\s]+)\}")
+"""Stands for one of `params` in a command."""
+
+
+def _path_from_study(path: str) -> str:
+    if not path.strip() or path.startswith(("/", "~")) or re.search(r"[:\\\0]|\$\{", path):
+        raise PlanError(f"is {path!r}; give a path from the study's folder, as in ../train/a.pt.")
+    return posixpath.normpath(path)
 
 
 def _registration_id(value: Any) -> str:
@@ -37,7 +47,7 @@ class ModelPlan(Section):
     estimator: str | None = None
     """The import path of a scikit-learn-compatible class, or of a factory in models/."""
     params: dict[str, Any] = {}
-    """Keyword arguments for the estimator or factory."""
+    """Keyword arguments for the estimator or factory; or, in commands, {params.NAME}."""
     search: SearchPlan | None = None
     """A random search over some of those, inside each training split."""
     preprocess: bool = True
@@ -52,6 +62,8 @@ class ModelPlan(Section):
     """A command that reads the table {features} and writes predictions to {out}."""
     files: list[ModelFile] | None = None
     """The files and folders in models/ that this model uses. By default, all of them."""
+    depends_on: list[Annotated[str, AfterValidator(_path_from_study)]] = []
+    """The files and folders outside models/ that it uses, by their paths from the study."""
     ignore_paths: list[Annotated[str, Field(min_length=1)]] = []
     """Paths that its commands or params name, and on which no prediction depends, such as logs."""
     predictions: (
@@ -99,8 +111,16 @@ class ModelPlan(Section):
             self.refuse_keys(*keys, because="for a model that is given by its registration")
         unused = {
             "estimator": ("fit", *_OUTPUT_KEYS),
-            "command": ("params", "search", "preprocess"),
-            "table": ("params", "search", "preprocess", "fit", "files", "ignore_paths"),
+            "command": ("search", "preprocess"),
+            "table": (
+                "params",
+                "search",
+                "preprocess",
+                "fit",
+                "files",
+                "depends_on",
+                "ignore_paths",
+            ),
         }
         self.refuse_keys(*unused[self.kind], because=f"for a model of this kind ({self.kind})")
         if self.estimator is None:
@@ -112,7 +132,29 @@ class ModelPlan(Section):
         if self.predict and self.fit is None and "{model}" in self.predict:
             message = "uses {model}, which only `fit` writes; name your weights' path instead."
             raise PlanError(message, key="predict")
+        if self.kind == "command":
+            self._check_use_of_params()
         return self
+
+    def _check_use_of_params(self) -> None:
+        """A parameter that no command reads would be swept to no effect."""
+        commands = {"fit": self.fit or "", "predict": self.predict or ""}
+        for key, command in commands.items():
+            for name in PARAMETER.findall(command):
+                if name not in self.params:
+                    advice = suggestion(name, self.params) if self.params else "Add it there."
+                    raise PlanError(f"uses {name}, which is not in params. {advice}", key=key)
+        used = {name for command in commands.values() for name in self.params_in(command)}
+        for name in sorted(self.params.keys() - used):
+            message = (
+                f"is in no command; write {{params.{name}}} there, or {{params}} for them all."
+            )
+            raise PlanError(message, key=f"params.{name}")
+
+    def params_in(self, command: str) -> dict[str, Any]:
+        """Return the parameters that a command reads: those it names, or with {params} all."""
+        names = self.params if "{params}" in command else PARAMETER.findall(command)
+        return {name: self.params[name] for name in names}
 
     @staticmethod
     def _require_placeholders(key: str, command: str | None, *placeholders: str) -> None:

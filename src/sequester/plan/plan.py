@@ -162,6 +162,12 @@ class Plan(Section):
                     "Give a `predict` command, or ask the custodian for a column with `in_data`."
                 )
                 raise PlanError(message, key=f"models.{name}.predictions")
+            if model.depends_on and self.data.withhold == "all":
+                message = (
+                    "cannot serve when data.withhold is all, since the vault runs what is in "
+                    "models/ alone. Put those files there, or have your stage write them there."
+                )
+                raise PlanError(message, key=f"models.{name}.depends_on")
         for name in self.evaluation.models:
             key = "model" if name == self.evaluation.model else "against"
             if name not in self.models:

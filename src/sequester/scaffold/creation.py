@@ -19,7 +19,7 @@ from sequester.scaffold.template import (
 )
 from sequester.study.labels.questions import uses_by_neighbours
 from sequester.study.study import Study
-from sequester.study.tracking import dvc_add, ignored_by_git, link_to_cache
+from sequester.study.tracking import dvc_add, ignored_by_git, link_to_cache, unknown_to_dvc
 from sequester.trail.git import run_git, setting, unreadable_by_dvc
 
 _SCRIPT = "models/predict.py"
@@ -48,10 +48,10 @@ def create_study(destination: Destination, draft: Draft) -> list[str]:
                 changes.create(folder / name, content, link=name in draft.linked)
             if draft.linked:
                 link_to_cache(folder)
-            untracked = [name for name in tracked if not (folder / f"{name}.dvc").exists()]
-            for name in untracked:
-                changes.expect(folder / f"{name}.dvc")
-            dvc_add(folder, [folder / name for name in untracked])
+            untracked = unknown_to_dvc(folder, [folder / name for name in tracked])
+            for path in untracked:
+                changes.expect(path.with_name(f"{path.name}.dvc"))
+            dvc_add(folder, untracked)
     except OSError as error:
         raise RefusedError(f"The study could not be written, so nothing is left: {error}") from None
     # A mistake in the tables is the first run's to report, now that the study is made.

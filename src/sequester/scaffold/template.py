@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from sequester.errors import InputError
 from sequester.files import json_text
 from sequester.plan.plan import Plan
 from sequester.scaffold.plan_text import SCHEMA_PATH, inline
+from sequester.study.upstream import RUN_MODELS
 
 RECORD_PATH = "stages/copies.json"
 
@@ -31,10 +32,18 @@ def template_files(*names: str) -> dict[str, bytes]:
     return files
 
 
-def pipeline_files() -> dict[str, bytes]:
-    """Return `dvc.yaml`, the stages, and the plan's schema for editors."""
+def pipeline_files(depends_on: Sequence[str] = ()) -> dict[str, bytes]:
+    """Return `dvc.yaml`, the stages, and the plan's schema for editors.
+
+    DVC takes no list of dependencies from `params.yaml`, so the models' are written in.
+    """
     schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Plan.model_json_schema()
-    return template_files("dvc.yaml", "stages") | {SCHEMA_PATH: json_text(schema).encode()}
+    files = template_files("dvc.yaml", "stages") | {SCHEMA_PATH: json_text(schema).encode()}
+    lines = "".join(f"      - {json.dumps(path, ensure_ascii=False)}\n" for path in depends_on)
+    for stage in RUN_MODELS:
+        script = f"      - stages/{stage}.py\n".encode()
+        files["dvc.yaml"] = files["dvc.yaml"].replace(script, script + lines.encode())
+    return files
 
 
 def workflow_file(prefix: str, *, software: str) -> tuple[str, bytes]:

@@ -11,6 +11,7 @@ from sequester.files import write_atomically
 from sequester.scaffold.requirements import requirements_text
 from sequester.scaffold.template import RECORD_PATH, Record, pipeline_files, workflow_file
 from sequester.study.study import Study
+from sequester.study.upstream import dependencies
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def _numbers(version: str) -> list[int]:
 
 def _present_files(study: Study, record: Record) -> dict[str, bytes]:
     """Return what `init` would write today. A study may do without the last two files."""
-    files, software = pipeline_files(), study.plan.software
+    files, software = pipeline_files(dependencies(study.plan)), study.plan.software
     if software in record.digests:
         files[software] = requirements_text(study.plan).encode()
     name, workflow = workflow_file(study.ledger.location.prefix, software=software)

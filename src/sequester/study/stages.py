@@ -33,9 +33,11 @@ class Stages:
         """Fit the models on development data, and write their predictions for every set."""
         from sequester.study.models.stage import run_training
         from sequester.study.tracking import track_model_files
+        from sequester.study.upstream import check_dependencies
 
+        warnings = check_dependencies(self._study)
         with _stages_hidden_from_imports(self._study):
-            run_training(self._study)
+            run_training(self._study, warnings=warnings)
         track_model_files(self._study)
 
     def evaluate(self, *, role: str) -> None:

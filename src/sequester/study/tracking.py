@@ -3,13 +3,17 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from sequester.errors import RefusedError
-from sequester.study.models.input_digests import predicted_files, user_files
+from sequester.plan.base import is_inner_path
+from sequester.study.models.input_digests import predicted_files, used_files
 from sequester.study.study import Study
 from sequester.trail.git import run_git
+from sequester.trail.records.registration import pinned_path
 
 
 def ignored_by_git(folder: Path, names: Iterable[str]) -> list[str]:
@@ -52,6 +56,37 @@ def is_as_tracked(folder: Path, path: Path) -> bool:
         raise RefusedError(f"DVC cannot check {path.name}: {error}") from error
 
 
+@contextmanager
+def dvc_index(folder: Path) -> Iterator[Any]:
+    """Yield DVC's view of every stage and pointer in the project around a folder."""
+    from dvc.exceptions import DvcException
+    from dvc.repo import Repo
+
+    try:
+        with Repo(str(folder)) as project:
+            yield project.index
+    except DvcException as error:
+        raise RefusedError(f"DVC cannot read this project's stages: {error}") from error
+
+
+def unknown_to_dvc(folder: Path, paths: Iterable[Path]) -> list[Path]:
+    """Leave out the paths that a pointer or a stage's output covers. DVC allows only one."""
+    paths = [path for path in paths if not has_pointer(path, folder)]
+    if not paths:
+        return []
+    with dvc_index(folder) as index:
+        outputs = {Path(out.fs_path) for out in index.outs}
+    return [path for path in paths if outputs.isdisjoint((path, *path.parents))]
+
+
+def awaiting_pull(study: Study, pinned: Iterable[str]) -> set[str]:
+    """Return the pinned files that are absent, and that DVC keeps."""
+    paths = {name: Path(os.path.normpath(study.root / pinned_path(name))) for name in pinned}
+    absent = {name: path for name, path in paths.items() if not path.exists()}
+    lost = set(unknown_to_dvc(study.root, absent.values()))
+    return {name for name, path in absent.items() if path not in lost}
+
+
 def track_model_files(study: Study) -> None:
     """Give DVC each file that a model uses and that neither git nor DVC would keep."""
     for path in _loose_files(study):
@@ -60,17 +95,23 @@ def track_model_files(study: Study) -> None:
         print(f"DVC now tracks {name}, which git ignores. Commit {name}.dvc.")
 
 
-def _loose_files(study: Study) -> list[Path]:
-    """Find them. A folder under models/ that holds nothing else counts as one file."""
-    folder, models = study.user_models, study.plan.models
-    used = {table for model in models.values() for table in model.tables}
-    used |= {path for name in models for path in user_files(study, name)}
+def ignored_files(study: Study, models: Collection[str]) -> list[Path]:
+    """Return the files in models/ that some models use, that git ignores and no pointer tracks."""
+    folder = study.user_models
+    used = {table for name in models for table in study.plan.models[name].tables}
+    used |= {path for name in models for path in used_files(study, name) if is_inner_path(path)}
     masks = (path for name in models for path in predicted_files(study, name))
     used |= {path.relative_to(folder).as_posix() for path in masks}
     untracked = sorted(name for name in used if not has_pointer(folder / name, study.root))
     if not untracked or folder.is_symlink():
         return []
-    loose = [folder / name for name in ignored_by_git(folder, _outside_links(folder, untracked))]
+    return [folder / name for name in ignored_by_git(folder, _outside_links(folder, untracked))]
+
+
+def _loose_files(study: Study) -> list[Path]:
+    """Find them. A folder under models/ that holds nothing else counts as one file."""
+    folder = study.user_models
+    loose = unknown_to_dvc(study.root, ignored_files(study, study.plan.models))
     by_top: dict[Path, list[Path]] = {}
     for path in loose:
         by_top.setdefault(folder / path.relative_to(folder).parts[0], []).append(path)

@@ -9,6 +9,7 @@ from sequester.audit.snapshot import Snapshot
 from sequester.errors import InputError, RefusedError, listing, suggestion
 from sequester.plan.base import is_inner_path
 from sequester.trail.checks import Check
+from sequester.trail.records.registration import pinned_path
 
 MOST_BYTES = 200_000
 """A longer script is more likely to be weights or data written as code."""
@@ -29,7 +30,7 @@ def pinned_files(study: Snapshot) -> dict[str, str]:
     newest = [look for name in study.plan.held_out for look in history.looks_of(name)[-1:]]
     looks = [look for look in newest if look.registration.set not in shown]
     return {
-        f"models/{name}": digest
+        pinned_path(name): digest
         for look in (*looks, *filter(None, in_force))
         for name, digest in sorted(look.registration.pins.code.items())
     }
@@ -40,12 +41,14 @@ def model_files(study: Snapshot, *, asked_for: Collection[str]) -> dict[str, byt
     pinned = {
         name: digest
         for name, digest in pinned_files(study).items()
-        if is_inner_path(name) and name.isprintable() and "\\" not in name
+        if _is_in_models(name) and name.isprintable() and "\\" not in name
     }
     asked = [PurePosixPath(name).as_posix() for name in asked_for]
     for name in (name for name in asked if name not in pinned):
         advice = suggestion(name, pinned) if pinned else "None is pinned, so leave it out."
-        raise InputError(f"--include {name} is no file that a registration pins. {advice}")
+        raise InputError(
+            f"--include {name} is no file in models/ that a registration pins. {advice}"
+        )
     files = {}
     for name, digest in pinned.items():
         path = study.root / name
@@ -57,6 +60,10 @@ def model_files(study: Snapshot, *, asked_for: Collection[str]) -> dict[str, byt
                 f"{name} is absent, or is not as it was registered. Run `dvc pull`, or restore it."
             )
     return files
+
+
+def _is_in_models(name: str) -> bool:
+    return is_inner_path(name) and name.startswith("models/")
 
 
 def _is_plain_code(path: Path) -> bool:
@@ -87,12 +94,12 @@ def environment_files(study: Snapshot) -> dict[str, bytes]:
 def verify_model_files(study: Snapshot, files: Mapping[str, bytes]) -> Check:
     """Compare the files under models/ with their registered digests, and name those not here."""
     pinned = pinned_files(study)
-    present = [name for name in pinned if name in files]
+    present = [name for name in pinned if _is_in_models(name) and name in files]
     changed = [name for name in present if sha256(files[name]) != pinned[name]]
     problems = [f"Not as registered: {listing(changed)}. {GET_ANOTHER}"] if changed else []
     notes = [f"As registered: {listing(present)}."] if present and not changed else []
     unchecked = []
-    if absent := [name for name in pinned if name not in files]:
+    if absent := [name for name in pinned if name not in present]:
         unchecked.append(
             f"Registered, but not in the archive: {listing(absent)}. The ledger has the SHA-256 "
             "of each, for a copy that reaches you another way."

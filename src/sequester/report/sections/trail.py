@@ -10,6 +10,7 @@ from sequester.report.goals import claim, outcome_of
 from sequester.report.numbers import Scale, moment
 from sequester.report.view import View
 from sequester.schema.results import LEADING_METRICS
+from sequester.trail.records.registration import pinned_path
 
 SHORT_ID, SHORT_DIGEST = 8, 16
 
@@ -158,7 +159,7 @@ def _digests_of(freeze: Json | None, look: Json | None) -> Iterator[tuple[str, s
         digests["Training data"] = pins["training"]
         digests |= {f"Model {name}": digest for name, digest in look["models"].items()}
         digests |= {f"Predictions of {name}": each for name, each in pins["predictions"].items()}
-        digests |= {f"File models/{name}": digest for name, digest in pins["code"].items()}
+        digests |= {f"File {pinned_path(name)}": digest for name, digest in pins["code"].items()}
         software = ", ".join(
             f"{name} {version}" for name, version in sorted(look["software"].items())
         )

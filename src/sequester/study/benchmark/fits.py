@@ -76,10 +76,11 @@ class Procedure:
 
 def _run_commands(learner: Commands, fit: Fit, train: ModelInput, test: ModelInput) -> Values:
     """Keep the predictions and not the weights, of which there would be one copy per run."""
-    options = [shlex.join([option, str(value)]) for option, value in fit.params.items()]
+    params = {key: fit.params.get(key, value) for key, value in learner.model.params.items()}
+    options = [shlex.join([key, str(fit.params[key])]) for key in fit.params if key not in params]
     command = " ".join([str(learner.model.fit).rstrip(), *options])
     with tempfile.TemporaryDirectory() as scratch:
-        model = learner.model.model_copy(update={"fit": command})
+        model = learner.model.model_copy(update={"fit": command, "params": params})
         fitted = replace(learner, model=model, folder=Path(scratch)).fit(train, seed=fit.seed)
         return fitted.predict(test).values
 

@@ -4,6 +4,7 @@ import copy
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -13,10 +14,12 @@ from sequester.schema.results import Flow
 from sequester.study.labels.freezing import refuse_changes
 from sequester.study.labels.lineage import unrecorded_development, used_in
 from sequester.study.labels.partition import partition
+from sequester.study.models.named_paths import overlap
 from sequester.study.sets.sources import identity_columns, outcome_columns, path_columns
 from sequester.study.sets.store import Manifest
 from sequester.study.study import Study
 from sequester.tables import canonical
+from sequester.trail.digests import file_digest
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.spellings import plain_ids
@@ -65,6 +68,23 @@ def refuse_changed_files(study: Study, history: History, name: str) -> None:
     if changes := partition(fresh, history).changes.get(name):
         study.file_cache.unlink(missing_ok=True)
         refuse_changes({name: changes}, study.plan)
+
+
+def holds_held_out_outcomes(study: Study, path: Path) -> bool:
+    """Tell whether a file or folder has the held-out labels, their table, or a copy of that."""
+    plan = study.plan
+    test = [plan.split.test_file or plan.data.development] if "test" in plan.held_out else []
+    names = [] if plan.data.withhold else [*filter(None, test), *plan.data.external.values()]
+    tables = [study.raw / name for name in names]
+    if any(
+        overlap(path, each) for each in (*tables, study.labels / "test", study.labels / "external")
+    ):
+        return bool(tables)
+    return any(
+        file.stat().st_size == table.stat().st_size and file_digest(file) == file_digest(table)
+        for file in filter(Path.is_file, (path, *path.rglob("*")))
+        for table in filter(Path.is_file, tables)
+    )
 
 
 def case_matches(

@@ -8,7 +8,7 @@ from sequester.study.labels.lineage import frozen_among, unrecorded_development
 from sequester.study.labels.overlap import refuse_leakage
 from sequester.study.labels.partition import Partition, partition
 from sequester.study.sets.outcomes import missing_prediction_codes
-from sequester.study.sets.sources import outcome_columns
+from sequester.study.sets.sources import outcome_columns, plain_csv
 from sequester.study.sets.store import (
     Manifest,
     discard_manifest,
@@ -19,6 +19,9 @@ from sequester.study.sets.store import (
 from sequester.study.study import Study
 from sequester.tables import column_key
 from sequester.terminal import warn
+
+DEVELOPMENT_TABLE = "development.csv"
+"""The development rows with their outcomes, for a user's own training stage."""
 
 
 def run_split(study: Study) -> None:
@@ -71,12 +74,17 @@ def write_sets(
         if with_held_out_labels or name == "development":
             labels = cells[[column_key(study.plan.data.id), *outcome]]
             write_parquet(study.labels / roles[name] / f"{name}.parquet", labels)
+    if sets.development is not None:
+        content = plain_csv(sets.development.table, study.plan)
+        write_atomically(study.labels / "development" / DEVELOPMENT_TABLE, content)
     remove_others(study.features, keep=[f"{name}.parquet" for name in sets.tables])
     for role in ("development", "test", "external"):
         # The list keeps the folder from being empty, which DVC would warn of on every run.
         names = [name for name in sets.tables if roles[name] == role and name not in sets.in_vault]
         write_atomically(study.labels / role / "sets.json", json_text(names))
-        remove_others(study.labels / role, keep=["sets.json", *(f"{n}.parquet" for n in names)])
+        kept = ["sets.json", *(f"{name}.parquet" for name in names)]
+        kept += [DEVELOPMENT_TABLE] if "development" in names else []
+        remove_others(study.labels / role, keep=kept)
     described = {
         name: {**size, "headers": _headers(sets, name), "columns": sets.columns[name]}
         for name, size in sets.sizes.items()

@@ -1,11 +1,13 @@
 """Running a model's `fit` and `predict` commands, in any language."""
 
 import hashlib
+import json
 import os
 import re
 import shlex
 import shutil
 import subprocess
+import sys
 import tempfile
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,6 +19,7 @@ import pandas as pd
 from sequester.errors import InputError
 from sequester.files import is_litter
 from sequester.outcomes.reader import NO_FILE, Opener
+from sequester.study.models.named_paths import as_word
 from sequester.study.models.output import Output, Runnable
 from sequester.study.models.samples import ModelInput
 from sequester.study.models.supplied import PredictionTable
@@ -45,6 +48,8 @@ class Commands(Runnable):
             "training": hashlib.sha256(portable.encode()).hexdigest(),
             "files": _digests_of_files(self, sample),
         }
+        if used := self.model.params_in(self.model.fit):
+            inputs["params"] = json.dumps(used)
         folder = self.folder / digest_of(inputs)[:16]
         if not (folder / _FINISHED).exists():
             shutil.rmtree(folder, ignore_errors=True)
@@ -74,9 +79,13 @@ class Commands(Runnable):
     def run(self, key: str, **values: object) -> None:
         """Run a command in the study's folder. Each value reaches it as one quoted word."""
         template = getattr(self.model, key)
-        placeholder = re.compile(r"""(["']?)\{(NAMES)\}\1""".replace("NAMES", "|".join(values)))
-        command = placeholder.sub(lambda found: as_one_word(str(values[found[2]])), template)
-        status = subprocess.run(command, shell=True, cwd=self.root, check=False).returncode
+        values |= {f"params.{name}": as_word(value) for name, value in self.model.params.items()}
+        with tempfile.TemporaryDirectory() as scratch:
+            if self.model.params:
+                values["params"] = file = Path(scratch) / "params.json"
+                file.write_text(json.dumps(self.model.params), encoding="utf-8")
+            command = _filled_in(template, values)
+            status = subprocess.call(command, shell=True, cwd=self.root, env=_environment())
         if status != 0:
             raise InputError(
                 f"models.{self.name}.{key} ended with exit code {status}: {template}\n"
@@ -137,6 +146,18 @@ def fit_digest(folder: Path) -> str:
     paths = [path for path in sorted(folder.rglob("*")) if path.is_file()]
     paths = [path for path in paths if not is_litter(path, folder)]
     return digest_of({path.relative_to(folder).as_posix(): file_digest(path) for path in paths})
+
+
+def _filled_in(template: str, values: Mapping[str, object]) -> str:
+    names = "|".join(map(re.escape, values))
+    placeholder = re.compile(r"""(["']?)\{(NAMES)\}\1""".replace("NAMES", names))
+    return placeholder.sub(lambda found: as_one_word(str(values[found[2]])), template)
+
+
+def _environment() -> dict[str, str]:
+    """Make `python` the one that runs Sequester, even if its environment is not active."""
+    own, folders = str(Path(sys.executable).parent), os.get_exec_path()
+    return os.environ | {"PATH": os.pathsep.join(folders if own in folders else [own, *folders])}
 
 
 def as_one_word(text: str, *, system: str = os.name) -> str:

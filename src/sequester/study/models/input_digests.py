@@ -1,5 +1,6 @@
 """What goes into a model's predictions, as digests: its files and its keys in the plan."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,16 +20,21 @@ from sequester.trail.digests import digest_of, file_digest
 
 
 def user_files(study: Study, name: str) -> dict[str, str]:
-    """Digest the files in models/ that a model uses, other than tables of predictions.
+    """Digest the files that a model uses."""
+    return {key: file_digest(path) for key, path in used_files(study, name).items()}
 
-    Nothing shows which files a script opens, so all count unless the plan lists `files`. Those that
-    its commands or parameters name always count.
+
+def used_files(study: Study, name: str) -> dict[str, Path]:
+    """Find the files that a model uses, other than tables, by their paths from models/.
+
+    Nothing shows which files a script opens, so all in models/ count unless the plan lists `files`.
+    Those that its commands, parameters or `depends_on` name always count.
     """
     folder = study.user_models
     named = [path for top in named_paths(study, name) for path in _files_under(top)]
     listed = [path for path in _listed_files(study, name) if not is_litter(path, folder)]
     paths = dict.fromkeys([*listed, *named])
-    return {path.relative_to(folder).as_posix(): file_digest(path) for path in paths}
+    return {Path(os.path.relpath(path, folder)).as_posix(): path for path in paths}
 
 
 def user_files_as_released(study: Study, known: dict[str, str]) -> dict[str, str]:

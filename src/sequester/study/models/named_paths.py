@@ -1,18 +1,21 @@
 """The files and folders that a model's commands and parameters name.
 
-One in models/ is pinned with the model. One elsewhere could change unnoticed, so it is refused.
+One in models/ or under `depends_on` is pinned with the model. One elsewhere could change
+unnoticed, so it is refused.
 """
 
 import glob
+import json
 import os
 import re
+import shlex
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from sequester.errors import InputError
-from sequester.plan.models import ModelPlan
+from sequester.errors import AbsentFileError, InputError
+from sequester.plan.models import PARAMETER, ModelPlan
 from sequester.study.study import Study
 
 _WORD = r"""(?:"[^"]*"|'[^']*'|\\.|[^\s"'\\;&|<>()])+"""
@@ -27,20 +30,54 @@ class UnpinnedFileError(InputError):
     """A model names a file that no registration could pin. Release 0.1.0 let most such pass."""
 
 
+def declared_paths(study: Study, name: str) -> list[Path]:
+    """Return what a model's `depends_on` lists, which must exist and be no part of the study."""
+    own = [study.raw, study.features, study.labels, study.fitted, study.predictions, study.reports]
+    own += [study.root / each for each in ("models", "ledger", "dvc.lock")]
+    paths = []
+    for listed in study.plan.models[name].depends_on:
+        path = Path(os.path.normpath(study.root / listed))
+        if any(overlap(path.resolve(), each.resolve()) for each in own):
+            raise InputError(
+                f"models.{name}.depends_on lists {listed}, which is or holds the study's own data, "
+                "models/ or results. List only the model's other files, such as code and weights."
+            )
+        if not path.exists():
+            raise AbsentFileError(
+                f"models.{name}.depends_on lists {listed}, which is missing. If DVC tracks it, run "
+                "`dvc pull`; if a stage makes it, run `sequester upgrade` and `dvc repro`."
+            )
+        paths.append(path)
+    return paths
+
+
+def overlap(one: Path, other: Path) -> bool:
+    """Tell whether two paths are the same, or one holds the other."""
+    return one.is_relative_to(other) or other.is_relative_to(one)
+
+
+def as_word(value: Any) -> str:
+    """Spell a parameter for a command: text as it is, and all else as JSON."""
+    return value if isinstance(value, str) else json.dumps(value)
+
+
 def named_paths(study: Study, name: str) -> list[Path]:
-    """Return what a model's keys name in models/, and refuse what they name elsewhere."""
-    model, inside = study.plan.models[name], []
+    """Return what a model declares, and what its keys name there or in models/. Refuse the rest."""
+    model, declared = study.plan.models[name], declared_paths(study, name)
+    inside = list(declared)
     ignored = [_absolute(study.root, path) for path in model.ignore_paths]
     for key, path in _paths_by_key(model, study.root):
         if any(map(path.is_relative_to, ignored)):
             continue
-        if study.user_models in path.parents:
+        if study.user_models in path.parents or any(map(path.is_relative_to, declared)):
             inside.append(path)
         elif _is_input(path, study):
-            shown = path.relative_to(study.root) if study.root in path.parents else path
+            is_near = path.drive == study.root.drive
+            shown = Path(os.path.relpath(path, study.root)) if is_near else path
             raise UnpinnedFileError(
                 f"models.{name}.{key} names {shown.as_posix()}, where a change would go unnoticed. "
-                "Move it into models/, with any code that it imports, or link to it from there. "
+                f"List it, with any code that it imports, under models.{name}.depends_on, or move "
+                "it into models/. "
                 f"List it under models.{name}.ignore_paths instead if no prediction depends on it, "
                 "or to keep a look that is already made: a new path is a change of plan."
             )
@@ -49,7 +86,8 @@ def named_paths(study: Study, name: str) -> list[Path]:
 
 def _paths_by_key(model: ModelPlan, root: Path) -> Iterator[tuple[str, Path]]:
     for key, command in (("fit", model.fit), ("predict", model.predict)):
-        yield from ((key, path) for path in _paths_in_command(command or "", root))
+        words = PARAMETER.sub(lambda at: shlex.quote(as_word(model.params[at[1]])), command or "")
+        yield from ((key, path) for path in _paths_in_command(words, root))
     searched = {} if model.search is None else model.search.params
     for section, params in (("params", model.params), ("search.params", searched)):
         for key, value in params.items():

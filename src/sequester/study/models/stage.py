@@ -44,7 +44,9 @@ class _Made:
     notes: tuple[str, ...] = ()
 
 
-def run_training(study: Study, *, only: list[str] | None = None) -> None:
+def run_training(
+    study: Study, *, only: list[str] | None = None, warnings: dict[str, list[str]] | None = None
+) -> None:
     """Write the models' predictions for the validation splits and for every set."""
     stored, names = StoredSets(study), only or list(study.plan.models)
     # Hashed before the work, so that a file edited meanwhile makes the predictions stale.
@@ -53,6 +55,7 @@ def run_training(study: Study, *, only: list[str] | None = None) -> None:
     digests, notes = {}, {}
     for name in names:
         digests[name], notes[name] = _predict_every_set(stored, name)
+        notes[name] += (warnings or {}).get(name, [])
         for note in notes[name]:
             warn(note)
     remove_others(study.fitted, keep=[DIGESTS, *names])

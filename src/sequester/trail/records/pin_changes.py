@@ -4,7 +4,7 @@ from sequester.errors import listing
 from sequester.files import Json
 from sequester.schema.levels import update_level
 from sequester.trail.records.freeze import changed_keys
-from sequester.trail.records.registration import Outputs, Pins
+from sequester.trail.records.registration import Outputs, Pins, pinned_path
 from sequester.trail.records.sketch import TOLERANCE, Sketch
 
 FIT = "fitted"
@@ -30,7 +30,7 @@ def changes(pinned: Pins, present: Pins) -> dict[str, str]:
     found = _in_plain_words(found, pinned.plan, present.plan)
     is_as_released = pinned.is_released and pinned.code == present.code_as_released
     if not is_as_released and (files := changed_keys(pinned.code, present.code)):
-        found["code"] = f"{listing(f'models/{name}' for name in files)} changed"
+        found["code"] = f"{listing(map(pinned_path, files))} changed"
     has_cause = bool(found)
     if pinned.freeze != present.freeze:
         found["freeze"] = "the set was frozen again"

@@ -1,5 +1,6 @@
 """A registration: a commitment, for one held-out set, to one plan and one model's predictions."""
 
+import posixpath
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,6 +13,15 @@ from sequester.trail.records.sketch import Sketch
 
 COHORT_LIST = "data.external"
 """The pinned key that bears on the pooled result alone."""
+
+
+def pinned_path(name: str) -> str:
+    """Return a pinned file's path from the study. The pins give it from models/.
+
+    >>> pinned_path("net.py"), pinned_path("../../train/net.pt")
+    ('models/net.py', '../train/net.pt')
+    """
+    return posixpath.normpath(f"models/{name}")
 
 
 @dataclass(frozen=True)
@@ -45,7 +55,7 @@ class Pins:
     plan: Json
     """The plan's keys, flat, where they differ from their defaults."""
     code: dict[str, str]
-    """The digest of each file in models/ that the models use."""
+    """The digest of each file that the models use, by its path from models/."""
     freeze: str
     outputs: Outputs | None
     """None until the pipeline has made the predictions. A registration always has them."""
