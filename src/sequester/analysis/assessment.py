@@ -1,21 +1,25 @@
 """Assess a fixed prediction rule: the one path of the pipeline, `score` and the library."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
+from typing import cast
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.data import Data, factorize, validate_inputs
 from sequester.analysis.estimates import Advance, Estimates
+from sequester.analysis.imputation import count_of, pool_imputations
 from sequester.analysis.inputs import Prediction, Settings, Truth
+from sequester.analysis.sampled import estimates_of
 from sequester.analysis.warnings import warnings_for
 from sequester.errors import InputError
 from sequester.limits import MAX_SUBGROUP_LEVELS
 from sequester.metrics.arrays import IntArray
 from sequester.metrics.weighted import Cases
 from sequester.progress import Progress
-from sequester.schema.results import Assessment, CaseCounts, Comparator
+from sequester.schema.results import Assessment, CaseCounts, ClassResults, Comparator
 
 _USUAL = Settings()
 
@@ -41,13 +45,27 @@ def assess(
     >>> result["metrics"]["auc"]["estimate"], result["confusion"]
     (0.75, {'tp': 1, 'fp': 1, 'fn': 1, 'tn': 1})
     """
+    if count := count_of(model, against):
+        parts = [
+            assess(
+                truth,
+                model.in_imputation(number),
+                against=None if against is None else against.in_imputation(number),
+                subject=subject,
+                subgroups=subgroups,
+                settings=replace(settings, is_imputed=True),
+                progress=_part_of(progress, number, count),
+            )
+            for number in range(count)
+        ]
+        return pool_imputations(parts, task=truth.task, level=settings.level)
     data = validate_inputs(truth, model, against, subject, progress=progress)
     truth = data.truth
     groupings = {name: _levels(name, rows, len(data)) for name, rows in (subgroups or {}).items()}
     meter = _Meter(len(data) * (1 + len(groupings)), progress)
 
     conventions: dict[str, str] = {}
-    measure = partial(_measure, settings=settings, conventions=conventions)
+    measure = partial(_measure_all, settings=settings, conventions=conventions)
     result, cases, cluster = measure(data, meter.next_table(len(data)), whole=True)
     result = {**result, **truth.task.details(truth, cases, cluster, settings)}
     if groupings:
@@ -58,11 +76,53 @@ def assess(
             }
             for column, levels in groupings.items()
         }
+    for name, table in truth.task.separate_classes(data, settings).items():
+        result.setdefault("classes", {})[name] = _of_class(table, settings)
+    if model.indeterminate is not None:
+        result["indeterminate"] = truth.task.indeterminate_results(data, settings)
     if result["n"] < len(data):
         result["worst_case"] = truth.task.worst_case(truth, data.first_model(), settings)
     result["warnings"] = warnings_for(data, cases, result, settings, conventions)
     meter.next_table(0)(1.0)
     return result
+
+
+def assess_stacked(
+    truth: Truth,
+    model: Prediction,
+    imputations: IntArray,
+    *,
+    against: Prediction | None = None,
+    subject: ArrayLike | None = None,
+    subgroups: Mapping[str, ArrayLike] | None = None,
+    settings: Settings = _USUAL,
+    progress: Progress | None = None,
+) -> Assessment:
+    """Assess a table with a row for each case and imputation, in which outcomes too may differ.
+
+    `imputations` has a column of row numbers for each.
+    """
+    validate_inputs(truth, model, against, subject)
+    groupings = {name: np.asarray(each, dtype=object) for name, each in (subgroups or {}).items()}
+    for name, values in groupings.items():
+        factorize(values, len(truth), f"The subgroup {name!r}")
+    parts = [
+        assess(
+            truth.take(rows),
+            model.take(rows),
+            against=None if against is None else against.take(rows),
+            subject=None if subject is None else np.asarray(subject, dtype=object)[rows],
+            subgroups={name: values[rows] for name, values in groupings.items()},
+            settings=replace(settings, is_imputed=True),
+            progress=_part_of(progress, number, imputations.shape[1]),
+        )
+        for number, rows in enumerate(imputations.T)
+    ]
+    return pool_imputations(parts, task=truth.task, level=settings.level)
+
+
+def _part_of(progress: Progress | None, number: int, count: int) -> Progress | None:
+    return progress and (lambda done, total: progress(number * total + done, count * total))
 
 
 class _Meter:
@@ -92,6 +152,40 @@ def _levels(column: str, values: ArrayLike, n_rows: int) -> dict[str, IntArray]:
     return {name: np.flatnonzero(codes == code) for code, name in enumerate(names)}
 
 
+def _of_class(table: Data, settings: Settings) -> ClassResults:
+    task = table.truth.task
+    wanted = settings.metrics and tuple(name for name in settings.metrics if name in task.metrics)
+    settings = replace(settings, metrics=wanted)
+    own, cases, cluster = _measure(table, lambda share: None, settings=settings, conventions={})
+    return cast(ClassResults, own | task.details(table.truth, cases, cluster, settings))
+
+
+def _measure_all(
+    data: Data,
+    advance: Advance,
+    *,
+    settings: Settings,
+    conventions: dict[str, str],
+    whole: bool = False,
+) -> tuple[Assessment, Cases, IntArray | None]:
+    """Measure one table. An indeterminate result states no risk, so risks are judged without it."""
+    measure = partial(_measure, conventions=conventions, whole=whole)
+    result, cases, cluster = measure(data, advance, settings=settings)
+    predictions = [model.prediction for model in data.models]
+    if any((each.is_indeterminate & each.scored).any() for each in predictions):
+        metrics = data.truth.task.metrics
+        of_risks = tuple(name for name in result["metrics"] if "risks" in metrics[name].needs)
+        stated = measure(data.determinate(), advance, settings=replace(settings, metrics=of_risks))[
+            0
+        ]
+        result["metrics"] |= stated["metrics"]
+        if "difference" in result:
+            result["difference"] |= stated["difference"]
+        if "against" in result:
+            result["against"]["metrics"] |= stated["against"]["metrics"]
+    return result, cases, cluster
+
+
 def _measure(
     data: Data,
     advance: Advance,
@@ -107,7 +201,7 @@ def _measure(
     alone = data.first_model()
     same_rows = bool((data.usable == alone.usable).all())
     ordered = (data if same_rows else alone).in_order()
-    own = paired = _estimates(ordered, settings)
+    own = paired = estimates_of(ordered, settings)
     result: Assessment = {
         "n": len(ordered),
         "counts": _counts(alone, ordered, own.cases[0]),
@@ -117,11 +211,12 @@ def _measure(
     if len(data.models) > 1:
         if not same_rows:
             shared = data.in_order()
-            paired = _estimates(shared, settings)
+            paired = estimates_of(shared, settings)
             _note_conventions(conventions, shared, paired, "Among the cases compared: ")
         result["difference"] = paired.differences()
         if whole:
             result["against"] = _comparator(data, paired)
+        if whole and data.truth.sampling is None:
             result["tests"] = data.truth.task.paired_tests(
                 paired.cases[0], paired.cases[1], paired.cluster
             )
@@ -141,10 +236,6 @@ def _note_conventions(found: dict[str, str], data: Data, estimates: Estimates, w
         found.setdefault(code, where + message)
 
 
-def _estimates(ordered: Data, settings: Settings) -> Estimates:
-    return Estimates(ordered.truth.task, ordered.cases(settings), ordered.clusters(), settings)
-
-
 def _comparator(data: Data, paired: Estimates) -> Comparator:
     n, threshold = len(paired.cases[1]), data.models[1].prediction.threshold
     if threshold is None:
@@ -159,6 +250,10 @@ def _counts(data: Data, ordered: Data, cases: Cases) -> CaseCounts:
         "unlabelled": len(data) - labelled,
         "unscored": labelled - len(ordered),
     }
+    if (model := data.models[0].prediction).indeterminate is not None:
+        left_out = data.truth.labelled & model.is_indeterminate & ~model.scored
+        counts["indeterminate"] = int(left_out.sum())
+        counts["unscored"] -= counts["indeterminate"]
     if ordered.subject is not None:
         counts["subjects"] = len(np.unique(ordered.subject))
     return {**counts, **data.truth.task.counts(data.truth, cases)}

@@ -60,6 +60,11 @@ class Data:
     def first_model(self) -> Self:
         return replace(self, models=self.models[:1])
 
+    def determinate(self) -> Self:
+        """Return the same table, with every indeterminate result left out."""
+        models = (replace(each, prediction=each.prediction.determinate()) for each in self.models)
+        return replace(self, models=tuple(models))
+
     @property
     def usable(self) -> BoolArray:
         """The rows with a label and a prediction from every model."""
@@ -223,4 +228,9 @@ def _validated_model(truth: Truth, prediction: Prediction, who: str) -> Model:
             values[..., columns] = clipped
     probabilities = truth.task.validate_predictions(truth, values, who)
     only_classes = probabilities and are_classes(values[..., columns])
-    return Model(Prediction(values, threshold), probabilities, only_classes, is_clipped)
+    return Model(
+        Prediction(values, threshold, prediction.indeterminate),
+        probabilities,
+        only_classes,
+        is_clipped,
+    )

@@ -81,6 +81,8 @@ class Estimates:
             if math.isinf(each.quantity.estimate):
                 each.entry["reason"] = each.metric.infinite
             cases = [self.cases[model] for model in each.models]
+            if self.settings.is_imputed and self.cluster is None and len(cases) == 1:
+                _with_usual_error(each.entry, each.metric, cases[0])
             if caution := interval_caution(self.task, each.metric, each.entry, cases, self.cluster):
                 add_warning(each.entry, caution)
 
@@ -99,6 +101,15 @@ class Estimates:
         if self.settings.method == "none":
             finite = math.isfinite(value)
             return no_interval(value) if finite else no_interval(None, metric.infinite)
+        return self._with_interval(metric, (model,), value)
+
+    def _with_interval(self, metric: Metric, models: tuple[int, ...], value: float) -> MetricEntry:
+        if len(models) == 1:
+            return self._pending_value(metric, models[0], value)
+        return self._pending_difference(metric, value)
+
+    def _pending_value(self, metric: Metric, model: int, value: float) -> MetricEntry:
+        cases = self.cases[model]
         if metric.if_calibrated is not None:
             expected = metric.if_calibrated(cases, self.settings)
             return {**no_interval(value, _BIASED), "if_calibrated": expected}
@@ -122,11 +133,15 @@ class Estimates:
             return no_interval(None, "The models' thresholds weigh errors differently.")
         if self.settings.method == "none":
             return no_interval(value)
+        return self._with_interval(metric, (0, 1), value)
+
+    def _pending_difference(self, metric: Metric, value: float) -> MetricEntry:
         if metric.if_calibrated is not None:
             return no_interval(value, _BIASED)
-        span = metric.bounds[1] - metric.bounds[0]
+        first, second = self.cases
+        bounds = metric.range(difference=True)
         closed_form = metric.paired_form(first, second, value) if metric.paired_form else None
-        quantity = Quantity(value, (-span, span), closed_form, self.settings, self.cluster)
+        quantity = Quantity(value, bounds, closed_form, self.settings, self.cluster)
         quantity.bias_order = metric.bias_order
         self._pending.append(_Pending(metric, (0, 1), quantity, no_interval(value)))
         return self._pending[-1].entry
@@ -170,6 +185,11 @@ class Estimates:
         if self.settings.resample != "class":
             return np.zeros(len(self.cases[0]), dtype=np.intp)
         return self.task.classes(self.cases[0]) if self.strata is None else self.strata
+
+
+def _with_usual_error(entry: MetricEntry, metric: Metric, cases: Cases) -> None:
+    if metric.error_for_rubin is not None and "se" in entry:
+        entry["se"] = metric.error_for_rubin(cases)
 
 
 def _wanted(pending: list[_Pending]) -> list[tuple[int, Callable[[Weighted[Any]], FloatArray]]]:

@@ -1,6 +1,7 @@
 """What an assessment is given: the truth, a model's predictions and the settings."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self
@@ -8,10 +9,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 import numpy as np
 
 from sequester.errors import InputError, suggestion
+from sequester.intervals.design import Sampling
 from sequester.intervals.methods import INTERVAL_METHODS
 from sequester.limits import MAX_RESAMPLES
 from sequester.metrics.arrays import BoolArray, FloatArray, Rows
 from sequester.ragged import are_equal, present
+from sequester.schema.results import INDETERMINATE_RULES, IndeterminateRule
 
 if TYPE_CHECKING:
     from sequester.analysis.task import AnyTask
@@ -39,6 +42,11 @@ class Truth(ABC):
     def take(self, rows: Rows) -> Self:
         """Return the chosen cases."""
 
+    @property
+    def sampling(self) -> Sampling | None:
+        """The design by which the cases were drawn, if they stand for different numbers."""
+        return None
+
     def __len__(self) -> int:
         return len(self.sort_keys[0])
 
@@ -51,6 +59,19 @@ class Truth(ABC):
 
 
 @dataclass(frozen=True)
+class Indeterminate:
+    """The cases for which a model ran but gave no answer, and how they count."""
+
+    cases: BoolArray
+    rule: IndeterminateRule
+
+    def __post_init__(self) -> None:
+        if self.rule not in INDETERMINATE_RULES:
+            hint = suggestion(str(self.rule), INDETERMINATE_RULES)
+            raise InputError(f"Indeterminate results cannot count as {self.rule!r}. {hint}")
+
+
+@dataclass(frozen=True)
 class Prediction:
     """A model's output for each case. NaN marks a case that it did not score.
 
@@ -60,6 +81,26 @@ class Prediction:
 
     values: FloatArray
     threshold: float | None = None
+    indeterminate: Indeterminate | None = None
+    """The values of those cases are NaN until the task applies the rule."""
+    imputed: FloatArray | None = None
+    """The values in every imputation, along the second axis. `values` are then the first one's."""
+
+    @classmethod
+    def of_every_imputation(cls, imputed: FloatArray, threshold: float | None = None) -> Self:
+        return cls(imputed[:, 0], threshold, imputed=imputed)
+
+    @classmethod
+    def with_marks(
+        cls, marked: FloatArray, threshold: float | None, rule: IndeterminateRule
+    ) -> Self:
+        """Take a column of scores, and one that is 1 where the result is indeterminate."""
+        return cls(marked[:, 0], threshold, Indeterminate(marked[:, 1] == 1, rule))
+
+    def in_imputation(self, number: int) -> Self:
+        if self.imputed is None:
+            return self
+        return replace(self, values=self.imputed[:, number], imputed=None)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -69,7 +110,26 @@ class Prediction:
         return present(self.values)
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, values=self.values[rows])
+        unanswered = self.indeterminate
+        if unanswered is not None:
+            unanswered = replace(unanswered, cases=unanswered.cases[rows])
+        imputed = None if self.imputed is None else self.imputed[rows]
+        return replace(self, values=self.values[rows], indeterminate=unanswered, imputed=imputed)
+
+    @property
+    def is_indeterminate(self) -> BoolArray:
+        if self.indeterminate is None:
+            return np.zeros(len(self), dtype=bool)
+        return self.indeterminate.cases
+
+    def determinate(self) -> Self:
+        """Return the same predictions, with the indeterminate ones left out."""
+        if self.indeterminate is None:
+            return self
+        values = np.where(self.indeterminate.cases, np.nan, self.values)
+        return replace(
+            self, values=values, indeterminate=replace(self.indeterminate, rule="exclude")
+        )
 
 
 @dataclass(frozen=True)
@@ -79,7 +139,7 @@ class Settings:
     The method "none" gives estimates only. `resample="class"` keeps the size of each class
     fixed, as a case-control design does. `metrics=None` means every metric that applies.
     `classes_as_risks` scores predictions of only 0 and 1 as probabilities, which serves to rank
-    candidate fits but not to describe a model.
+    candidate fits but not to describe a model. `is_imputed` says that Rubin's rules will follow.
     """
 
     method: str = "auto"
@@ -90,6 +150,8 @@ class Settings:
     metrics: tuple[str, ...] | None = None
     target_prevalence: float | None = None
     classes_as_risks: bool = False
+    is_imputed: bool = False
+    label_thresholds: Mapping[str, float] | None = None
 
     def __post_init__(self) -> None:
         if self.method not in INTERVAL_METHODS:

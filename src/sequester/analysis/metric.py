@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from sequester.analysis.closed_forms import ClosedForm
 from sequester.analysis.inputs import Settings
+from sequester.intervals.pooling_scales import IDENTITY, PoolingScale, scale_for
 from sequester.metrics.arrays import BoolArray, FloatArray
 from sequester.metrics.weighted import Cases, Weighted
 from sequester.schema.results import IfCalibrated
@@ -60,6 +61,24 @@ class Metric:
     """For a calibration error, which is too biased for an interval: what true risks would give."""
     period: Period | None = None
     """For times to an event, the part of follow-up that it judges."""
+    influence: "Callable[[Metric, Weighted[Any]], FloatArray] | None" = None
+    """Its derivative in each row's weight, from which a sampling design gives its variance."""
+    is_mean: bool = False
+    """Whether it is near to normal as it stands, although it has bounds."""
+    error_for_rubin: Callable[[Any], float] | None = None
+    """The standard error by which imputations are usually combined, if not the bootstrap's."""
+    n_parameters: int = 1
+    """How many degrees of freedom its estimate uses."""
+
+    @property
+    def scale(self) -> PoolingScale:
+        """The scale of its limits under a sampling design, or after imputation."""
+        return IDENTITY if self.is_mean else scale_for(self.bounds)
+
+    def range(self, *, difference: bool) -> tuple[float, float]:
+        """Return the bounds of its value, or of the difference between two."""
+        low, high = self.bounds
+        return (low - high, high - low) if difference else (low, high)
 
     def period_text(self, horizon: float | None, *, censor_at_horizon: bool = False) -> str | None:
         """Word the period to follow the label, as in "at time 5". Most tasks have none."""

@@ -11,12 +11,14 @@ from sequester.analysis.data import Data, Model
 from sequester.analysis.inputs import Prediction, Settings, Truth
 from sequester.analysis.metric import Metric
 from sequester.errors import InputError
+from sequester.intervals.design import Sampling
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.weighted import CasesT
 from sequester.progress import Progress
 from sequester.schema.results import (
     Curve,
     Group,
+    IndeterminateResults,
     Measured,
     MetricEntries,
     OutcomeCounts,
@@ -108,6 +110,24 @@ class Task(ABC, Generic[TruthT, CasesT]):
     def combine_outcomes(self, truth: TruthT, subject: IntArray, how: str) -> TruthT:
         """Return one outcome per subject. Subjects are numbered from 0."""
         raise InputError(f"The rows of a {self.name} task cannot be combined by subject.")
+
+    def sampled(self, truth: TruthT, sampling: Sampling) -> TruthT:
+        """Join a sampling design to the outcomes, if `weight` is an option."""
+        raise InputError(f"Sampling weights do not apply to a {self.name} task.")
+
+    def sampling_doubt(
+        self, metric: Metric, models: Sequence[CasesT], sampling: Sampling
+    ) -> str | None:
+        """Say why a design-based interval may be too narrow, in words that follow "With"."""
+        return None
+
+    def indeterminate_results(self, data: Data, settings: Settings) -> IndeterminateResults:
+        """Count the first model's indeterminate results, if `indeterminate` is an option."""
+        raise InputError(f"A {self.name} task has no indeterminate results.")
+
+    def separate_classes(self, data: Data, settings: Settings) -> dict[str, Data]:
+        """Return each class as a table of its own, where each is assessed in full."""
+        return {}
 
     def measured(self, data: Data, progress: Progress | None) -> Data:
         """Do, once for all subgroups and resamples, what is costly for each case."""

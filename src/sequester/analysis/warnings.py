@@ -83,6 +83,11 @@ def _left_out(result: Assessment) -> Warnings:
         if count:
             left_out = counted(count, "case")
             yield code, f"The results leave out {left_out} with no {lacking}{ending}"
+    if unanswered := counts.get("indeterminate"):
+        yield (
+            "indeterminate_excluded",
+            f"The results leave out {counted(unanswered, 'indeterminate result')}{ending}",
+        )
     if "against" in result and (lost := result["n"] - result["against"]["n"]):
         yield (
             "comparator_unscored",

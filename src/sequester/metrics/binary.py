@@ -29,6 +29,8 @@ class BinaryCases:
     only_classes: bool = False
     scans_once: bool = False
     """Whether average precision will be asked for, so that its scan should give the AUC too."""
+    is_stated: BoolArray | None = None
+    """The cases whose score is the model's own, where others come from a rule."""
     n_weightings: ClassVar[int] = 64
 
     def __len__(self) -> int:
@@ -277,6 +279,11 @@ def calibration_intercept(sample: WeightedCases) -> FloatArray:
 def calibration_slope(sample: WeightedCases) -> FloatArray:
     """The logistic coefficient of the predicted log odds. Below 1, risks are too extreme."""
     return sample.cases.calibration.slope(_calibration(sample))
+
+
+def recalibrated(sample: WeightedCases) -> FloatArray:
+    """Each case's log odds under that slope and its own intercept."""
+    return sample.cases.calibration.recalibrated(_calibration(sample))
 
 
 def ece(sample: WeightedCases) -> FloatArray:

@@ -58,6 +58,11 @@ class CalibrationFit:
         """Return the slope of the joint fit, which is infinite where the classes are separated."""
         return np.asarray(self._joint(sample)[1])
 
+    def recalibrated(self, sample: Summary) -> FloatArray:
+        """Return each case's log odds under the joint fit, as (cases, weightings)."""
+        intercept, slope = self._joint(sample)
+        return np.asarray(intercept + self._x[:, None] * slope)
+
     def summarise(self, weights: Weights) -> Summary:
         """Return what both fits need. One weighting is fitted exactly, and from a cold start."""
         warm = weights.shape[1] > 1

@@ -1,6 +1,7 @@
 """Reading a binary outcome."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,8 @@ from sequester.outcomes.classes import (
 )
 from sequester.outcomes.reader import OutcomeColumns, OutcomeReader, PredictionColumns
 from sequester.outcomes.regression import pointing_to_regression
-from sequester.tables import Table, binary_labels
+from sequester.tables import Table, binary_labels, column_key
+from sequester.tables.labels import holds_code
 from sequester.tasks import get_task
 from sequester.tasks.binary.truth import Binary
 
@@ -58,6 +60,23 @@ class BinaryReader(OutcomeReader[Binary]):
             )
 
     def read_predictions(
+        self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
+    ) -> FloatArray:
+        """With codes for indeterminate results, a second column is 1 where they stand."""
+        if not columns.indeterminate:
+            return self._answers(table, outcome, columns)
+        key, name = (
+            ("predicted", columns.predicted) if columns.predicted else ("score", columns.score)
+        )
+        assert name is not None
+        marks = holds_code(table, name, columns.indeterminate, setting=columns.setting(key))
+        cells = table.cells.copy(deep=False)
+        cells[column_key(name)] = cells[column_key(name)].mask(marks, "")
+        return np.column_stack(
+            [self._answers(replace(table, cells=cells), outcome, columns), marks]
+        )
+
+    def _answers(
         self, table: Table, outcome: OutcomeColumns, columns: PredictionColumns
     ) -> FloatArray:
         """Predicted classes are coded as the outcome is."""

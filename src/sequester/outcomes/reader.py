@@ -79,6 +79,8 @@ class PredictionColumns(Reading):
     """Those of the other horizons."""
     probabilities: str | None = None
     predicted: str | None = None
+    indeterminate: Sequence[str] = ()
+    """The codes of a result that is neither positive nor negative."""
     others: Collection[str] = ()
     """Columns that have another job, even if their names begin with `probabilities`."""
 

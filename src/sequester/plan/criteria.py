@@ -34,8 +34,7 @@ def check_criterion(plan: "Plan", criterion: Criterion, *, key: str) -> None:
         message = f"is {criterion.metric!r}, which is no {kind} metric. {advice}"
         raise PlanError(message, key=f"{key}.metric")
     _check_lists(plan, criterion, key)
-    low, high = metrics[criterion.metric].bounds
-    low, high = (low - high, high - low) if criterion.difference else (low, high)
+    low, high = metrics[criterion.metric].range(difference=criterion.difference)
     for side, bound in (("above", criterion.above), ("below", criterion.below)):
         if bound is not None and not low <= bound <= high:
             message = f"is {bound:g}, but the value lies from {low:g} to {high:g}; use that scale."

@@ -55,6 +55,10 @@ class DataPlan(Section):
     """The column that gives each row a pseudonymous id of its own."""
     subject: Text | None = None
     """The column that names the person, when one person gives several rows."""
+    weight: Text | None = None
+    """The column of sampling weights: how many cases each row stands for."""
+    stratum: Text | None = None
+    """The column of the strata within which the rows were sampled."""
     missing: dict[Text, list[Text]] = {}
     """By column, the codes that mean missing, beyond the usual ones."""
     categorical: list[Text] = []
@@ -84,8 +88,15 @@ class DataPlan(Section):
         """Every cohort that the plan declares, with its data or without."""
         return [*self.external, *self.awaited]
 
+    @property
+    def sampling_columns(self) -> dict[str, str]:
+        """The columns of the sampling design, each with the key that names it."""
+        return {getattr(self, key): f"data.{key}" for key in self.given("weight", "stratum")}
+
     @model_validator(mode="after")
     def _check_cohort_names(self) -> Self:
+        if self.weight is None:
+            self.refuse_keys("stratum", because="without data.weight")
         taken = set(RESERVED_NAMES)
         for name in self.cohorts:
             if name.casefold() in taken:

@@ -22,6 +22,7 @@ from sequester.plan.base import (
     split_list,
 )
 from sequester.schema.places import plain_name
+from sequester.schema.results import IndeterminateRule
 
 Rate = Annotated[Number, Field(gt=0, le=1)]
 
@@ -181,6 +182,8 @@ class EvaluationPlan(Section):
     ] = None
     """The comparator's threshold, when its scores are on another scale; or one for each."""
     further_against_thresholds: Annotated[list[Number | None], DERIVED, _FEW] = []
+    indeterminate: IndeterminateRule | None = None
+    """How the results that `models.NAME.indeterminate` lists are counted."""
     goals: list[Goal] = []
     """Judged in this order. The first is primary; after the first miss the rest are descriptive."""
     subgroups: Annotated[list[Text], also_written_as(list[Text | Bands])] = []

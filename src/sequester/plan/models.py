@@ -92,10 +92,18 @@ class ModelPlan(Section):
     """For multiclass, the prefix of the predictions' columns, as in p_<class>."""
     predicted: Text | None = None
     """The column of predicted classes, in place of scores; or that of the masks' paths."""
+    indeterminate: Annotated[list[Text], also_written_as(Text | list[Text])] = []
+    """What that column, or the score's, holds where the model gave no answer."""
+    imputation: Text | None = None
+    """The column that numbers the imputations, in a table with a row for each case and one."""
+    imputed: ModelFile | None = None
+    """For an equation, such a table in models/ that holds its variables."""
 
     @classmethod
     def _in_long_form(cls, given: dict[str, Any]) -> dict[str, Any]:
         split_list(given, "probability", "further_probabilities")
+        if not isinstance(given.get("indeterminate", []), list):
+            given["indeterminate"] = [given["indeterminate"]]
         return given
 
     @model_validator(mode="after")
@@ -126,7 +134,9 @@ class ModelPlan(Section):
         if self.estimator is None:
             self.refuse_keys("coefficients", because="for a model that is no estimator")
         if self.is_trained:
-            self.refuse_keys("saw_development", because="for a model that is trained here")
+            because = "for a model that is trained here"
+            self.refuse_keys("saw_development", "indeterminate", because=because)
+        self._check_imputation()
         self._require_placeholders("fit", self.fit, "{train}", "{model}")
         self._require_placeholders("predict", self.predict, "{features}", "{out}")
         if self.predict and self.fit is None and "{model}" in self.predict:
@@ -135,6 +145,18 @@ class ModelPlan(Section):
         if self.kind == "command":
             self._check_use_of_params()
         return self
+
+    def _check_imputation(self) -> None:
+        if self.equation is None:
+            self.refuse_keys("imputed", because="for a model that is no equation")
+        if self.equation is not None or self.registration is not None:
+            self.refuse_keys("indeterminate", because="for a model that has no column of results")
+        if self.imputed is not None and self.imputation is None:
+            raise PlanError("is missing; name the column that numbers them.", key="imputation")
+        if self.imputation is not None and not self.tables:
+            key = "predictions" if self.equation is None else "imputed"
+            message = f"needs a table with a row for each case and imputation, under `{key}`."
+            raise PlanError(message, key="imputation")
 
     def _check_use_of_params(self) -> None:
         """A parameter that no command reads would be swept to no effect."""
@@ -186,7 +208,9 @@ class ModelPlan(Section):
 
     @property
     def tables(self) -> list[str]:
-        """The files of supplied predictions."""
+        """The files of supplied predictions, or of an equation's imputed variables."""
+        if self.imputed is not None:
+            return [self.imputed]
         if isinstance(self.predictions, dict):
             return list(dict.fromkeys(self.predictions.values()))
         return [self.predictions] if self.predictions else []

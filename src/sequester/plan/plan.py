@@ -8,6 +8,7 @@ from sequester.analysis.task import AnyTask
 from sequester.errors import suggestion
 from sequester.plan.base import Count, Name, PlanError, Section
 from sequester.plan.benchmark import BenchmarkPlan
+from sequester.plan.combinations import check_combinations
 from sequester.plan.criteria import check_criterion
 from sequester.plan.data import DataPlan, OutcomePlan, SplitPlan
 from sequester.plan.evaluation import Criterion, EvaluationPlan, IntervalsPlan, ThresholdRule
@@ -91,6 +92,7 @@ class Plan(Section):
         self._check_development_data()
         self._check_models()
         self._check_evaluation()
+        check_combinations(self)
         self._check_boxes_and_masks()
         self._check_forms_of_prediction()
         self._check_use_of_seen_rows()

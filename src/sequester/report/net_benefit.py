@@ -9,7 +9,7 @@ def of_treating_all(each: SetView) -> float | None:
     if each.metric("net_benefit").get("estimate") is None or "threshold" not in each.results:
         return None
     counts, threshold = each.results["counts"], each.results["threshold"]
-    risk = counts["events"] / each.results["n"]
+    risk = each.prevalence
     if "events_by_horizon" in counts:  # Under censoring, only the decision curve holds the risk.
         if not (points := each.curves.get("decision")):
             return None

@@ -98,6 +98,14 @@ class SetView:
         entries = self.results.get("difference", {}) if difference else self.results["metrics"]
         return entries.get(name, {})
 
+    @property
+    def prevalence(self) -> float:
+        """The share of the cases with the outcome, or of those that they stand for."""
+        weighted = self.results.get("sampling", {}).get("prevalence")
+        return (
+            self.results["counts"]["events"] / self.results["n"] if weighted is None else weighted
+        )
+
     def diagnosis(self, name: str) -> Json:
         """Return one part of the diagnosis, which is empty if it was not made."""
         return self.results.get("diagnosis", {}).get(name, {})

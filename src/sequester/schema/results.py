@@ -4,13 +4,15 @@ A later release may add keys, so a reader allows those that it does not know.
 """
 
 from collections.abc import Mapping
-from typing import Any, Literal, NotRequired, cast
+from typing import Any, Literal, NotRequired, cast, get_args
 
 from typing_extensions import TypedDict
 
 from sequester.schema.coefficients import LinearEquation
 
 Standing = Literal["pre-specified", "amended", "planned reuse", "post hoc"]
+IndeterminateRule = Literal["exclude", "positive", "negative", "wrong"]
+INDETERMINATE_RULES: tuple[IndeterminateRule, ...] = get_args(IndeterminateRule)
 Curve = list[dict[str, Any]]
 """The points of one line or histogram."""
 
@@ -47,6 +49,15 @@ class EntryExtras(TypedDict, total=False):
     warning: str
 
 
+class BetweenImputations(TypedDict):
+    """The variances behind Rubin's rules, on their scale. `fmi` is the information missing."""
+
+    within: float
+    between: float
+    df: float
+    fmi: float
+
+
 class MetricEntry(EntryExtras):
     """A metric or a difference, with its limits. `reason` says why any of the three is null."""
 
@@ -59,6 +70,7 @@ class MetricEntry(EntryExtras):
     undefined_resamples: NotRequired[int]
     if_calibrated: NotRequired[IfCalibrated]
     reason: NotRequired[str]
+    rubin: NotRequired[BetweenImputations]
     # Of a value pooled over cohorts:
     scale: NotRequired[str]
     tau2: NotRequired[float | None]
@@ -98,6 +110,8 @@ class CaseCounts(OutcomeCounts):
     unlabelled: int
     unscored: int
     subjects: NotRequired[int]
+    indeterminate: NotRequired[int]
+    """The labelled rows that are left out as indeterminate. They are not among the unscored."""
 
 
 class PairedTest(TypedDict):
@@ -141,6 +155,8 @@ class ClassResults(Measured):
 
     counts: NotRequired[OutcomeCounts]
     difference: NotRequired[MetricEntries]
+    threshold: NotRequired[float]
+    confusion: NotRequired[ConfusionTable]
 
 
 class Comparator(TypedDict):
@@ -156,6 +172,27 @@ class Group(Measured):
 
     counts: CaseCounts
     difference: NotRequired[MetricEntries]
+
+
+class SamplingDesign(TypedDict):
+    """What the evaluated cases of a weighted sample stand for."""
+
+    n_weighted: float
+    n_effective: float
+    strata: int
+    df: int
+    variance: str
+    prevalence: float | None
+
+
+class IndeterminateResults(TypedDict):
+    """The labelled cases with no answer, their share of all results, and each rule's metrics."""
+
+    rule: IndeterminateRule
+    events: int
+    non_events: int
+    rate: MetricEntry
+    rules: dict[str, Measured]
 
 
 class TaskDetails(TypedDict, total=False):
@@ -175,6 +212,7 @@ class TaskDetails(TypedDict, total=False):
     tolerance: float
     unit: str
     classes: dict[str, ClassResults]
+    sampling: SamplingDesign
 
 
 class Assessment(Group, TaskDetails):
@@ -184,6 +222,8 @@ class Assessment(Group, TaskDetails):
     tests: NotRequired[dict[str, PairedTest]]
     subgroups: NotRequired[dict[str, dict[str, Group]]]
     worst_case: NotRequired[Measured]
+    indeterminate: NotRequired[IndeterminateResults]
+    imputations: NotRequired[int]
     warnings: NotRequired[list[CodedWarning]]
 
 

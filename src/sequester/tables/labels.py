@@ -130,6 +130,14 @@ def group_labels(
     return np.array([*names, NO_GROUP], dtype=object)[codes]
 
 
+def holds_code(
+    table: Table, name: str, codes: Sequence[object], *, setting: str
+) -> NDArray[np.bool_]:
+    """Tell which cells hold one of some codes, letter case and the spelling of a number aside."""
+    values, places = distinct(as_text(table.column(name, setting=setting)))
+    return np.array(_listed(values, codes), dtype=bool)[places]
+
+
 def merges_numbers(table: Table, name: str) -> bool:
     """Tell whether a group is written both as 1 and as 1.0, which release 0.1.0 kept apart."""
     values = table.cells[column_key(name)].unique()

@@ -62,7 +62,7 @@ def mean_risk(view: View, each: SetView) -> Iterator[Finding]:
     evidence = f"observed/expected {Scale('oe_ratio').text(ratio)}"
     is_censored = "events_by_horizon" in each.results["counts"]
     if each.metric("calibration_intercept") and not is_censored:  # Then the share is known.
-        observed = each.results["counts"]["events"] / each.results["n"]
+        observed = each.prevalence
         evidence = (
             f"the model expected the outcome in {percent(observed / ratio['estimate'])} of cases, "
             f"and {percent(observed)} had it"
@@ -135,8 +135,10 @@ def majority(view: View, each: SetView) -> Iterator[Finding]:
     accuracy, counts = each.metric("accuracy"), each.results["counts"]
     if not has_interval(accuracy):
         return
-    sizes = counts.get("classes") or {key: counts[key] for key in ("events", "non_events")}
-    share = max(sizes.values()) / each.results["n"]
+    if "classes" in counts:
+        share = max(counts["classes"].values()) / each.results["n"]
+    else:
+        share = max(each.prevalence, 1 - each.prevalence)
     if accuracy["low"] > share or share == 1:
         return
     how = "no" if accuracy["estimate"] <= share else "not clearly"
@@ -210,6 +212,7 @@ def incomplete(view: View, each: SetView) -> Iterator[Finding]:
     """Cases with no prediction or no label."""
     counts = each.results["counts"]
     lacks = {"prediction": counts["unscored"], "label": counts["unlabelled"]}
+    lacks["determinate result"] = counts.get("indeterminate", 0)
     if not any(lacks.values()):
         return
     parts = joined(f"{count:,} had no {thing}" for thing, count in lacks.items() if count)

@@ -29,7 +29,7 @@ from sequester.report.layouts.risk_figures import (
     risk_figures,
 )
 from sequester.report.numbers import Scale
-from sequester.report.sections import calibration
+from sequester.report.sections import analysed, calibration
 from sequester.report.view import SetView, View
 
 _RATES = ("ppv", "npv", "sensitivity", "specificity", "accuracy")
@@ -41,7 +41,13 @@ def _two_by_two(view: View) -> Iterator[Block]:
         return
     yield Heading("Decisions at the threshold")
     thresholds = dict.fromkeys(f"{each.results['threshold']:.6g}" for each in decided)
-    yield Paragraph(f"A case is flagged when its score is at least {' or '.join(thresholds)}.")
+    rule = f"A case is flagged when its score is at least {' or '.join(thresholds)}."
+    if view.model.get("predicted"):
+        rule = "A case is flagged when the model calls it positive."
+    notes = [*analysed.in_brief(view)]
+    if any("sampling" in each.results for each in decided):
+        notes.append("The counts are of the sample, so the shares do not follow from them alone.")
+    yield Paragraph(" ".join([rule, *notes]))
     for sets in batches(decided, MOST_SETS):
         rows: list[Row] = []
         for each in sets:

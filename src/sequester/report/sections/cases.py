@@ -71,6 +71,9 @@ def _flow_notes(view: View) -> Iterator[str]:
     for each in view.held_out:
         if not each.is_open and any(look["set"] == each.name for look in view.summary["looks"]):
             yield f"{each.name} is sealed. {each.reason}"
+    for each in view.observed:
+        if count := each.results["counts"].get("indeterminate"):
+            yield f"In {each.name}, {counted(count, 'indeterminate result')} also went unevaluated."
     if "validation" in view.sets:
         yield "Validation counts each development case at most once."
     if by := view.evaluation.get("combine_by"):

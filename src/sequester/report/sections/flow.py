@@ -36,10 +36,10 @@ def _source(view: View) -> Box:
     if not {"development", "test"} <= sizes.keys() or (isinstance(rule, dict) and rule["file"]):
         return ()
     total = {key: sizes["development"][key] + sizes["test"][key] for key in ("n", "subjects")}
-    return ["Divided into development and test", _size(total)]
+    return ["Divided into development and test", size_in_words(total)]
 
 
-def _size(size: Json) -> str:
+def size_in_words(size: Json) -> str:
     if size["subjects"] == size["n"]:
         return counted(size["n"], "case")
     return f"{counted(size['n'], 'row')} from {counted(size['subjects'], 'subject')}"
@@ -47,7 +47,7 @@ def _size(size: Json) -> str:
 
 def _lane(view: View, name: str, outcomes: Outcomes) -> Lane:
     size = view.summary["flow"]["sets"][name]
-    start = [name, _size(size)]
+    start = [name, size_in_words(size)]
     each = view.sets.get("validation" if name == "development" else name)
     if each is None:
         return Lane(start)
@@ -68,6 +68,7 @@ def _lane(view: View, name: str, outcomes: Outcomes) -> Lane:
 def _reasons(each: SetView, supplied: int) -> list[str]:
     counts = each.results["counts"]
     reasons = {"with no label": counts["unlabelled"], "with no prediction": counts["unscored"]}
+    reasons["with an indeterminate result"] = counts.get("indeterminate", 0)
     if each.name == "validation":
         reasons["never held back"] = supplied - counts["rows"]
     reasons["for other reasons"] = supplied - each.results["n"] - sum(reasons.values())
@@ -81,7 +82,14 @@ def _decisions(view: View, each: SetView) -> list[Box]:
         return []
     if cells["tp"] + cells["fp"] + cells["fn"] + cells["tn"] != each.results["n"]:
         return []
-    sides = (("Flagged", cells["tp"], cells["fp"]), ("Cleared", cells["fn"], cells["tn"]))
+    cells, unanswered = dict(cells), each.results.get("indeterminate")
+    third = []
+    if unanswered and unanswered["rule"] != "exclude":
+        ill, well = unanswered["events"], unanswered["non_events"]
+        cells["tp" if unanswered["rule"] == "positive" else "fn"] -= ill
+        cells["tn" if unanswered["rule"] == "negative" else "fp"] -= well
+        third = [("Indeterminate", ill, well)]
+    sides = [("Flagged", cells["tp"], cells["fp"]), ("Cleared", cells["fn"], cells["tn"]), *third]
     return [
         [f"{name}: {ill + well:,}", f"{ill:,} with the outcome", f"{well:,} without it"]
         for name, ill, well in sides

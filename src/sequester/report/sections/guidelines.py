@@ -219,7 +219,11 @@ def _stard(view: View) -> Parts:
             ("13a", "Blinding of the index test", None),
             ("13b", "Blinding of the reference standard", None),
             ("14", "Statistical methods", Answer("methods") if view.open else Answer()),
-            ("15", "Indeterminate results", None),
+            (
+                "15",
+                "Indeterminate results",
+                Answer("methods") if view.evaluation.get("indeterminate") else None,
+            ),
             ("16", "Missing results", _missing_data(view)),
             ("17", "Analyses of variation in accuracy", by_subgroup),
             ("18", "Sample size", stated(view, "sample_size")),
@@ -254,6 +258,8 @@ def _flow() -> Answer:
 
 def _missing_data(view: View) -> Answer | None:
     counts = [each.results["counts"] for each in view.observed]
+    if any(model.get("imputation") for model in view.plan["models"].values()):
+        return Answer("methods", f"{AUTHORS} describe the imputation model.")
     if any(each["unlabelled"] or each["unscored"] for each in counts):
         return Answer("methods", f"{AUTHORS} say why they are missing.")
     remark = (

@@ -11,6 +11,8 @@ from sequester.report.findings.conduct import earlier_uses
 from sequester.report.goals import claim
 from sequester.report.numbers import joined, percent
 from sequester.report.overview import outcome
+from sequester.report.sections import analysed
+from sequester.report.sections.flow import size_in_words
 from sequester.report.variants import further_views, listed
 from sequester.report.versions import as_an_update
 from sequester.report.view import SetView, View, is_trained_here
@@ -36,6 +38,18 @@ _METHODS = {
     "fisher_z": "the delta method on Fisher's z",
     "poisson": "the exact Poisson interval, widened for overdispersion",
     "jeffreys": "Jeffreys' interval for a bounded mean",
+    "rubin_wilson": "Rubin's rules with Wilson's score interval",
+    "rubin_wald": "Rubin's rules",
+    **{f"rubin_{scale}": f"Rubin's rules on the {scale} scale" for scale in ("logit", "log")},
+    **{
+        f"{design}_{scale}": f"the design-based interval{words}"
+        for design in ("two_phase", "design")
+        for scale, words in (
+            ("wald", ""),
+            ("logit", " on the logit scale"),
+            ("log", " on the log scale"),
+        )
+    },
 }
 _BOOTSTRAPS = ("bca", "percentile", "normal", "studentized")
 
@@ -48,6 +62,7 @@ def blocks(view: View) -> Iterator[Block]:
         _models,
         _validation,
         _exclusions,
+        analysed.methods,
         _threshold,
         _intervals,
         _analyses,
@@ -65,10 +80,10 @@ def _data(view: View) -> Iterator[str]:
     yield f"The outcome was {outcome(view)}."
     yield from view.layout.methods(view)
     if "development" in sizes:
-        yield f"The development data held {_size(sizes['development'])}."
+        yield f"The development data held {size_in_words(sizes['development'])}."
     if "test" in sizes:
-        yield f"A test set of {_size(sizes['test'])} {_test_rule(view)}."
-    if cohorts := [f"{name} ({_size(sizes[name])})" for name in plan["data"]["external"]]:
+        yield f"A test set of {size_in_words(sizes['test'])} {_test_rule(view)}."
+    if cohorts := [f"{name} ({size_in_words(sizes[name])})" for name in plan["data"]["external"]]:
         subject = "cohort was" if len(cohorts) == 1 else "cohorts were"
         yield f"The external {subject} {joined(cohorts)}."
     if withheld := view.summary["flow"]["withheld"]:
@@ -92,12 +107,6 @@ def _data(view: View) -> Iterator[str]:
         yield f"Each subject's predictions were combined by their {rule}, to give one case."
     if any(each.warns_of("mixed_outcomes") for each in view.observed):
         yield f"Rows of one subject that differ in outcome {view.task.mixed_outcomes}."
-
-
-def _size(size: Json) -> str:
-    if size["subjects"] == size["n"]:
-        return counted(size["n"], "case")
-    return f"{counted(size['n'], 'row')} from {counted(size['subjects'], 'subject')}"
 
 
 def _test_rule(view: View) -> str:
@@ -185,6 +194,7 @@ def _exclusions(view: View) -> Iterator[str]:
     for each in view.observed:
         counts, n = each.results["counts"], each.results["n"]
         lacks = {"label": counts["unlabelled"], "prediction": counts["unscored"]}
+        lacks["determinate result"] = counts.get("indeterminate", 0)
         if parts := [f"{count:,} with no {thing}" for thing, count in lacks.items() if count]:
             cases = f"{counted(counts['rows'], 'case')} in {each.label().text}"
             yield f"Of {cases}, the analysis excluded {joined(parts)}, leaving {n:,}."
@@ -204,6 +214,9 @@ def _threshold(view: View) -> Iterator[str]:
     if not sets:
         return
     value, rule = sets[-1].results["threshold"], view.evaluation["threshold"]
+    if view.model.get("predicted") and not view.evaluation["against"]:
+        yield "The model gave classes, so no threshold was applied."
+        return
     how = "the default" if rule is None else "set in the plan"
     if view.model.get("registration"):
         how = "that of the model's registration"

@@ -2,15 +2,14 @@
 
 from functools import cached_property
 
-from sequester.analysis.inputs import Prediction
 from sequester.plan.variants import MAIN, Variant, further_variants, models_of, thresholds_of
 from sequester.study.gate.keys import pinned_keys
 from sequester.study.models.development import DevelopmentData
-from sequester.study.models.horizons import values_at
 from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.models.samples import feature_names
 from sequester.study.models.scored import Scored, described_columns, score_set
 from sequester.study.models.store import ReleasedPredictions, StoredPredictions, model_digests
+from sequester.study.models.stored_forms import prediction_of
 from sequester.study.sets.sources import identity_columns, outcome_columns
 from sequester.study.sets.store import current_manifest
 from sequester.study.study import Study
@@ -70,10 +69,10 @@ class CurrentState:
         assert self.predictions is not None
         plan = self.study.plan
         predictions = [
-            Prediction(
-                values_at(
-                    plan.outcome, self.predictions.values(model, freeze.set), variant.horizon
-                ),
+            prediction_of(
+                plan,
+                self.predictions.values(model, freeze.set),
+                variant.horizon,
                 thresholds_of(plan, variant, thresholds).get(model),
             )
             for model in models_of(plan, variant)
@@ -90,6 +89,7 @@ class CurrentState:
         """Return the keys of the columns that a set's result depends on."""
         plan = self.study.plan
         names = [*identity_columns(plan), *outcome_columns(plan), *plan.evaluation.columns]
+        names += plan.data.sampling_columns
         for name in plan.evaluation.models:
             if self.predictions is not None and plan.models[name].kind != "table":
                 names += feature_names(self.predictions.stored, name)

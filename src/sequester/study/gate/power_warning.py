@@ -34,7 +34,8 @@ def warn_of_low_power(study: Study, freezes: Mapping[str, Freeze]) -> None:
         for doubt in _doubts(study.plan, criterion, unmet, validation):
             warn(f"goal {position} {doubt} {_not_spent(study.plan)}.")
     _warn_of_outliers(study, developed)
-    if validation is not None:
+    # The chance is worked out for independent cases that are all observed.
+    if validation is not None and not (study.plan.data.weight or "imputations" in validation):
         _warn_of_primary_goal(study, freezes, validation)
 
 

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from sequester.analysis.data import Data, factorize, validate_inputs
+from sequester.analysis.imputation import count_of
 from sequester.analysis.inputs import Prediction, Settings, are_probabilities
 from sequester.analysis.metric import Metric
+from sequester.analysis.sampled import ALONE_IN_STRATUM
 from sequester.analysis.warnings import prediction_warnings
 from sequester.errors import InputError, RefusedError, counted, listing, suggestion
 from sequester.intervals.bootstrap import normal_quantile
@@ -75,6 +77,7 @@ def check_readiness(
 def _check_variant(
     plan: Plan, name: str, variant: Variant, scored: Scored, classes: list[str] | None
 ) -> Iterator[str]:
+    count_of(scored.model, scored.against)
     models, data = models_of(plan, variant), _with_blank_outcomes(plan, scored)
     for model, prediction in zip(models, data.models, strict=True):
         # A version that was registered before the set came has no predictions, and can get none.
@@ -184,9 +187,11 @@ def _obstacles(plan: Plan, criterion: Criterion, metric: Metric, judged: _Judged
                 f"which cannot be compared at two thresholds ({first:g} and {second:g}), since "
                 "they weigh errors differently."
             )
-    low, high = _range(criterion, metric)
+    low, high = metric.range(difference=criterion.difference)
     if criterion.above == high or criterion.below == low:
         yield f"which lies from {low:g} to {high:g}, so no limit can clear its bound."
+    if judged.data.truth.sampling is not None and metric.influence is None:
+        yield "which has no design-based interval to judge it by."
     if not _pools_without(plan, criterion):
         yield from _lacks_in_set(plan, criterion, metric, judged)
 
@@ -213,16 +218,13 @@ def _lacks_in_set(
                 yield f"{where}{_for(model, judged)}. {cases.unmet[need]}"
     if len(data) == 1 or (data.subject is not None and np.ptp(data.subject) == 0):
         yield f"{where}, since it would rest on one subject."
+    if (sampling := data.truth.sampling) is not None and sampling.lacks_variance:
+        yield f"{where}. {ALONE_IN_STRATUM}"
     if criterion.difference:
         first, second = (model.prediction for model in data.models)
         same_rule = "threshold" not in metric.needs or first.threshold == second.threshold
         if same_rule and judged.are_alike:
             yield f"but both models give the same predictions in {judged.name}."
-
-
-def _range(criterion: Criterion, metric: Metric) -> tuple[float, float]:
-    low, high = metric.bounds
-    return (low - high, high - low) if criterion.difference else (low, high)
 
 
 def _doubts_of_bounds(criterion: Criterion, metric: Metric) -> Iterator[str]:

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from sequester.analysis.inputs import Prediction, Truth
+from sequester.analysis.sampled import with_sampling
 from sequester.analysis.subjects import MIXED_GROUP, mixed_outcomes, per_subject
 from sequester.analysis.task import AnyTask
 from sequester.metrics.arrays import FloatArray
@@ -28,7 +29,9 @@ class Units:
 
 
 def units(truth: Truth, scored: Scored, how: str | None) -> Units:
-    """Apply `evaluation.combine`. A unit's features are those of its first row."""
+    """Apply any weights, or `evaluation.combine`. A unit has the features of its first row."""
+    if (design := scored.sampling) is not None:
+        truth = with_sampling(truth, design.weight, design.stratum, scored.subject)
     if how is None or scored.subject is None:
         return Units(truth, scored, np.arange(len(truth)))
     codes, _ = pd.factorize(scored.subject)

@@ -15,6 +15,7 @@ from sequester.study.models.horizons import truth_at, values_at
 from sequester.study.models.output import Values
 from sequester.study.models.scored import Scored, described_columns, score_set
 from sequester.study.models.store import OutOfSample, StoredPredictions
+from sequester.study.models.stored_forms import prediction_of
 from sequester.study.sets.splits import Positions
 
 
@@ -112,7 +113,9 @@ class DevelopmentData:
 
     def _score(self, described: list[str]) -> Scored:
         final = [
-            Prediction(self._values(self._predictions.values(name, "development")))
+            prediction_of(
+                self._plan, self._predictions.values(name, "development"), self._variant.horizon
+            )
             for name in self.models
         ]
         return score_set(self._stored, "development", final, described)

@@ -60,10 +60,11 @@ class ModelInput:
 
 
 def default_features(plan: Plan, columns: Iterable[str]) -> list[str]:
-    """Leave out the id, the subject, the outcome, predictions, and what picks the test set."""
+    """Leave out ids, the outcome, predictions, the sampling design and what picks the test set."""
     rule, columns = plan.split.rule, list(columns)
     barred = {*identity_columns(plan), *outcome_columns(plan), *in_data_keys(plan, columns)}
     barred |= {column_key(rule.column)} if rule and rule.column else set()
+    barred |= set(map(column_key, plan.data.sampling_columns))
     barred |= set(reader_of(plan).own_columns) - set(file_columns(plan))
     return sorted(key for key in columns if key not in barred)
 
@@ -79,6 +80,11 @@ def feature_names(stored: StoredSets, model: str) -> list[str]:
         if key in outcome_columns(plan) or key in keys[:position]:
             fault = "twice" if key in keys[:position] else "although it is the outcome"
             raise InputError(f"models.{model}.features lists {name!r} {fault}; remove it.")
+        if plan.data.weight is not None and key == column_key(plan.data.weight):
+            raise InputError(
+                f"models.{model}.features lists {name!r}, the sampling weight, which can tell the "
+                "outcome; remove it."
+            )
     return listed
 
 

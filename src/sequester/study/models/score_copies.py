@@ -41,7 +41,7 @@ def _differences(stored: StoredSets, name: str) -> Iterator[tuple[str, str, str]
     study, plan, classes = stored.study, stored.plan, stored.manifest.classes
     for file in plan.models[name].tables:
         path = study.user_models / file
-        if not (file.endswith(COPY_SUFFIX) and path.is_file()):
+        if plan.models[name].imputation or not (file.endswith(COPY_SUFFIX) and path.is_file()):
             continue
         if not (sets := _sets_with_own_predictions(stored, name, file)):
             continue

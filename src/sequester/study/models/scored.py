@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError
+from sequester.outcomes.sampling import SamplingColumns, read_sampling
+from sequester.plan.plan import Plan
 from sequester.study.models.output import Values
 from sequester.study.models.samples import default_features, feature_names
 from sequester.study.sets.sources import (
@@ -20,7 +22,7 @@ from sequester.study.sets.sources import (
 )
 from sequester.study.sets.splits import Positions
 from sequester.study.sets.store import StoredSets
-from sequester.tables import column_key, feature, identifiers
+from sequester.tables import Table, column_key, feature, identifiers
 from sequester.tables.bands import levels_of
 from sequester.tables.labels import merges_numbers
 
@@ -39,6 +41,7 @@ class Scored:
     """The subgroup columns that spell one number in two ways."""
     unit: NDArray[Any] | None = None
     """What rows are combined by, if that is a level below the subject."""
+    sampling: SamplingColumns | None = None
 
     def take(self, rows: Positions) -> "Scored":
         """Return the rows at these positions."""
@@ -51,6 +54,7 @@ class Scored:
             confounder=self.confounder and (self.confounder[0], self.confounder[1][rows]),
             merged_groups=self.merged_groups,
             unit=None if self.unit is None else self.unit[rows],
+            sampling=self.sampling and self.sampling.take(rows),
         )
 
     def with_values(self, model: Values, against: Values | None) -> "Scored":
@@ -84,7 +88,7 @@ def score_set(
 ) -> Scored:
     """Gather a set's inputs. `predictions` are the model's, then any comparator's."""
     plan, table = stored.plan, stored.features(name)
-    for column, setting in plan.evaluation.columns.items():
+    for column, setting in (plan.evaluation.columns | plan.data.sampling_columns).items():
         if column_key(column) in (*outcome_columns(plan), *identity_columns(plan)):
             raise InputError(
                 f"{setting} names {column!r}, which is the outcome or names a case; remove it."
@@ -118,7 +122,16 @@ def score_set(
             column for column in subgroups if column not in cuts and merges_numbers(table, column)
         ),
         unit=unit,
+        sampling=_sampling(plan, name, table),
     )
+
+
+def _sampling(plan: Plan, name: str, table: Table) -> SamplingColumns | None:
+    """The development data alone may lack the weights, and are then taken as they are."""
+    weight = plan.data.weight
+    if weight is None or (name == "development" and not table.has(weight)):
+        return None
+    return read_sampling(table, weight, plan.data.stratum, setting="data.{}".format)
 
 
 def _typed(stored: StoredSets, name: str, described: list[str]) -> pd.DataFrame:

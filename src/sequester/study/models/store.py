@@ -39,13 +39,15 @@ class OutOfSample:
 def write_predictions(path: Path, ids: NDArray[Any], values: Values, **more: NDArray[Any]) -> None:
     """Write `id` and `score`, or `value_0` and so on where a prediction has several numbers.
 
-    Boxes and masks are one column of bytes.
+    Boxes and masks are one column of bytes. Imputations are `imputed_0_0` and so on.
     """
     columns: dict[str, Any] = {"score": values}
     if is_ragged(values):
         columns = {_RAGGED: ragged(to_bytes(values))}
     elif values.ndim == 2:
         columns = {f"value_{number}": column for number, column in enumerate(values.T)}
+    elif values.ndim == 3:
+        columns = {f"imputed_{m}_{k}": values[:, m, k] for m, k in np.ndindex(values.shape[1:])}
     write_parquet(path, pd.DataFrame({"id": ids, **more, **columns}))
 
 
@@ -154,5 +156,9 @@ class ReleasedPredictions(StoredPredictions):
 def _values(frame: pd.DataFrame) -> Values:
     if _RAGGED in frame:
         return from_bytes(frame[_RAGGED].tolist())
+    if "imputed_0_0" in frame:
+        width = len(frame.filter(like="imputed_0_").columns)
+        cells = frame.filter(like="imputed_").to_numpy(dtype=np.float64)
+        return cells.reshape(len(frame), -1, width)
     columns = frame["score"] if "score" in frame else frame.filter(like="value_")
     return columns.to_numpy(dtype=np.float64)

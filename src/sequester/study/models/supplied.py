@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sequester.analysis.imputation import rows_by_imputation
 from sequester.analysis.inputs import are_probabilities
 from sequester.errors import InputError, counted, listing
 from sequester.outcomes.reader import PredictionColumns
@@ -31,7 +32,7 @@ from sequester.study.sets.outcomes import (
 )
 from sequester.study.sets.sources import opener_for
 from sequester.study.sets.store import StoredSets
-from sequester.tables import Table, identifiers
+from sequester.tables import Table, canonical, identifiers
 
 
 class PredictionTable:
@@ -47,9 +48,20 @@ class PredictionTable:
         folder: Path = Path(),
     ) -> None:
         self._source, self._model = table.source, model
-        self._ids = pd.Index(identifiers(table, plan.data.id, setting="data.id", unique=True))
+        imputation = plan.models[model].imputation
+        ids = identifiers(table, plan.data.id, setting="data.id", unique=imputation is None)
+        self._ids, self.notes = pd.Index(ids), list[str]()
         read = partial(_at_every_horizon, table, plan, classes)
         columns = replace(predictions_in(plan, model), folder=folder)
+        if imputation is not None:
+            setting = f"models.{model}.imputation"
+            numbered = canonical(identifiers(table, imputation, setting=setting, unique=False))
+            rows = rows_by_imputation(numbered, ids, setting=f"{table.source} ({setting})")
+            is_equation = plan.models[model].equation is not None
+            output = equation_output(plan, model, table) if is_equation else Output(read(columns))
+            self._ids, self.notes = self._ids[rows[:, 0]], output.notes
+            self._values = self._as_released = output.values.reshape(len(ids), -1)[rows]
+            return
         self._values = self._as_released = read(columns)
         if missing_prediction_codes(plan, model):
             # Release 0.1.0 took a code for a score, and stopped at one that is no number.
@@ -113,7 +125,7 @@ def supplied_outputs(
 ) -> Iterator[tuple[str, Output]]:
     """Join a model's tables to each set that they serve."""
     study, model = stored.study, stored.plan.models[name]
-    if model.equation is not None:
+    if model.equation is not None and model.imputed is None:
         feature_names(stored, name)
         for sample in samples:
             table = stored.features(sample.set)
@@ -136,11 +148,16 @@ def supplied_outputs(
         )
         predictions = PredictionTable(table, name, study.plan, classes, folder=path.parent)
         notes = predictions.notes_on_unknown(np.concatenate([sample.ids for sample in served]))
+        notes += predictions.notes
         outputs = {sample.set: predictions.output(sample, notes) for sample in served}
         _refuse_ambiguous_ids(
-            name, file, served, {key: each.values for key, each in outputs.items()}
+            name, file, served, {key: _flat(each.values) for key, each in outputs.items()}
         )
         yield from outputs.items()
+
+
+def _flat(values: Values) -> Values:
+    return values.reshape(len(values), -1) if values.ndim > 2 else values
 
 
 def _outputs_in_data(

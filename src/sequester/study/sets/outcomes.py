@@ -50,6 +50,7 @@ def predictions_in(plan: Plan, name: str) -> PredictionColumns:
         further_probabilities=model.further_probabilities,
         probabilities=model.probabilities,
         predicted=model.mask_column if reader_of(plan).names_files else model.predicted,
+        indeterminate=model.indeterminate,
         id=plan.data.id,
         setting=f"models.{name}.{{}}".format,
         missing=partial(missing_codes, plan) if model.kind == "table" else lambda column: (),

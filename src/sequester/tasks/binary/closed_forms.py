@@ -86,6 +86,15 @@ def oe_ratio(cases: BinaryCases, estimate: float) -> ClosedForm:
     return ClosedForm(math.nan, {"wald": partial(log_limits, estimate, se)})
 
 
+def oe_error(cases: BinaryCases) -> float:
+    events = cases.positive.sum()
+    return float(events / cases.score.sum() * math.sqrt((1 - events / len(cases)) / events))
+
+
+def brier_error(cases: BinaryCases) -> float:
+    return float(cases.losses[:, 1].std(ddof=1) / math.sqrt(len(cases)))
+
+
 def paired_predictive_values(
     model: BinaryCases, against: BinaryCases, difference: float, *, flagged: bool
 ) -> ClosedForm:

@@ -1,5 +1,7 @@
 """Curves of a score for two classes."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from sequester.analysis.calibration.smoothing import smooth_calibration
@@ -14,36 +16,48 @@ from sequester.analysis.curves import (
     thinned,
 )
 from sequester.intervals.bootstrap import normal_quantile
+from sequester.intervals.design import effective_size
 from sequester.intervals.proportions import wilson
-from sequester.metrics.arrays import IntArray, at_or_above
+from sequester.metrics.arrays import FloatArray, IntArray, at_or_above
 from sequester.metrics.binary import BinaryCases
 from sequester.schema.results import Curve
 
 _BINS = 20
 
 
-def binary_curves(cases: BinaryCases, level: float, cluster: IntArray | None) -> dict[str, Curve]:
-    """Return the curves that these cases define."""
-    found = _discrimination(cases)
+def binary_curves(
+    cases: BinaryCases, level: float, cluster: IntArray | None, weights: FloatArray | None = None
+) -> dict[str, Curve]:
+    """Return the curves that these cases define. The histogram counts cases, without weights."""
+    found, stated, own = _discrimination(cases, weights), cases, weights
+    if (rows := cases.is_stated) is not None:
+        if not rows.any():
+            return found
+        stated = replace(
+            cases, positive=cases.positive[rows], score=cases.score[rows], flagged=None
+        )
+        cluster = None if cluster is None else np.unique(cluster[rows], return_inverse=True)[1]
+        own = None if weights is None else weights[rows]
     if cases.probabilities:
-        found |= {**calibration_curves(cases, level, cluster), "decision": _decision(cases)}
-    return found | {"distribution": score_distribution(cases)}
+        found |= calibration_curves(stated, level, cluster, own)
+        found["decision"] = _decision(cases, np.ones(len(cases)) if weights is None else weights)
+    return found | {"distribution": score_distribution(stated)}
 
 
-def _discrimination(cases: BinaryCases) -> dict[str, Curve]:
+def _discrimination(cases: BinaryCases, weights: FloatArray | None) -> dict[str, Curve]:
     if cases.positive.all() or not cases.positive.any():
         return {}
-    true, false = found_by_score(cases.positive, cases.score)
+    true, false = found_by_score(cases.positive, cases.score, weights)
     recall, precision = true / true[-1], true / (true + false)
     kept = thinned(recall + 1 - np.maximum.accumulate(precision[::-1])[::-1])
     return {
-        "roc": roc(cases.positive, cases.score),
+        "roc": roc(cases.positive, cases.score, weights),
         "precision_recall": points({"recall": recall[kept], "precision": precision[kept]}),
     }
 
 
 def calibration_curves(
-    cases: BinaryCases, level: float, cluster: IntArray | None
+    cases: BinaryCases, level: float, cluster: IntArray | None, weights: FloatArray | None = None
 ) -> dict[str, Curve]:
     if cases.only_classes:
         return {}
@@ -52,25 +66,32 @@ def calibration_curves(
         happened = cases.positive[rows]
         subjects = None if cluster is None else cluster[rows]
         z = normal_quantile(level) * design_factor(happened - happened.mean(), subjects)
-        low, high = wilson(int(happened.sum()), len(rows), z)
-        point = {"predicted": cases.score[rows].mean(), "observed": happened.mean()}
+        own = None if weights is None else weights[rows]
+        observed = np.average(happened, weights=own)
+        size = len(rows) if own is None else effective_size(own)
+        low, high = wilson(int(happened.sum()) if own is None else observed * size, size, z)
+        point: dict[str, float] = {
+            "predicted": np.average(cases.score[rows], weights=own),
+            "observed": observed,
+        }
         point |= {"low": low, "high": high, "n": len(rows)}
         grouped += points({name: [value] for name, value in point.items()})
-    smooth = smooth_calibration(cases.positive, cases.score, level, cluster)
+    smooth = smooth_calibration(cases.positive, cases.score, level, cluster, weights)
     return {"calibration": grouped, "calibration_smooth": points(smooth) if smooth else []}
 
 
-def _decision(cases: BinaryCases) -> Curve:
+def _decision(cases: BinaryCases, weights: FloatArray) -> Curve:
     odds = DECISION_THRESHOLDS / (1 - DECISION_THRESHOLDS)
     true, false = (
-        np.array([at_or_above(scores, float(cut)).sum() for cut in DECISION_THRESHOLDS])
-        for scores in (cases.score[cases.positive], cases.score[~cases.positive])
+        np.array([own @ at_or_above(scores, float(cut)) for cut in DECISION_THRESHOLDS])
+        for side in (cases.positive, ~cases.positive)
+        for scores, own in [(cases.score[side], weights[side])]
     )
-    prevalence = cases.positive.mean()
+    prevalence = np.average(cases.positive, weights=weights)
     return points(
         {
             "threshold": DECISION_THRESHOLDS,
-            "model": (true - false * odds) / len(cases),
+            "model": (true - false * odds) / weights.sum(),
             "treat_all": prevalence - (1 - prevalence) * odds,
         }
     )

@@ -1,5 +1,7 @@
 """The metrics of a binary task."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from math import inf
 from typing import Any
@@ -8,9 +10,9 @@ from sequester.analysis.calibration.chance_error import error_if_calibrated
 from sequester.analysis.closed_forms import share_correct
 from sequester.analysis.inputs import Settings
 from sequester.analysis.metric import Metric, by_name
-from sequester.metrics import binary
-from sequester.metrics.arrays import BoolArray
-from sequester.metrics.binary import BinaryCases
+from sequester.metrics import binary, binary_influence
+from sequester.metrics.arrays import BoolArray, FloatArray
+from sequester.metrics.binary import BinaryCases, WeightedCases
 from sequester.schema.results import IfCalibrated
 from sequester.tasks.binary import closed_forms
 from sequester.tasks.traits import (
@@ -51,7 +53,37 @@ _RISKS = ("probabilities", "risks")
 _DECISIONS = ("threshold", "flagged", "cleared")
 
 
-METRICS = by_name(
+_INFLUENCES = {
+    "auc": binary_influence.auc,
+    "average_precision": binary_influence.average_precision,
+    "brier": binary_influence.brier,
+    "brier_scaled": binary_influence.brier_scaled,
+    "log_loss": binary_influence.log_loss,
+    "calibration_slope": binary_influence.calibration_slope,
+    "calibration_intercept": binary_influence.calibration_intercept,
+    "oe_ratio": binary_influence.oe_ratio,
+}
+
+
+def _influence(metric: Metric, sample: WeightedCases) -> FloatArray:
+    if "threshold" in metric.needs:
+        return binary_influence.of_decisions(metric.function, sample)
+    return _INFLUENCES[metric.name](sample)
+
+
+def _with_influence(*metrics: Metric) -> Mapping[str, Metric]:
+    """The interpolated precision and the binned error have kinks, and so no derivative."""
+    return by_name(
+        *(
+            replace(each, influence=_influence)
+            if "threshold" in each.needs or each.name in _INFLUENCES
+            else each
+            for each in metrics
+        )
+    )
+
+
+METRICS = _with_influence(
     Metric(
         "auc",
         binary.auc,
@@ -149,7 +181,15 @@ METRICS = by_name(
     ),
     Metric("f1", binary.f1, "F1", ("threshold", "positives")),
     Metric("mcc", binary.mcc, "Matthews correlation", (*_DECISIONS, *_BOTH), **CORRELATION),
-    Metric("brier", binary.brier, "Brier score", _RISKS, **LOSS),
+    Metric(
+        "brier",
+        binary.brier,
+        "Brier score",
+        _RISKS,
+        **LOSS,
+        is_mean=True,
+        error_for_rubin=closed_forms.brier_error,
+    ),
     Metric(
         "brier_scaled",
         binary.brier_scaled,
@@ -174,6 +214,7 @@ METRICS = by_name(
         **SLOPE,
         fails_on_certainty=True,
         closed_form=closed_forms.slope,
+        n_parameters=2,
     ),
     Metric(
         "calibration_intercept",
@@ -194,6 +235,7 @@ METRICS = by_name(
         (*_RISKS, "positives"),
         **OBSERVED_OVER_EXPECTED,
         closed_form=closed_forms.oe_ratio,
+        error_for_rubin=closed_forms.oe_error,
     ),
     Metric(
         "net_benefit",

@@ -1,6 +1,7 @@
 """The binary task."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
@@ -16,12 +17,15 @@ from sequester.analysis.task import Diagnoses, Warnings
 from sequester.analysis.warnings import score_warnings
 from sequester.errors import counted
 from sequester.intervals.auc import is_sparse
+from sequester.intervals.design import Sampling
 from sequester.intervals.means import share_interval
 from sequester.intervals.sign_flip import bandos_terms, sign_flip_p
 from sequester.metrics.arrays import FloatArray, IntArray, at_or_above, expit
 from sequester.metrics.binary import BinaryCases
+from sequester.progress import Progress
 from sequester.schema.results import (
     Curve,
+    IndeterminateResults,
     Measured,
     MetricEntries,
     OutcomeCounts,
@@ -29,7 +33,9 @@ from sequester.schema.results import (
     TaskDetails,
 )
 from sequester.tasks.binary.curves import binary_curves
+from sequester.tasks.binary.indeterminate import indeterminate_results, settled
 from sequester.tasks.binary.metrics import METRICS
+from sequester.tasks.binary.sampling import design_of, sampling_doubt
 from sequester.tasks.binary.thresholds import fit_threshold
 from sequester.tasks.binary.truth import Binary
 from sequester.tasks.binary.worst_case import worst_case
@@ -54,6 +60,9 @@ class BinaryTask(Classification[Binary, BinaryCases]):
             "fitted_threshold",
             "target_prevalence",
             "class_resampling",
+            "weight",
+            "indeterminate",
+            "imputation",
         }
     )
     level_metrics = ("auc", "sensitivity", "specificity")
@@ -96,7 +105,26 @@ class BinaryTask(Classification[Binary, BinaryCases]):
             settings.target_prevalence,
             model.only_classes,
             scans_once=settings.metrics is None,
+            is_stated=~unanswered
+            if (unanswered := model.prediction.is_indeterminate).any()
+            else None,
         )
+
+    def measured(self, data: Data, progress: Progress | None) -> Data:
+        assert isinstance(data.truth, Binary)
+        return replace(data, models=tuple(settled(data.truth, model) for model in data.models))
+
+    def indeterminate_results(self, data: Data, settings: Settings) -> IndeterminateResults:
+        assert isinstance(data.truth, Binary)
+        return indeterminate_results(data.truth, data, settings)
+
+    def sampled(self, truth: Binary, sampling: Sampling) -> Binary:
+        return replace(truth, design=sampling)
+
+    def sampling_doubt(
+        self, metric: Metric, models: Sequence[BinaryCases], sampling: Sampling
+    ) -> str | None:
+        return sampling_doubt(metric, models, sampling)
 
     def simulate(self, n: int, rng: np.random.Generator) -> tuple[Binary, Prediction, Prediction]:
         signal = rng.normal(size=n)
@@ -136,12 +164,15 @@ class BinaryTask(Classification[Binary, BinaryCases]):
         if cases.flagged is not None:
             tn, fp, fn, tp = np.bincount(cases.cell, minlength=4).tolist()
             details["confusion"] = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
+        if truth.sampling is not None:
+            details["sampling"] = design_of(cases, truth.sampling)
         return details
 
     def curves(
         self, truth: Binary, cases: BinaryCases, level: float, cluster: IntArray | None
     ) -> dict[str, Curve]:
-        return binary_curves(cases, level, cluster)
+        weights = None if truth.sampling is None else truth.sampling.weight
+        return binary_curves(cases, level, cluster, weights)
 
     def paired_tests(
         self, first: BinaryCases, second: BinaryCases, cluster: IntArray | None

@@ -7,6 +7,7 @@ import numpy as np
 
 from sequester.analysis.inputs import Truth
 from sequester.analysis.task import AnyTask
+from sequester.intervals.design import Sampling
 from sequester.metrics.arrays import BoolArray, FloatArray, Rows
 from sequester.tasks import get_task
 
@@ -16,6 +17,11 @@ class Binary(Truth):
     """1 is positive, 0 is negative and NaN is a case with no label."""
 
     y_true: FloatArray
+    design: Sampling | None = None
+
+    @property
+    def sampling(self) -> Sampling | None:
+        return self.design
 
     @property
     def task(self) -> AnyTask:
@@ -30,4 +36,6 @@ class Binary(Truth):
         return (self.y_true,)
 
     def take(self, rows: Rows) -> Self:
-        return replace(self, y_true=self.y_true[rows])
+        return replace(
+            self, y_true=self.y_true[rows], design=self.design and self.design.take(rows)
+        )

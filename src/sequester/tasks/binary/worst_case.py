@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from sequester.analysis.data import Data, Model
-from sequester.analysis.estimates import Estimates
 from sequester.analysis.inputs import Prediction, Settings
+from sequester.analysis.sampled import estimates_of
+from sequester.intervals.means import no_interval
 from sequester.metrics.arrays import BoolArray, FloatArray, at_or_above
 from sequester.metrics.ranking import midranks
 from sequester.schema.results import MetricEntries, MetricEntry
@@ -29,14 +30,9 @@ def share_of_all(is_right: BoolArray, data: Data, settings: Settings) -> MetricE
 def _measured(
     data: Data, positive: BoolArray, score: Prediction, settings: Settings, *names: str
 ) -> MetricEntries:
-    completed = Data(Binary(positive.astype(np.float64)), (Model(score, False),), data.subject)
-    completed = completed.in_order()
-    estimates = Estimates(
-        completed.truth.task,
-        completed.cases(),
-        completed.clusters(),
-        replace(settings, metrics=names),
-    )
+    truth = Binary(positive.astype(np.float64), data.truth.sampling)
+    completed = Data(truth, (Model(score, False),), data.subject).in_order()
+    estimates = estimates_of(completed, replace(settings, metrics=names))
     entries = estimates.of_model(0)
     estimates.finish()
     return entries
@@ -65,6 +61,8 @@ def _decisions(truth: Binary, data: Data, settings: Settings) -> MetricEntries:
 
 
 def _auc(truth: Binary, data: Data, settings: Settings) -> MetricEntries:
+    if truth.sampling is not None and not truth.labelled.all():
+        return {"auc": no_interval(None, "With weights, the most harmful labels are not known.")}
     model = data.models[0].prediction
     rank = np.zeros(len(data))
     rank[model.scored] = midranks(model.values[model.scored])

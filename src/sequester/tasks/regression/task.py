@@ -41,7 +41,7 @@ class RegressionTask(Task[Regression, RegressionCases]):
     name = "regression"
     metrics = METRICS
     headline = ("mae", "rmse", "r2", "bias", "calibration_slope", "within_tolerance")
-    options = frozenset({"score", "within"})
+    options = frozenset({"score", "within", "imputation"})
     combines_same_rows = True
     cut_into = "fifths"
     level_metrics = ("r2", "mae", "bias")

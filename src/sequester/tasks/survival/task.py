@@ -52,7 +52,7 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     outcome_keys = ("time", "event")
     options = frozenset(
         {"positive", "competing", "horizon", "censor_at_horizon"}
-        | {"score", "probability", "threshold"}
+        | {"score", "probability", "threshold", "imputation"}
     )
     level_metrics = ("c_index",)
     paired_test_names = MappingProxyType({"c_index": ("Harrell's C", "Difference in C")})
