@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from sequester.analysis.data import validate_inputs
+from sequester.analysis.data import Data, validate_inputs
 from sequester.analysis.inputs import Prediction, Truth
 from sequester.limits import FEWEST_VALUES
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray
@@ -21,11 +21,16 @@ def curves(
     truth: Truth, model: Prediction, *, level: float = 0.95, subject: ArrayLike | None = None
 ) -> dict[str, Curve]:
     """Return the task's curves by name. One that these cases do not define is left out."""
-    data = validate_inputs(truth, model, subject=subject).in_order()
+    return curves_of(validate_inputs(truth, model, subject=subject), level)
+
+
+def curves_of(checked: Data, level: float) -> dict[str, Curve]:
+    """Return the same for one model's checked inputs."""
+    data = checked.in_order()
     (cases,), cluster = data.cases(), data.clusters()
     if not len(cases):
         return {}
-    found = truth.task.curves(data.truth, cases, level, cluster)
+    found = data.truth.task.curves(data.truth, cases, level, cluster)
     return {name: curve for name, curve in found.items() if curve}
 
 

@@ -1,7 +1,7 @@
 """`sequester score`: metrics with intervals for a loose table of predictions."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 import typer
 
@@ -85,6 +85,9 @@ def command(
     header_row: table_options.HeaderRow = None,
     sheet: table_options.Sheet = None,
     dates: table_options.Dates = None,
+    html: Annotated[
+        Path | None, typer.Option(help="Also write a one-page report here.", metavar="FILE")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Give metrics with confidence intervals for a table of predictions. Records nothing.
@@ -106,6 +109,8 @@ def command(
     Any value per case: `--task per_case --score dice`
     """
     from sequester.analysis.inputs import Settings
+    from sequester.schema.results import Assessment
+    from sequester.score.page import check_page_path, write_page
     from sequester.score.request import ScoreRequest, metric_names
     from sequester.score.scoring import score_table
     from sequester.score.text import print_assessment
@@ -149,8 +154,13 @@ def command(
         target_prevalence=target_prevalence,
     )
     options = ReadOptions(encoding, delimiter, decimal, header_row, sheet, dates)
-    result = score_table(file, request, read=options, settings=settings)
+    if html:
+        check_page_path(html)
+    evaluation = score_table(file, request, read=options, settings=settings)
+    result = cast(Assessment, evaluation.to_dict())
     if as_json:
         print_json(result)
     else:
         print_assessment(result, request=request, level=level)
+    if html:
+        write_page(evaluation, html, file, request)

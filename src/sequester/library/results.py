@@ -4,9 +4,18 @@ import copy
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal
 
-from sequester.errors import suggestion
+from sequester.errors import InputError, suggestion
+from sequester.library.origin import Origin
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.axes import Axes
+
+    from sequester.report.one_result.view import ResultView
+
+_UNKNOWN = Origin()
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,13 @@ class Estimate:
     if_calibrated: Mapping[str, float] | None = None
     reason: str | None = None
     warning: str | None = None
+
+    def __float__(self) -> float:
+        return float(self.estimate)
+
+    def __format__(self, specification: str) -> str:
+        """A number's format writes the estimate. With none, the text has the limits too."""
+        return format(self.estimate, specification) if specification else str(self)
 
     def __str__(self) -> str:
         known = [abs(each) for each in (self.estimate, self.low, self.high) if not math.isnan(each)]
@@ -46,9 +62,10 @@ def _estimate(entry: Mapping[str, Any]) -> Estimate:
 
 class _Estimates(Mapping[str, Estimate]):
     _section: str
+    _origin = _UNKNOWN  # For a result that an earlier release pickled.
 
-    def __init__(self, result: Mapping[str, Any]) -> None:
-        self._result = result
+    def __init__(self, result: Mapping[str, Any], origin: Origin = _UNKNOWN) -> None:
+        self._result, self._origin = result, origin
 
     def __getitem__(self, name: str) -> Estimate:
         entries = self._result[self._section]
@@ -82,6 +99,64 @@ class _Estimates(Mapping[str, Estimate]):
         """Return everything, in the shape that `sequester score --json` prints."""
         return copy.deepcopy(dict(self._result))
 
+    def to_frame(self, by: Literal["classes", "subgroups"] | None = None) -> "pd.DataFrame":
+        """Return a row for each metric; with `by`, for each metric in each class or subgroup."""
+        from sequester.library.frames import frame_of
+
+        if by not in (None, "classes", "subgroups"):
+            raise InputError(f"by is {by!r}; set it to 'classes' or 'subgroups', or leave it out.")
+        return frame_of(self._result, self._section, by)
+
+    def to_html(self, title: str = "Evaluation", *, note: str = "") -> str:
+        """Return a one-page report, which needs no other file. `note` follows the counts."""
+        from sequester.report.one_result.page import page
+
+        return page(self._view(self._origin), self._view(*self._origin.paired), title, note)
+
+    @property
+    def plots(self) -> list[str]:
+        """The kinds that `plot` can draw of this result."""
+        from sequester.report.one_result.plotting import kinds_of
+
+        return kinds_of(self._plotted(), paired=self._is_paired)
+
+    def plot(
+        self,
+        kind: str | None = None,
+        *,
+        ax: "Axes | None" = None,
+        label: str | None = None,
+        metric: str | None = None,
+    ) -> "Axes":
+        """Draw one of `plots`, by default the first, as the report does. Return its axes.
+
+        Args:
+            ax: Axes to draw on. A further result on the same axes takes the next colour.
+            label: The result's name in the legend.
+            metric: For "forest", the metric to show by class and subgroup.
+        """
+        from sequester.report.one_result.plotting import plot
+
+        return plot(self._plotted(), kind, ax, label, metric, paired=self._is_paired)
+
+    def _repr_html_(self) -> str:
+        from sequester.report.one_result.page import fragment
+
+        return fragment(self._view(), only_differences=self._is_paired)
+
+    @property
+    def _is_paired(self) -> bool:
+        return self._section == "difference"
+
+    def _plotted(self) -> "ResultView":
+        return self._view(*self._origin.paired) if self._is_paired else self._view(self._origin)
+
+    def _view(self, *drawn: Origin) -> "ResultView":
+        from sequester.report.one_result.view import ResultView
+
+        task, level = self._origin.task, self._origin.level
+        return ResultView(self._result, task, level, *(each.curves for each in drawn))
+
 
 class Evaluation(_Estimates):
     """One model's estimates, by metric name."""
@@ -111,25 +186,31 @@ class Evaluation(_Estimates):
     @property
     def classes(self) -> dict[str, "Evaluation"]:
         """Each class against the rest, each class of object, or each structure of the masks."""
-        return {name: Evaluation(each) for name, each in self._result.get("classes", {}).items()}
+        origin = Origin(level=self._origin.level)
+        found = self._result.get("classes", {})
+        return {name: Evaluation(each, origin) for name, each in found.items()}
 
     @property
     def subgroups(self) -> dict[str, dict[str, "Evaluation"]]:
         """Results by grouping, and then by value."""
         return {
-            column: {name: Evaluation(each) for name, each in levels.items()}
+            column: {
+                name: Evaluation(each, self._origin.within(column, name))
+                for name, each in levels.items()
+            }
             for column, levels in self._result.get("subgroups", {}).items()
         }
 
     @property
     def worst_case(self) -> "Evaluation | None":
         """If cases were left out, the results with each of them counted against the model."""
-        return Evaluation(self._result["worst_case"]) if "worst_case" in self._result else None
+        worst = self._result.get("worst_case")
+        return None if worst is None else Evaluation(worst, self._origin.without_cases())
 
     @property
     def comparison(self) -> "Comparison | None":
         """The paired differences, if a comparator was given."""
-        return Comparison(self._result) if "difference" in self._result else None
+        return Comparison(self._result, self._origin) if "difference" in self._result else None
 
 
 class Comparison(_Estimates):
@@ -139,12 +220,13 @@ class Comparison(_Estimates):
 
     @property
     def model(self) -> Evaluation:
-        return Evaluation(self._result)
+        return Evaluation(self._result, self._origin)
 
     @property
     def against(self) -> Evaluation | None:
         """The comparator's own estimates; None within a subgroup."""
-        return Evaluation(self._result["against"]) if "against" in self._result else None
+        against = self._result.get("against")
+        return None if against is None else Evaluation(against, self._origin.paired[1])
 
     @property
     def tests(self) -> dict[str, dict[str, Any]]:

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Prediction, Settings, Truth
 from sequester.errors import InputError
+from sequester.library.origin import origin_of
 from sequester.library.results import Evaluation
 from sequester.progress import progress_bar
 
@@ -51,4 +52,4 @@ def run(
             settings=settings,
             progress=progress,
         )
-    return Evaluation(result)
+    return Evaluation(result, origin_of(truth, model, against, subject, groupings, settings.level))

@@ -24,7 +24,7 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>&|#~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^
 def write_report(summary: Json, folder: str | Path) -> None:
     """Write `report.html` and `report.md` into a folder, and print the verdict."""
     document = document_of(summary)
-    page, twin = _html(document, _image), _markdown(document)
+    page, twin = _html(document, chart_image), _markdown(document)
     write_atomically(Path(folder) / "report.html", page)
     write_atomically(Path(folder) / "report.md", twin)
     sentences = (document.verdict.headline, document.verdict.detail, document.caution)
@@ -34,7 +34,7 @@ def write_report(summary: Json, folder: str | Path) -> None:
 
 def render_html(summary: Json, *, figures: bool = True) -> str:
     """Return the page. Without `figures` its images are empty, and matplotlib is not loaded."""
-    return _html(document_of(summary), _image if figures else lambda panel: "")
+    return _html(document_of(summary), chart_image if figures else lambda panel: "")
 
 
 def render_markdown(summary: Json) -> str:
@@ -62,7 +62,8 @@ def render_drawing(drawing: Drawing) -> str:
     return render_page("drawing.svg", drawing=drawing)
 
 
-def _image(panel: Panel) -> str:
+def chart_image(panel: Panel) -> str:
+    """Return a chart as base64 SVG."""
     from sequester.report.figures.canvas import image_of
 
     return image_of(panel)

@@ -8,10 +8,11 @@ import numpy as np
 from sequester.analysis.assessment import assess
 from sequester.analysis.inputs import Prediction, Settings, Truth
 from sequester.analysis.scales import strays
+from sequester.library.origin import origin_of
+from sequester.library.results import Evaluation
 from sequester.metrics.arrays import FloatArray
 from sequester.outcomes.reader import Opener, PredictionColumns
 from sequester.progress import progress_bar
-from sequester.schema.results import Assessment
 from sequester.score.guard import refuse_held_out
 from sequester.score.request import ScoreRequest
 from sequester.tables import ReadOptions, Table, column_key, group_labels, identifiers
@@ -20,7 +21,7 @@ from sequester.tables.columns import first_cell
 
 def score_table(
     path: Path, request: ScoreRequest, *, read: ReadOptions, settings: Settings
-) -> Assessment:
+) -> Evaluation:
     """Read every column that the flags name, and assess the model. Held-out cases are refused."""
     reader, cases = request.reader, request.truth or path
     id = request.id or reader.default_id
@@ -58,7 +59,7 @@ def score_table(
         if warning["code"] == "stray_scores":
             models = ((request.score, model), (request.against, against))
             warning["message"] += "".join(_stray_cell(table, *each) for each in models)
-    return result
+    return Evaluation(result, origin_of(truth, model, against, subject, subgroups, settings.level))
 
 
 def _stray_cell(table: Table, column: str | None, prediction: Prediction | None) -> str:

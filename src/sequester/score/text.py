@@ -5,6 +5,7 @@ from typing import Any
 
 from sequester.analysis.task import AnyTask
 from sequester.errors import counted
+from sequester.report.one_result.counts import cases_in_words
 from sequester.schema.results import (
     Assessment,
     ConfusionTable,
@@ -16,22 +17,13 @@ from sequester.score.request import ScoreRequest
 from sequester.terminal import print_table, printable
 
 _PER_PART = 3
-_COUNTED = {
-    "subjects": "subject",
-    "events": "event",
-    "competing_events": "competing event",
-    "non_events": "non-event",
-    "objects": "object",
-    "detections": "detection",
-    "structures": "structure",
-}
 
 
 def print_assessment(result: Assessment, *, request: ScoreRequest, level: float) -> None:
     """Print the counts, the metrics, each further part that the result has, and the warnings."""
     task = request.reader.task.under(request.options)
     printer = _Printer(task, level, result.get("periods", {}))
-    print(_summary(result))
+    print(cases_in_words(result))
     columns = ", ".join(f"{role} {name!r}" for role, name in request.named_columns.items())
     if columns:
         print(printable(f"Columns: {columns}."))
@@ -52,28 +44,6 @@ def print_assessment(result: Assessment, *, request: ScoreRequest, level: float)
         worst = result["worst_case"]
         printer.metrics(f"Worst case over all {counted(worst['n'], 'case')}", worst["metrics"])
     printer.notes([warning["message"] for warning in result.get("warnings", ())])
-
-
-def _summary(result: Assessment) -> str:
-    counts: Mapping[str, Any] = result["counts"]
-    parts = [counted(result["n"], "case")]
-    for key, noun in _COUNTED.items():
-        if counts.get(key) is not None and (key != "subjects" or counts[key] != result["n"]):
-            parts.append(counted(counts[key], noun))
-    sentences = [", ".join(parts) + "."]
-    if "missed" in counts:
-        false_alarms = counted(counts["false_alarms"], "false alarm")
-        sentences.append(f"Missed {counts['missed']:,}, with {false_alarms}.")
-    if "unit" in result:
-        sentences.append(f"Distances are in {result['unit']}.")
-    for key, lack in (("unlabelled", "label"), ("unscored", "prediction")):
-        if counts.get(key):
-            sentences.append(f"Left out: {counted(counts[key], 'row')} with no {lack}.")
-    if result.get("threshold") is not None:
-        sentences.append(f"Positive at or above {result['threshold']:g}.")
-    if result.get("censor_at_horizon"):
-        sentences.append(f"Follow-up is censored at time {result['horizon']:.10g}.")
-    return " ".join(sentences)
 
 
 def _print_confusion(confusion: ConfusionTable) -> None:

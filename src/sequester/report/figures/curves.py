@@ -17,6 +17,7 @@ Lines = Sequence[tuple[Style, Points]]
 _QUARTERS = ([0, 0.25, 0.5, 0.75, 1], ["0", "0.25", "0.5", "0.75", "1"])
 _RISK_GROUP_DASHES = ((1, 1.2), (2.5, 1.3), (6, 1.5), ())
 _LABEL_HEIGHT = 0.055
+_FEWEST_AT_RISK = 5
 
 
 def stroke(style: Style) -> dict[str, Any]:
@@ -116,6 +117,11 @@ def decision(colour: str, points: Points, axes: Axes) -> None:
     axes.set_xlim(left=0)
 
 
+def while_followed(points: Points) -> Points:
+    """Keep each risk group's estimates while enough cases are at risk."""
+    return [point for point in points if point["at_risk"] >= _FEWEST_AT_RISK]
+
+
 def kaplan_meier(
     colour: str, points: Points, horizon: float | None, axes: Axes, *, title: str = "Time"
 ) -> None:
@@ -161,7 +167,7 @@ def _steps_by_group(
     for last, time_of_last, group in sorted(ends, key=lambda each: -each[0]):
         height = min(last, height - _LABEL_HEIGHT * top)
         axes.text(time_of_last + 0.02 * end, height, f"{group:.0f}", va="center")
-    if horizon is not None:
+    if horizon is not None and horizon <= end:
         axes.axvline(horizon, color=LIGHT, linewidth=1, zorder=0)
     axes.set(xlim=(0, 1.07 * end), ylim=(-0.04 * top, 1.02 * top))
 

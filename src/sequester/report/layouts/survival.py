@@ -25,7 +25,6 @@ from sequester.report.view import SetView, View
 from sequester.schema.results import Curve
 
 TIMES_AT_RISK = 5
-FEWEST_AT_RISK = 5
 _OVER_FOLLOW_UP = ("c_index", "calibration_slope")
 
 
@@ -133,7 +132,7 @@ def _few_events(view: View, each: SetView) -> Iterator[Finding]:
 
 
 def _panels(view: View, each: SetView) -> Iterator[Guided]:
-    if points := [point for point in _over_time(each) if point["at_risk"] >= FEWEST_AT_RISK]:
+    if points := draw.while_followed(_over_time(each)):
         horizon = view.plan["outcome"]["horizon"]
         if horizon is not None and horizon > max(point["time"] for point in points):
             horizon = None

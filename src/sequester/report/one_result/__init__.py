@@ -1,0 +1,1 @@
+"""One result that belongs to no study, as the library and `score` show it."""
