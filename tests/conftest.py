@@ -58,6 +58,26 @@ def reference():
 
 
 @pytest.fixture(scope="session")
+def task_case(reference):
+    """Return a table of `reference/tasks`, and a check of numbers against its values from R."""
+    import json
+
+    import pandas as pd
+
+    cases = json.loads((reference / "tasks/expected.json").read_text())
+
+    def load(name):
+        def agrees(key, *found, slack=1):
+            entry = cases[name]["values"][key]
+            wanted = [entry[each] for each in ("value", "low", "high") if each in entry]
+            assert found == pytest.approx(wanted, abs=slack * entry["tolerance"]), key
+
+        return pd.read_csv(reference / "tasks" / cases[name]["file"]), agrees
+
+    return load
+
+
+@pytest.fixture(scope="session")
 def _built(tmp_path_factory):
     study = small_study(tmp_path_factory.mktemp("built") / "study")
     study.run()

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
         evaluate_per_case,
         evaluate_segmentation,
     )
+    from sequester.library.multilabel import evaluate_multilabel
     from sequester.library.results import Comparison, Estimate, Evaluation
     from sequester.library.survival import evaluate_survival
     from sequester.outcomes.cause_specific import CauseSpecificCox
@@ -59,6 +60,7 @@ __all__ = [
     "evaluate",
     "evaluate_detection",
     "evaluate_multiclass",
+    "evaluate_multilabel",
     "evaluate_ordinal",
     "evaluate_per_case",
     "evaluate_regression",
@@ -87,6 +89,7 @@ _HOMES = {
         "evaluate_ordinal",
         "evaluate_regression",
     ),
+    "library.multilabel": ("evaluate_multilabel",),
     "library.survival": ("evaluate_survival",),
     "outcomes.cause_specific": ("CauseSpecificCox",),
     "analysis.planning.riley": ("size_for_validation",),

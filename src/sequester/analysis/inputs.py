@@ -14,7 +14,7 @@ from sequester.intervals.methods import INTERVAL_METHODS
 from sequester.limits import MAX_RESAMPLES
 from sequester.metrics.arrays import BoolArray, FloatArray, Rows
 from sequester.ragged import are_equal, present
-from sequester.schema.results import INDETERMINATE_RULES, IndeterminateRule
+from sequester.schema.indeterminate import INDETERMINATE_RULES, IndeterminateRule
 
 if TYPE_CHECKING:
     from sequester.analysis.task import AnyTask

@@ -99,6 +99,10 @@ class Task(ABC, Generic[TruthT, CasesT]):
         """Draw outcomes that these predictions would fit well, for a rehearsal."""
         raise InputError(f"A {self.name} study cannot be rehearsed; read its validation results.")
 
+    def outcome_columns(self, options: Mapping[str, Any]) -> list[str]:
+        """Name the columns that hold the outcome, given a plan's `outcome` or the flags."""
+        return [name for name in (*map(options.get, self.outcome_keys), self.own_column) if name]
+
     def under(self, options: Mapping[str, Any]) -> "AnyTask":
         """Return the task as a plan's `outcome` sets it up, where an option changes its metrics."""
         return self
@@ -137,6 +141,16 @@ class Task(ABC, Generic[TruthT, CasesT]):
     def class_metrics(self) -> Mapping[str, Metric]:
         """The metrics that its results give for each class."""
         return {}
+
+    @property
+    def class_headline(self) -> tuple[str, ...]:
+        """Those of them that summaries show."""
+        return self.headline if self.is_ragged else tuple(self.class_metrics)
+
+    @property
+    def compares_classes(self) -> bool:
+        """Whether its results give each class a difference between two models."""
+        return self.is_ragged
 
     def by_class(self, cases: CasesT) -> dict[str, tuple[int, OutcomeCounts, list[Metric]]]:
         """Return each class's size, counts and metrics, where those share the task's resamples."""

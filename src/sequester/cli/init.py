@@ -99,6 +99,11 @@ def command(
     withhold: Annotated[
         str | None, _table("What the vault keeps: labels, by default, or all.", "labels|all")
     ] = None,
+    labels: table_options.Labels = None,
+    weight: table_options.Weight = None,
+    stratum: table_options.Stratum = None,
+    indeterminate: table_options.Indeterminate = None,
+    indeterminate_as: table_options.IndeterminateAs = None,
     predicted: table_options.Predicted = None,
     tolerance: table_options.Tolerance = None,
     iou: table_options.Iou = None,
@@ -154,6 +159,11 @@ def command(
         horizon=horizon,
         censor_at_horizon=censor_at_horizon,
         within=within,
+        labels=labels,
+        weight=weight,
+        stratum=stratum,
+        indeterminate=indeterminate or None,
+        indeterminate_as=indeterminate_as,
         predicted=predicted,
         tolerance=tolerance,
         iou=iou,

@@ -35,22 +35,32 @@ def command(
     event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
     competing: table_options.Competing = None,
     probability: Annotated[
-        str | None, column("Survival: the probability of an event by the horizon.")
+        list[str] | None, column("Survival: the probability of an event by each horizon.")
     ] = None,
     against: Annotated[
-        str | None, column("A second model's column, prefix or file, to compare with.")
+        list[str] | None, column("Another model's column, prefix or file. Repeatable.")
     ] = None,
     against_probability: Annotated[
-        str | None, column("Survival: the second model's probability.")
+        list[str] | None, column("Survival: each other model's, by each horizon.")
     ] = None,
     subject: Annotated[str | None, column("The person, when one gives several rows.")] = None,
     subgroup: Annotated[list[str] | None, column("Also report by this. Repeatable.")] = None,
-    id: Annotated[str | None, column("The case's id; a repeat is refused.", "--id")] = None,
-    threshold: Annotated[float | None, _analysis("A score at or above it is positive.")] = None,
-    against_threshold: Annotated[
-        float | None, _analysis("The second model's threshold, if it differs.")
+    cuts: Annotated[
+        list[str] | None, column("Also report by bands of this. Repeatable.", metavar="COLUMN=A,B")
     ] = None,
-    horizon: Annotated[float | None, _analysis("Survival: the time at which to judge.")] = None,
+    imputation: Annotated[
+        str | None, column("The imputation, with a row for each case and imputation.")
+    ] = None,
+    id: Annotated[str | None, column("The case's id; a repeat is refused.", "--id")] = None,
+    threshold: Annotated[
+        list[float] | None, _analysis("A score at or above it is positive. Repeatable.")
+    ] = None,
+    against_threshold: Annotated[
+        list[float] | None, _analysis("Each other model's threshold, if it differs.")
+    ] = None,
+    horizon: Annotated[
+        list[float] | None, _analysis("Survival: the time at which to judge. Repeatable.")
+    ] = None,
     censor_at_horizon: Annotated[
         bool, _analysis("Survival: end all follow-up at the horizon.", "--censor-at-horizon")
     ] = False,
@@ -72,6 +82,15 @@ def command(
     target_prevalence: Annotated[
         float | None, _analysis("Also give predictive values at this prevalence.")
     ] = None,
+    labels: table_options.Labels = None,
+    label_threshold: Annotated[
+        list[str] | None,
+        _analysis("Multilabel: one label's own. Repeatable.", metavar="LABEL=NUMBER"),
+    ] = None,
+    weight: table_options.Weight = None,
+    stratum: table_options.Stratum = None,
+    indeterminate: table_options.Indeterminate = None,
+    indeterminate_as: table_options.IndeterminateAs = None,
     truth: table_options.TruthFile = None,
     predicted: table_options.Predicted = None,
     tolerance: table_options.Tolerance = None,
@@ -98,6 +117,8 @@ def command(
 
     Ordinal: `--task ordinal --label y --classes 1,2,3 --predicted grade`
 
+    Multilabel: `--labels y_ --probabilities p_`
+
     Survival: `--time t --event e --score risk`
 
     Regression: `--task regression --label y --score predicted`
@@ -110,13 +131,24 @@ def command(
     """
     from sequester.analysis.inputs import Settings
     from sequester.schema.results import Assessment
+    from sequester.score.lists import Lists
     from sequester.score.page import check_page_path, write_page
-    from sequester.score.request import ScoreRequest, metric_names
+    from sequester.score.request import ScoreRequest, cut_points, label_thresholds, metric_names
     from sequester.score.scoring import score_table
     from sequester.score.text import print_assessment
     from sequester.tables import ReadOptions
 
+    lists = Lists(
+        against=against or (),
+        against_threshold=against_threshold or (),
+        against_probability=against_probability or (),
+        threshold=threshold or (),
+        horizon=horizon or (),
+        probability=probability or (),
+    )
+    bands = cut_points(cuts or ())
     request = ScoreRequest(
+        **lists.flags(),
         task=task,
         label=label,
         positive=positive,
@@ -125,15 +157,17 @@ def command(
         time=time,
         event=event,
         competing=competing or None,
-        probability=probability,
-        against=against,
-        against_probability=against_probability,
         subject=subject,
-        subgroups=tuple(subgroup or ()),
+        subgroups=tuple(dict.fromkeys([*(subgroup or ()), *bands])),
+        cuts=bands,
+        imputation=imputation,
+        labels=labels,
+        label_thresholds=label_thresholds(label_threshold),
+        weight=weight,
+        stratum=stratum,
+        indeterminate=indeterminate or None,
+        indeterminate_as=indeterminate_as,
         id=id,
-        threshold=threshold,
-        against_threshold=against_threshold,
-        horizon=horizon,
         censor_at_horizon=censor_at_horizon or None,
         within=within,
         predicted=predicted,
@@ -152,11 +186,12 @@ def command(
         resample=resample,
         metrics=metric_names(metric),
         target_prevalence=target_prevalence,
+        label_thresholds=request.label_thresholds,
     )
     options = ReadOptions(encoding, delimiter, decimal, header_row, sheet, dates)
     if html:
         check_page_path(html)
-    evaluation = score_table(file, request, read=options, settings=settings)
+    evaluation = score_table(file, request, read=options, settings=settings, lists=lists)
     result = cast(Assessment, evaluation.to_dict())
     if as_json:
         print_json(result)

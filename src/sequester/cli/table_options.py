@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
+from sequester.schema.indeterminate import IndeterminateRule
 from sequester.tasks import TASK_NAMES, TaskName
 
 
@@ -61,4 +62,22 @@ def listed(flag: str | None) -> list[str] | None:
 
 Competing = Annotated[
     list[str] | None, column("Survival: the code of a competing event. Repeatable.", metavar="CODE")
+]
+
+
+def _design(text: str, metavar: str = "COLUMN") -> Any:
+    return typer.Option(help=text, metavar=metavar, rich_help_panel="Diagnostic accuracy")
+
+
+Weight = Annotated[str | None, _design("The sampling weight: how many cases a row stands for.")]
+Stratum = Annotated[str | None, _design("The stratum within which a row was sampled.")]
+Indeterminate = Annotated[
+    list[str] | None, _design("A result that is no answer. Repeatable.", "VALUE")
+]
+IndeterminateAs = Annotated[
+    IndeterminateRule | None,
+    _design("How it counts: exclude, positive, negative or wrong.", "RULE"),
+]
+Labels = Annotated[
+    str | None, column("Multilabel: the start of each label's column.", metavar="PREFIX")
 ]

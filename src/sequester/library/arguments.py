@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.data import is_missing
+from sequester.analysis.inputs import Indeterminate, Prediction
 from sequester.errors import InputError, listing
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.multiclass import as_certainties
+from sequester.schema.indeterminate import IndeterminateRule
 from sequester.tasks.multiclass.truth import Multiclass
 
 Seed = int | np.random.Generator | None
@@ -126,3 +128,16 @@ def class_labels(labels: ArrayLike, classes: Sequence[object], what: str = "y_tr
             f"{listing(names)}. Name each column's class with classes=, such as model.classes_."
         )
     return Multiclass(np.array([*codes, -1], dtype=np.intp)[row_place], names)
+
+
+def binary_prediction(
+    given: Any, name: str, threshold: float | None, codes: object, rule: IndeterminateRule
+) -> Prediction:
+    """Return scores, of which those that equal one of `codes` are indeterminate."""
+    if codes is None:
+        return Prediction(numbers(given, name), threshold)
+    cells: Any = np.ma.filled(np.ma.array(given, dtype=object), np.nan)
+    listed = set(np.ravel(np.array(codes, dtype=object)).tolist())
+    marks = np.vectorize(listed.__contains__, otypes=[bool])(cells)
+    scores = numbers(np.where(marks, np.nan, cells), name)
+    return Prediction(scores, threshold, Indeterminate(marks.ravel(), rule))

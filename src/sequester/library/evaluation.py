@@ -1,16 +1,29 @@
 """Evaluate predictions held in arrays. Nothing is read or recorded."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
 from sequester.analysis.inputs import Prediction, Settings, check_alignment
+from sequester.analysis.sampled import with_sampling
 from sequester.errors import InputError
 from sequester.library import arguments
 from sequester.library.arguments import Seed, numbers
 from sequester.library.results import Comparison, Evaluation
-from sequester.library.running import Groupings, grouping_columns, metric_names, run
+from sequester.library.running import (
+    Groupings,
+    comparators,
+    grouping_columns,
+    listed,
+    metric_names,
+    over_lists,
+    own,
+    run,
+    stacked,
+)
+from sequester.schema.indeterminate import IndeterminateRule
 from sequester.tasks.binary.truth import Binary
 from sequester.tasks.ordinal.task import Ordinal
 from sequester.tasks.regression.truth import Regression
@@ -28,11 +41,17 @@ def evaluate(
     y_score: ArrayLike,
     *,
     positive: object = None,
-    threshold: float | None = None,
-    against: ArrayLike | None = None,
-    against_threshold: float | None = None,
+    threshold: float | Sequence[float] | None = None,
+    against: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    against_threshold: float | Mapping[str, float] | None = None,
     subject: ArrayLike | None = None,
     subgroups: Groupings | None = None,
+    weight: ArrayLike | None = None,
+    stratum: ArrayLike | None = None,
+    indeterminate: object = None,
+    indeterminate_as: IndeterminateRule = "exclude",
+    imputation: ArrayLike | None = None,
+    id: ArrayLike | None = None,
     target_prevalence: float | None = None,
     metrics: Sequence[str] | None = None,
     interval: str = "auto",
@@ -49,11 +68,19 @@ def evaluate(
     cases do not define is NaN with a `reason`. Formulas are in docs/statistics.md.
 
     Args:
-        threshold: Needed for sensitivity and the other metrics of a decision.
-        against: A comparator's scores for the same cases; see `compare`.
-        against_threshold: The comparator's threshold, if it is not `threshold`.
+        threshold: Needed for sensitivity and the other metrics of a decision. With several, the
+            first gives the main results, and `result.at(threshold=...)` the others.
+        against: A comparator's scores for the same cases; see `compare`. Several go by name, as
+            in `{"old": scores}`, and `result.at(against="old")` has those after the first.
+        against_threshold: The comparator's threshold, if it is not `threshold`; or some by name.
         subject: Who each row belongs to. Whole subjects are resampled if any repeats.
         subgroups: A value per row for each named grouping, such as `{"sex": sex}`.
+        weight: How many cases each row stands for. Intervals are then design-based.
+        stratum: The stratum within which each row was sampled.
+        indeterminate: The value, or a list of them, that marks a score as no answer.
+        indeterminate_as: How those count: exclude, positive, negative or wrong.
+        imputation: Each row's imputation, where there is a row for each case and imputation.
+        id: Each row's case, to check that every imputation holds every case once.
         target_prevalence: Adds `ppv_at_prevalence` and `npv_at_prevalence`.
         metrics: The names wanted; by default, all that apply.
         interval: auto, percentile, normal, bca, wilson, clopper_pearson, wald, bayesian, delong
@@ -65,17 +92,30 @@ def evaluate(
     >>> round(result["auc"].estimate, 3), result["auc"].high <= 1
     (0.889, True)
     """
-    check_alignment(y_true, y_score, against, subject, *grouping_columns(subgroups))
-    truth = Binary(arguments.binary_labels(y_true, positive, if_more=_OTHER_TASKS))
-    model, comparator = Prediction(numbers(y_score, "y_score"), threshold), None
-    if against is not None:
-        own = threshold if against_threshold is None else against_threshold
-        comparator = Prediction(numbers(against, "against"), own)
+    rivals = comparators(against)
+    beside = (subject, weight, stratum, imputation, id, *grouping_columns(subgroups))
+    check_alignment(y_true, y_score, *(values for _, values in rivals.values()), *beside)
+    if imputation is not None and not (weight is None and indeterminate is None):
+        raise InputError("imputation cannot be combined with weight or indeterminate.")
+    labels = Binary(arguments.binary_labels(y_true, positive, if_more=_OTHER_TASKS))
+    weights = None if weight is None else numbers(weight, "weight")
+    truth = with_sampling(labels, weights, stratum, subject)
+    imputations = stacked(imputation, id, len(truth))
     seed = arguments.seed_from(rng)
     settings = Settings(
         interval, n_resamples, level, seed, resample, metric_names(metrics), target_prevalence
     )
-    return run(truth, model, comparator, subject, subgroups, settings)
+    predictions = partial(arguments.binary_prediction, codes=indeterminate, rule=indeterminate_as)
+
+    def measure(against: tuple[Any, Any], threshold: float | None) -> Evaluation:
+        (name, scores), comparator = against, None
+        if scores is not None:
+            its = own(against_threshold, name)
+            comparator = predictions(scores, "against", threshold if its is None else its)
+        model = predictions(y_score, "y_score", threshold)
+        return run(truth, model, comparator, subject, subgroups, settings, imputations=imputations)
+
+    return over_lists(measure, against=rivals, threshold=listed(threshold, "threshold"))
 
 
 def compare(
@@ -177,9 +217,11 @@ def evaluate_regression(
     y_pred: ArrayLike,
     *,
     within: float | None = None,
-    against: ArrayLike | None = None,
+    against: ArrayLike | Mapping[str, ArrayLike] | None = None,
     subject: ArrayLike | None = None,
     subgroups: Groupings | None = None,
+    imputation: ArrayLike | None = None,
+    id: ArrayLike | None = None,
     metrics: Sequence[str] | None = None,
     interval: str = "auto",
     n_resamples: int = 2000,
@@ -196,13 +238,17 @@ def evaluate_regression(
     >>> result["bias"].estimate, round(result["r2"].estimate, 6)
     (1.0, 0.2)
     """
-    check_alignment(y_true, y_pred, against, subject, *grouping_columns(subgroups))
-    truth, model = (
-        Regression(numbers(y_true, "y_true"), within),
-        Prediction(numbers(y_pred, "y_pred")),
-    )
-    comparator = None if against is None else Prediction(numbers(against, "against"))
+    rivals = comparators(against)
+    beside = (subject, imputation, id, *grouping_columns(subgroups))
+    check_alignment(y_true, y_pred, *(values for _, values in rivals.values()), *beside)
+    truth = Regression(numbers(y_true, "y_true"), within)
+    model, imputations = Prediction(numbers(y_pred, "y_pred")), stacked(imputation, id, len(truth))
     settings = Settings(
         interval, n_resamples, level, arguments.seed_from(rng), metrics=metric_names(metrics)
     )
-    return run(truth, model, comparator, subject, subgroups, settings)
+
+    def measure(against: tuple[Any, Any]) -> Evaluation:
+        comparator = None if against[1] is None else Prediction(numbers(against[1], "against"))
+        return run(truth, model, comparator, subject, subgroups, settings, imputations=imputations)
+
+    return over_lists(measure, against=rivals)

@@ -58,6 +58,13 @@ class Origin:
         rows = np.flatnonzero(codes == names.index(level))
         return replace(self, data=self.data.take(rows), subgroups={})
 
+    def take(self, rows: IntArray) -> Self:
+        """Keep some of the cases."""
+        groups = {name: (codes[rows], names) for name, (codes, names) in self.subgroups.items()}
+        return replace(
+            self, data=None if self.data is None else self.data.take(rows), subgroups=groups
+        )
+
     def without_cases(self) -> Self:
         """Keep only what names the metrics and their limits."""
         return replace(self, data=None, subgroups={})

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -58,6 +58,10 @@ def _estimate(entry: Mapping[str, Any]) -> Estimate:
     known = {field.name: entry[field.name] for field in fields(Estimate) if field.name in entry}
     undefined = {name: math.nan for name in ("estimate", "low", "high") if entry[name] is None}
     return Estimate(**{**known, **undefined})
+
+
+def _keywords(where: Mapping[str, Any]) -> str:
+    return ", ".join(f"{key}={value!r}" for key, value in where.items())
 
 
 class _Estimates(Mapping[str, Estimate]):
@@ -162,11 +166,27 @@ class Evaluation(_Estimates):
     """One model's estimates, by metric name."""
 
     _section = "metrics"
+    _further: Sequence[tuple[dict[str, Any], "Evaluation"]] = ()
 
     def _lines(self) -> list[str]:
-        if self.comparison is None:
-            return super()._lines()
-        return [*super()._lines(), "The model minus the comparator:", *self.comparison._lines()]
+        lines = super()._lines()
+        if self.comparison is not None:
+            lines += ["The model minus the comparator:", *self.comparison._lines()]
+        return lines + [f"Also: .at({_keywords(where)})" for where, _ in self._further]
+
+    def at(self, **where: str | float) -> "Evaluation":
+        """Return the results for a further item of a list, as in `at(threshold=0.1)`.
+
+        The first item of each list gives the main results, which are this object's own.
+        """
+        for its, evaluation in self._further:
+            if its == where:
+                return evaluation
+        known = "; ".join(_keywords(its) for its, _ in self._further) or "none"
+        raise InputError(
+            f"There are no further results at {_keywords(where)}. The first item of each list "
+            f"gives this result itself, and the further ones are: {known}."
+        )
 
     @property
     def n(self) -> int:
@@ -202,6 +222,14 @@ class Evaluation(_Estimates):
         }
 
     @property
+    def indeterminate(self) -> dict[str, "Evaluation"]:
+        """If there are indeterminate results, the main metrics under each rule for them."""
+        rules = self._result.get("indeterminate", {}).get("rules", {})
+        return {
+            rule: Evaluation(each, self._origin.without_cases()) for rule, each in rules.items()
+        }
+
+    @property
     def worst_case(self) -> "Evaluation | None":
         """If cases were left out, the results with each of them counted against the model."""
         worst = self._result.get("worst_case")
@@ -232,3 +260,23 @@ class Comparison(_Estimates):
     def tests(self) -> dict[str, dict[str, Any]]:
         """Two-sided paired tests by name, each with its "p"."""
         return {name: dict(test) for name, test in self._result.get("tests", {}).items()}
+
+
+def with_further(
+    main: Evaluation, further: Sequence[tuple[dict[str, Any], Evaluation]]
+) -> Evaluation:
+    """Join to a result those of further comparators, thresholds or horizons."""
+    if not further:
+        return main
+    variants = [{**each._result, "where": where} for where, each in further]
+    joined = Evaluation({**main._result, "variants": variants}, main._origin)
+    joined._further = further
+    return joined
+
+
+def with_remark(evaluation: Evaluation, code: str, remark: str) -> Evaluation:
+    """Add to the message of one warning."""
+    result = evaluation.to_dict()
+    for warning in result["warnings"]:
+        warning["message"] += remark * (warning["code"] == code)
+    return Evaluation(result, evaluation._origin)

@@ -1,18 +1,29 @@
 """Evaluate predictions of times to an event. Nothing is read or recorded."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.data import is_missing
-from sequester.analysis.inputs import Prediction, Settings, check_alignment
+from sequester.analysis.inputs import Prediction, Settings, are_probabilities, check_alignment
 from sequester.errors import InputError
 from sequester.library import arguments
 from sequester.library.arguments import Seed, numbers
 from sequester.library.results import Evaluation
-from sequester.library.running import Groupings, grouping_columns, metric_names, run
+from sequester.library.running import (
+    Groupings,
+    comparators,
+    grouping_columns,
+    listed,
+    metric_names,
+    over_lists,
+    own,
+    run,
+    stacked,
+)
 from sequester.metrics.arrays import FloatArray, Rows
 from sequester.metrics.life_table import COMPETING
 from sequester.tasks.survival.truth import COMPETING_RISKS, Survival
@@ -24,14 +35,16 @@ def evaluate_survival(
     risk: ArrayLike,
     *,
     competing: int | str | Sequence[int | str] | None = None,
-    horizon: float | None = None,
+    horizon: float | Sequence[float] | None = None,
     censor_at_horizon: bool = False,
     probability: ArrayLike | None = None,
-    threshold: float | None = None,
-    against: ArrayLike | None = None,
-    against_probability: ArrayLike | None = None,
+    threshold: float | Sequence[float] | None = None,
+    against: ArrayLike | Mapping[str, ArrayLike] | None = None,
+    against_probability: ArrayLike | Mapping[str, ArrayLike] | None = None,
     subject: ArrayLike | None = None,
     subgroups: Groupings | None = None,
+    imputation: ArrayLike | None = None,
+    id: ArrayLike | None = None,
     metrics: Sequence[str] | None = None,
     interval: str = "auto",
     n_resamples: int = 2000,
@@ -47,6 +60,9 @@ def evaluate_survival(
     that all lie from 0 to 1 serve. Harrell's C and the calibration slope use all follow-up, unless
     `censor_at_horizon` ends it at the horizon. The other options are those of `evaluate`.
 
+    With a list of horizons, a probability has a column for each, and `result.at(horizon=...)` has
+    the results of those after the first.
+
     `competing` is the code in `event`, or a list of the codes, of events that rule the predicted
     one out. The probability must then be a cumulative incidence, `uno_c` and `c_index` are
     Wolbers' C with and without weights, and every metric stops at the horizon.
@@ -55,21 +71,43 @@ def evaluate_survival(
     >>> round(result["c_index"].estimate, 3)
     0.833
     """
-    columns = (time, event, risk, probability, against, against_probability, subject)
-    check_alignment(*columns, *grouping_columns(subgroups))
+    rivals, horizons = comparators(against), listed(horizon, "horizon")
+    columns = (time, event, risk, probability, against_probability, subject, imputation, id)
+    check_alignment(*columns, *(each for _, each in rivals.values()), *grouping_columns(subgroups))
     if horizon is None and not (probability is None and against_probability is None):
         raise InputError("A probability is of an event by some time; give that time as horizon.")
+    if len(rivals) > 1 and not isinstance(against_probability, Mapping | None):
+        raise InputError("With several comparators, give against_probability by their names.")
     codes = [] if competing is None else np.ravel(np.array(competing, dtype=object)).tolist()
-    happened = _events(event, codes)
-    truth = Survival(numbers(time, "time"), happened, horizon, censor_at_horizon, bool(codes))
-    comparator = None
-    if against is not None or against_probability is not None:
-        ranked_by = against_probability if against is None else against
-        comparator = _risks(ranked_by, against_probability, threshold, "against")
-    seed = arguments.seed_from(rng)
+    happened, times = _events(event, codes), numbers(time, "time")
+    imputations, seed = stacked(imputation, id, len(times)), arguments.seed_from(rng)
     settings = Settings(interval, n_resamples, level, seed, metrics=metric_names(metrics))
-    model = _risks(risk, probability, threshold, "risk")
-    return run(truth, model, comparator, subject, subgroups, settings)
+
+    def measure(against: tuple[Any, Any], threshold: float | None, horizon: Any) -> Evaluation:
+        (name, scores), comparator = against, None
+        by_then = partial(_by_horizon, list(horizons.values()), horizon)
+        theirs = by_then(scores, own(against_probability, name))
+        if scores is not None or theirs is not None:
+            comparator = _risks(theirs if scores is None else scores, theirs, threshold, "against")
+        truth = Survival(times, happened, horizon, censor_at_horizon, bool(codes))
+        model = _risks(risk, by_then(risk, probability), threshold, "risk")
+        return run(truth, model, comparator, subject, subgroups, settings, imputations=imputations)
+
+    thresholds = listed(threshold, "threshold")
+    return over_lists(measure, against=rivals, threshold=thresholds, horizon=horizons)
+
+
+def _by_horizon(horizons: list[Any], horizon: Any, risk: Any, probability: Any) -> Any:
+    """Return one horizon's column of probabilities. One column cannot serve for several times."""
+    if len(horizons) == 1:
+        return probability
+    if probability is None and (risk is None or not are_probabilities(numbers(risk, "risk"))):
+        return None
+    if np.shape(probability)[1:] != (len(horizons),):
+        raise InputError(
+            f"With {len(horizons)} horizons, a probability needs a column for each, in their order."
+        )
+    return numbers(probability, "probability", dimensions=2)[:, horizons.index(horizon)]
 
 
 def _events(event: ArrayLike, competing: list[Any]) -> FloatArray:

@@ -6,6 +6,7 @@ from typing import Any
 from sequester.outcomes.binary import BinaryReader
 from sequester.outcomes.detection import DetectionReader
 from sequester.outcomes.multiclass import MulticlassReader, task_of_labels
+from sequester.outcomes.multilabel import MultilabelReader
 from sequester.outcomes.ordinal import OrdinalReader
 from sequester.outcomes.per_case import PerCaseReader
 from sequester.outcomes.reader import OutcomeReader
@@ -18,6 +19,7 @@ __all__ = ["READERS", "implied_task", "task_of_labels"]
 # Where flags imply several tasks, the first is meant.
 _READERS = (
     SurvivalReader(),
+    MultilabelReader(),
     MulticlassReader(),
     OrdinalReader(),
     RegressionReader(),

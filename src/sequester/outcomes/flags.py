@@ -2,15 +2,20 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
 
 from sequester.analysis.task import AnyTask
 from sequester.errors import InputError, flag_for, suggestion
 from sequester.outcomes import implied_task
+from sequester.outcomes.multilabel import labels_in
 from sequester.outcomes.reader import OutcomeColumns, PredictionColumns
-from sequester.tables import column_key
+from sequester.schema.indeterminate import IndeterminateRule
+from sequester.tables import Table, column_key
 from sequester.tasks import get_task
+
+_OF_ANY_TASK = ("task", "missing", "stratum", "indeterminate_as")
+"""The last two only go with another flag, which is the one that a task takes or refuses."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +24,7 @@ class OutcomeFlags:
 
     task: str | None = None
     label: str | None = None
+    labels: str | None = None
     time: str | None = None
     event: str | None = None
     positive: str | None = None
@@ -35,12 +41,16 @@ class OutcomeFlags:
     probability: str | None = None
     probabilities: str | None = None
     threshold: float | None = None
+    weight: str | None = None
+    stratum: str | None = None
+    indeterminate: list[str] | None = None
+    indeterminate_as: IndeterminateRule | None = None
     missing: Sequence[str] = ()
 
     @property
     def options(self) -> dict[str, Any]:
         """The flags that were given and that depend on the task, by their keys in the plan."""
-        names = [each.name for each in fields(OutcomeFlags) if each.name not in ("task", "missing")]
+        names = [each.name for each in fields(OutcomeFlags) if each.name not in _OF_ANY_TASK]
         given = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
         return {"column" if name == "label" else name: value for name, value in given.items()}
 
@@ -52,6 +62,8 @@ class OutcomeFlags:
     @property
     def outcome_columns(self) -> list[str]:
         """The columns that hold the outcome."""
+        if self.labels is not None:
+            return get_task("multilabel").outcome_columns(self.options)
         own = self.stated_task and get_task(self.stated_task).own_column
         return [name for name in (self.label, self.time, self.event, own) if name is not None]
 
@@ -65,6 +77,12 @@ class OutcomeFlags:
             missing=self.missing_codes,
         )
 
+    def with_labels_of(self, table: Table) -> Self:
+        """Take as classes the columns that begin with `--labels`, unless `--classes` lists them."""
+        if self.labels is None or self.classes:
+            return self
+        return replace(self, classes=labels_in(table, self.labels, but_not=self.probabilities))
+
     def prediction_columns(self, *, others: Collection[str]) -> PredictionColumns:
         """Return the model's columns, as a reader takes them."""
         return PredictionColumns(
@@ -72,6 +90,7 @@ class OutcomeFlags:
             probability=self.probability,
             probabilities=self.probabilities,
             predicted=self.predicted,
+            indeterminate=self.indeterminate or (),
             others=others,
             setting=flag_of,
             missing=self.missing_codes,
@@ -96,6 +115,9 @@ class OutcomeFlags:
         for key in ("score", "probabilities", "threshold") if self.predicted else ():
             if key in self.options:
                 raise InputError(f"{flag_of(key)} does not go with --predicted. Give one of them.")
+        for key, companion in (("stratum", "weight"), ("indeterminate_as", "indeterminate")):
+            if getattr(self, key) and not getattr(self, companion):
+                raise InputError(f"{flag_of(key)} needs {flag_of(companion)}. Give both.")
         if self.horizon is not None and self.horizon <= 0:
             raise InputError(f"--horizon is {self.horizon:g}; give a time above 0.")
         if self.censor_at_horizon and self.horizon is None:

@@ -207,6 +207,10 @@ class OutcomeReader(ABC, Generic[TruthT]):
         """Refuse, before it is fitted, an estimator that cannot predict this outcome."""
         return
 
+    def suited(self, estimator: Any) -> Any:
+        """Return what is fitted, given the estimator that the plan names."""
+        return estimator
+
     def starter_for(self, options: Mapping[str, Any]) -> StarterModel:
         """Return the model for a new plan that has this `outcome`."""
         return self.starter

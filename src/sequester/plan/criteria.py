@@ -65,7 +65,7 @@ def _check_part(plan: "Plan", criterion: Criterion, key: str) -> None:
     if criterion.of_class is not None and not plan.task.class_metrics:
         message = f"does not apply to a {plan.outcome.task} task; remove it."
         raise PlanError(message, key=f"{key}.class")
-    if criterion.of_class is not None and criterion.difference and not plan.task.is_ragged:
+    if criterion.of_class is not None and criterion.difference and not plan.task.compares_classes:
         raise PlanError("cannot be had for one class of this task.", key=f"{key}.difference")
     if criterion.set == "external" and criterion.given("subgroup", "of_class"):
         message = (

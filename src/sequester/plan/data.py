@@ -116,6 +116,8 @@ class OutcomePlan(Section):
     """The label, or event code, that counts as positive. Optional for 0/1 and yes/no."""
     classes: Annotated[list[Text], Field(min_length=1, max_length=MAX_OBJECT_CLASSES)] | None = None
     """The classes, or the values in masks. By default, those in the development table."""
+    labels: Text | None = None
+    """For multilabel, the prefix of the columns that hold `classes`, as in y_<class>."""
     time: Text | None = None
     """The column of follow-up times, for a survival task."""
     event: Text | None = None
@@ -174,11 +176,7 @@ class OutcomePlan(Section):
     @property
     def columns(self) -> list[str]:
         """The columns that hold the outcome."""
-        task = get_task(self.task)
-        return [
-            *(getattr(self, key) for key in task.outcome_keys),
-            *filter(None, [task.own_column]),
-        ]
+        return get_task(self.task).outcome_columns(dict(self))
 
     def lacking(self, needs: Iterable[str]) -> list[str]:
         """Return those of a metric's needs that are keys of this section, and are not set."""

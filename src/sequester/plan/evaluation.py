@@ -21,8 +21,8 @@ from sequester.plan.base import (
     scalar_or_mapping,
     split_list,
 )
+from sequester.schema.indeterminate import IndeterminateRule
 from sequester.schema.places import plain_name
-from sequester.schema.results import IndeterminateRule
 
 Rate = Annotated[Number, Field(gt=0, le=1)]
 
@@ -182,6 +182,8 @@ class EvaluationPlan(Section):
     ] = None
     """The comparator's threshold, when its scores are on another scale; or one for each."""
     further_against_thresholds: Annotated[list[Number | None], DERIVED, _FEW] = []
+    label_thresholds: dict[Text, Share] = {}
+    """For multilabel, the labels that have a threshold of their own."""
     indeterminate: IndeterminateRule | None = None
     """How the results that `models.NAME.indeterminate` lists are counted."""
     goals: list[Goal] = []

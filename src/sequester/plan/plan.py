@@ -15,6 +15,7 @@ from sequester.plan.evaluation import Criterion, EvaluationPlan, IntervalsPlan, 
 from sequester.plan.models import ModelPlan
 from sequester.plan.study import StudyPlan
 from sequester.schema.levels import update_level
+from sequester.schema.places import spelled_as
 from sequester.tasks import get_task
 
 ROLES = ("validation", "test", "external")
@@ -93,6 +94,7 @@ class Plan(Section):
         self._check_models()
         self._check_evaluation()
         check_combinations(self)
+        self._check_label_thresholds()
         self._check_boxes_and_masks()
         self._check_forms_of_prediction()
         self._check_use_of_seen_rows()
@@ -175,6 +177,20 @@ class Plan(Section):
             if name not in self.models:
                 message = f"is {name!r}, which is not under models. {suggestion(name, self.models)}"
                 raise PlanError(message, key=f"evaluation.{key}")
+
+    def _check_label_thresholds(self) -> None:
+        evaluation, classes = self.evaluation, self.outcome.classes or ()
+        for label in evaluation.label_thresholds:
+            key = f"evaluation.label_thresholds.{label}"
+            if spelled_as(classes, label) is None:
+                raise PlanError(f"is no label. {suggestion(label, classes)}", key=key)
+            is_registered = any(self.models[name].registration for name in evaluation.models)
+            if evaluation.own_thresholds or evaluation.further_thresholds or is_registered:
+                message = (
+                    "serves every model, so it cannot go with a list of thresholds, "
+                    "against_threshold, or a model that is given by its registration."
+                )
+                raise PlanError(message, key=key)
 
     def _check_boxes_and_masks(self) -> None:
         task = self.task
@@ -262,6 +278,10 @@ class Plan(Section):
             "threshold": (
                 ("fitted_threshold" if is_fitted else "threshold") not in task.options,
                 f"does not apply in this form to a {task.name} task; remove it.",
+            ),
+            "label_thresholds": (
+                "label_thresholds" not in task.options,
+                f"does not apply to a {task.name} task; remove it.",
             ),
             "target_prevalence": (
                 "target_prevalence" not in task.options,

@@ -11,6 +11,7 @@ from sequester.report.findings.review import Topic, review
 from sequester.report.goals import GoalText, goal_texts
 from sequester.report.layouts import LAYOUTS
 from sequester.report.sections import (
+    analysed,
     benchmark,
     cases,
     checklist,
@@ -31,6 +32,7 @@ _SECTIONS = (
     ("design", "Design", design.blocks),
     ("cases", "Cases", cases.blocks),
     ("performance", "Performance", performance.blocks),
+    ("analysis", "Weights and missing results", analysed.blocks),
     ("curves", "Curves", lambda view: _curves(view)),
     ("thresholds", "Thresholds", further.thresholds),
     ("horizons", "Further horizons", further.horizons),

@@ -4,10 +4,11 @@ from dataclasses import asdict, dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 
-from sequester.errors import InputError, counted, listing
+from sequester.errors import InputError, counted, flag_for, listing
 from sequester.files import Json
 from sequester.outcomes import READERS
 from sequester.outcomes.reader import StarterModel
+from sequester.outcomes.sampling import read_sampling
 from sequester.plan.plan import Plan
 from sequester.plan.reading import parse_plan
 from sequester.scaffold.features import Features, choose_features
@@ -70,6 +71,11 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
     request.check()
     sources = read_sources(request)
     tables = [source.table for source in sources.values()]
+    request = request.with_labels_of(tables[0])
+    request.check()
+    for name, source in sources.items():
+        if request.weight and (name != "development" or source.table.has(request.weight)):
+            read_sampling(source.table, request.weight, request.stratum, setting=flag_for)
     for column in request.categorical:
         tables[0].column(column, setting="--categorical")
     headers = {key: header or key for table in tables for key, header in table.headers.items()}
@@ -108,6 +114,7 @@ def draft_from(request: Request, *, title: str, software: str) -> Draft:
         threshold=request.threshold,
         needs_threshold=needs_threshold,
         subgroups=request.subgroup,
+        indeterminate=request.indeterminate_as,
     )
     plan = parse_plan(text, source="the plan that these flags give")
     notes = model.notes + _check_test_rule(plan, tables[0], request)
@@ -135,6 +142,8 @@ def _data_section(request: Request, sources: dict[str, InputTable], model: _Mode
         "external": names,
         "id": request.id,
         "subject": request.subject,
+        "weight": request.weight,
+        "stratum": request.stratum,
         "categorical": request.categorical,
         "files": request.files,
         "withhold": request.withhold,
@@ -246,7 +255,8 @@ def _summary(
     elif plan.split.test:
         unit = "subjects" if plan.data.subject else "rows"
         lines.append(f"test: {plan.split.test:.0%} of the development {unit}, drawn at random")
-    outcome = f"{plan.outcome.task}, in {' and '.join(plan.outcome.columns)}"
+    columns = [f"{plan.outcome.labels}*"] if plan.outcome.labels else plan.outcome.columns
+    outcome = f"{plan.outcome.task}, in {' and '.join(columns)}"
     lines.append(f"outcome: {outcome}" + (f" ({listing(classes, most=8)})" if classes else ""))
     lines.append(f"model: {model.summary}")
     if model.left_out:

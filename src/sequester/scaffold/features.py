@@ -7,7 +7,7 @@ import numpy as np
 from sequester.errors import InputError
 from sequester.scaffold.request import Request
 from sequester.tables import Table, column_key, feature
-from sequester.tables.columns import holds_dates
+from sequester.tables.columns import holds_dates, prefixed_columns
 from sequester.tables.table import UNNAMED_PREFIX
 
 _DATE = r"\d{4}-\d\d-\d\d(T.*)?"
@@ -39,6 +39,8 @@ def choose_features(request: Request, tables: list[Table], *, split_by: str | No
         return Features(names, {})
 
     barred = [*request.identity_columns, *request.outcome_columns, *request.files, split_by or ""]
+    barred += filter(None, [request.weight, request.stratum])
+    barred += prefixed_columns(development, request.labels).values() if request.labels else ()
     keys = development.cells.columns.difference(list(map(column_key, barred)), sort=False)
     names, left_out = [], {}
     for key in keys:

@@ -15,7 +15,7 @@ from sequester.scaffold.sources import InputTable, named_files, with_ids
 from sequester.tables import Table, canonical, column_key
 from sequester.tasks import DEFAULT_TASK, get_task
 
-_COLUMN_KEYS = ("score", "probability", "probabilities", "predicted")
+_COLUMN_KEYS = ("score", "probability", "probabilities", "predicted", "indeterminate")
 
 
 @dataclass(frozen=True)

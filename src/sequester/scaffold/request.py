@@ -162,7 +162,8 @@ class Request(OutcomeFlags):
             if key not in self.options:
                 raise InputError(
                     f"{flag_of(key)} is missing; name the outcome with --label COLUMN or, for "
-                    "survival, with both --time COLUMN and --event COLUMN."
+                    "survival, with both --time COLUMN and --event COLUMN; for several labels, "
+                    "with --labels PREFIX."
                 )
         for flag in self.foreign_flags(task):
             kind = self.stated_task or "classification"
@@ -182,6 +183,11 @@ class Request(OutcomeFlags):
                 raise InputError(f"{name!r} holds the outcome, and another flag names it too.")
 
     def _check_model(self) -> None:
+        if self.indeterminate and not (self.is_supplied and self.indeterminate_as):
+            raise InputError(
+                "--indeterminate needs supplied predictions, and the planned rule: "
+                "--indeterminate-as exclude, positive, negative or wrong."
+            )
         if not self.is_supplied:
             if self.data is None:
                 raise InputError(

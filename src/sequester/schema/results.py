@@ -4,15 +4,14 @@ A later release may add keys, so a reader allows those that it does not know.
 """
 
 from collections.abc import Mapping
-from typing import Any, Literal, NotRequired, cast, get_args
+from typing import Any, Literal, NotRequired, cast
 
 from typing_extensions import TypedDict
 
 from sequester.schema.coefficients import LinearEquation
+from sequester.schema.indeterminate import IndeterminateRule
 
 Standing = Literal["pre-specified", "amended", "planned reuse", "post hoc"]
-IndeterminateRule = Literal["exclude", "positive", "negative", "wrong"]
-INDETERMINATE_RULES: tuple[IndeterminateRule, ...] = get_args(IndeterminateRule)
 Curve = list[dict[str, Any]]
 """The points of one line or histogram."""
 
@@ -192,7 +191,7 @@ class IndeterminateResults(TypedDict):
     events: int
     non_events: int
     rate: MetricEntry
-    rules: dict[str, Measured]
+    rules: dict[IndeterminateRule, Measured]
 
 
 class TaskDetails(TypedDict, total=False):

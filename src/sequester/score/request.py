@@ -1,8 +1,8 @@
 """What the flags of `sequester score` ask for, and the mistakes that show without the table."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +24,10 @@ class ScoreRequest(OutcomeFlags):
     subject: str | None = None
     subgroups: Sequence[str] = ()
     id: str | None = None
+    imputation: str | None = None
+    label_thresholds: Mapping[str, float] | None = None
+    cuts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """The cut points of those subgroups that are quantities."""
 
     def __post_init__(self) -> None:
         self._check_task()
@@ -46,7 +50,10 @@ class ScoreRequest(OutcomeFlags):
     @property
     def as_typed(self) -> list[str]:
         """The columns that name things, where "1,5" or "01/02/2024" must not be rewritten."""
-        return [name for name in (self.id, self.subject, *self.subgroups) if name]
+        groups = [name for name in self.subgroups if name not in self.cuts]
+        return [
+            name for name in (self.id, self.subject, self.stratum, self.imputation, *groups) if name
+        ]
 
     @property
     def compares(self) -> bool:
@@ -57,6 +64,7 @@ class ScoreRequest(OutcomeFlags):
     def named_columns(self) -> dict[str, str]:
         """The columns of the outcome and the predictions, by their flags' words."""
         names = ["label", "time", "event", "score", "predicted", "probabilities", "probability"]
+        names += ["labels", "weight", "stratum", "imputation"]
         names += ["subject"] if self.truth else ["against", "against_probability", "subject"]
         return {name.replace("_", " "): value for name in names if (value := getattr(self, name))}
 
@@ -70,6 +78,10 @@ class ScoreRequest(OutcomeFlags):
         for key in ("threshold", "probability"):
             if key not in reader.task.options and getattr(self, f"against_{key}") is not None:
                 foreign.append(f"--against-{key}")
+        if self.imputation and "imputation" not in reader.task.options:
+            foreign.append("--imputation")
+        if self.label_thresholds and "label_thresholds" not in reader.task.options:
+            foreign.append("--label-threshold")
         for flag in foreign:
             raise InputError(
                 f"{flag} does not go with {_usage(reader)}, which make a {reader.task.name} "
@@ -85,6 +97,11 @@ class ScoreRequest(OutcomeFlags):
             if self.compares
             else ("against_threshold", "against")
         )
+        for other in ("weight", "indeterminate") if self.imputation else ():
+            if getattr(self, other):
+                raise InputError(f"--imputation cannot be combined with --{other}. Give one.")
+        if self.label_thresholds and self.against_threshold is not None:
+            raise InputError("--label-threshold serves both models; leave --against-threshold out.")
         for name, companion in needs:
             if getattr(self, name) is not None and getattr(self, companion) is None:
                 raise InputError(f"{flag_for(name)} needs {flag_for(companion)} here. Give both.")
@@ -98,6 +115,34 @@ def metric_names(flags: Sequence[str] | None) -> tuple[str, ...] | None:
     if not all(names):
         raise InputError("--metric is empty; give a metric's name, such as auc.")
     return tuple(dict.fromkeys(names))
+
+
+def cut_points(flags: Sequence[str]) -> dict[str, list[float]]:
+    """Return the columns that `--cuts` names, each with its rising values.
+
+    >>> cut_points(["age=50,70"])
+    {'age': [50.0, 70.0]}
+    """
+    found = {}
+    for flag in flags:
+        column, _, listed = flag.rpartition("=")
+        try:
+            cuts = [float(each) for each in listed.split(",")]
+        except ValueError:
+            cuts = [math.nan]
+        if not column or not all(map(math.isfinite, cuts)) or cuts != sorted(set(cuts)):
+            raise InputError(f"--cuts is {flag!r}; give a column and rising values: age=50,70.")
+        found[column] = cuts
+    return found
+
+
+def label_thresholds(flags: Sequence[str] | None) -> dict[str, float] | None:
+    """Return the labels that `--label-threshold` names, each with its number."""
+    try:
+        pairs = [flag.rpartition("=") for flag in flags or ()]
+        return {label: float(number) for label, _, number in pairs} or None
+    except ValueError:
+        raise InputError("--label-threshold needs a label and a number, as in flu=0.2.") from None
 
 
 def _usage(reader: OutcomeReader[Any]) -> str:

@@ -5,61 +5,110 @@ from pathlib import Path
 
 import numpy as np
 
-from sequester.analysis.assessment import assess
-from sequester.analysis.inputs import Prediction, Settings, Truth
+from sequester.analysis.imputation import rows_by_imputation
+from sequester.analysis.inputs import Prediction, Settings, Truth, are_probabilities
+from sequester.analysis.sampled import with_sampling
 from sequester.analysis.scales import strays
-from sequester.library.origin import origin_of
-from sequester.library.results import Evaluation
-from sequester.metrics.arrays import FloatArray
+from sequester.errors import InputError, flag_for
+from sequester.library.results import Evaluation, with_remark
+from sequester.library.running import over_lists, run
+from sequester.metrics.arrays import IntArray
 from sequester.outcomes.reader import Opener, PredictionColumns
-from sequester.progress import progress_bar
+from sequester.outcomes.sampling import read_sampling
 from sequester.score.guard import refuse_held_out
+from sequester.score.lists import Lists
 from sequester.score.request import ScoreRequest
-from sequester.tables import ReadOptions, Table, column_key, group_labels, identifiers
+from sequester.tables import ReadOptions, Table, canonical, column_key, identifiers
+from sequester.tables.bands import levels_of
 from sequester.tables.columns import first_cell
 
 
 def score_table(
-    path: Path, request: ScoreRequest, *, read: ReadOptions, settings: Settings
+    path: Path,
+    request: ScoreRequest,
+    *,
+    read: ReadOptions,
+    settings: Settings,
+    lists: Lists | None = None,
 ) -> Evaluation:
-    """Read every column that the flags name, and assess the model. Held-out cases are refused."""
-    reader, cases = request.reader, request.truth or path
+    """Read every column that the flags name, and assess the model. Held-out cases are refused.
+
+    `request` holds the first item of each of the `lists`.
+    """
+    reader, cases, lists = request.reader, request.truth or path, lists or Lists()
     id = request.id or reader.default_id
     opener = Opener(options=read, hint="--{}", id=id, as_typed=request.as_typed)
     table = reader.open_cases(cases, opener)
+    request = request.with_labels_of(table)
     # First, since the next check lists the headers, which in a table with none are a case.
     for key, column in zip(reader.task.outcome_keys[:1], request.outcome_columns, strict=False):
         table.column(column, setting=request.outcome.setting(key))
     request.check_values(table.headers)
-    if request.id is not None:
-        identifiers(table, request.id, setting="--id", unique=True)
-    subject = None
+    imputations, subject = _imputations(table, request), None
     if request.subject is not None:
         people = identifiers(table, request.subject, setting="--subject", unique=False)
         subject = people.to_numpy(dtype=object)
     subgroups = {
-        name: group_labels(table, name, setting="--subgroup", missing=request.missing_codes(name))
+        name: levels_of(
+            table,
+            name,
+            request.cuts.get(name),
+            setting="--subgroup",
+            missing=request.missing_codes(name),
+        )
         for name in request.subgroups
     }
-    truth, model, against = _outcomes_and_predictions(table, request, path, opener)
     outcome = [] if reader.task.is_ragged else request.outcome_columns
-    rival = [Path(request.against)] if request.truth and request.against else []
-    refuse_held_out(table, cases, path, *rival, outcome=outcome, id=id, subject=request.subject)
-    with progress_bar("Assessing") as progress:
-        result = assess(
+    rivals = [Path(each) for each in (request.against, *lists.against) if each and request.truth]
+
+    def measure(**places: int) -> Evaluation:
+        own = replace(request, **lists.flags(**places))
+        own.check_values(table.headers)
+        truth, model, against = _outcomes_and_predictions(table, own, path, opener)
+        if not any(places.values()):
+            refuse_held_out(
+                table, cases, path, *rivals, outcome=outcome, id=id, subject=own.subject
+            )
+        if lists.horizon[1:] and not own.probability:
+            _refuse_one_risk_for_all(model, against)
+        if own.weight is not None:
+            design = read_sampling(table, own.weight, own.stratum, setting=flag_for)
+            truth = with_sampling(truth, design.weight, design.stratum, subject)
+        evaluation = run(
             truth,
             model,
-            against=against,
-            subject=subject,
-            subgroups=subgroups,
-            settings=settings,
-            progress=progress,
+            against,
+            subject,
+            subgroups,
+            settings,
+            imputations=imputations,
+            shows_progress=True,
         )
-    for warning in result["warnings"]:
-        if warning["code"] == "stray_scores":
-            models = ((request.score, model), (request.against, against))
-            warning["message"] += "".join(_stray_cell(table, *each) for each in models)
-    return Evaluation(result, origin_of(truth, model, against, subject, subgroups, settings.level))
+        if "stray_scores" not in evaluation.warnings:
+            return evaluation
+        cells = _stray_cell(table, own.score, model) + _stray_cell(table, own.against, against)
+        return with_remark(evaluation, "stray_scores", cells)
+
+    return over_lists(measure, **lists.places)
+
+
+def _imputations(table: Table, request: ScoreRequest) -> IntArray | None:
+    """Check the ids, which repeat only from one imputation to the next."""
+    ids = None
+    if request.id is not None:
+        ids = identifiers(table, request.id, setting="--id", unique=request.imputation is None)
+    if request.imputation is None:
+        return None
+    numbered = identifiers(table, request.imputation, setting="--imputation", unique=False)
+    return rows_by_imputation(canonical(numbered), ids, setting="--imputation")
+
+
+def _refuse_one_risk_for_all(*models: Prediction | None) -> None:
+    if any(each is not None and are_probabilities(each.values) for each in models):
+        raise InputError(
+            "Scores from 0 to 1 would be read as the risk by every horizon. Give --probability "
+            "once for each --horizon, in their order."
+        )
 
 
 def _stray_cell(table: Table, column: str | None, prediction: Prediction | None) -> str:
@@ -81,12 +130,15 @@ def _outcomes_and_predictions(
         request.classes or reader.classes_predicted(table, outcome, ours)
     )
 
-    def predicted(file: Path, columns: PredictionColumns) -> FloatArray:
+    def predicted(file: Path, columns: PredictionColumns, threshold: float | None) -> Prediction:
         own = reader.open_predictions(file, opener, [table], outcome) if request.truth else table
-        return reader.read_predictions(own, outcome, columns)
+        values = reader.read_predictions(own, outcome, columns)
+        if columns.indeterminate:
+            return Prediction.with_marks(values, threshold, request.indeterminate_as or "exclude")
+        return Prediction(values, threshold)
 
     threshold = reader.task.default_threshold if request.predicted else request.threshold
-    truth, model = reader.read(table, outcome), Prediction(predicted(path, ours), threshold)
+    truth, model = reader.read(table, outcome), predicted(path, ours, threshold)
     if not request.compares:
         return truth, model, None
     theirs = replace(
@@ -99,7 +151,7 @@ def _outcomes_and_predictions(
         setting=lambda key: "--against-probability" if key == "probability" else "--against",
     )
     threshold = threshold if request.against_threshold is None else request.against_threshold
-    return truth, model, Prediction(predicted(Path(request.against or ""), theirs), threshold)
+    return truth, model, predicted(Path(request.against or ""), theirs, threshold)
 
 
 def _others(

@@ -1,17 +1,20 @@
 """An assessment as text for a terminal."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, cast
 
 from sequester.analysis.task import AnyTask
 from sequester.errors import counted
 from sequester.report.one_result.counts import cases_in_words
+from sequester.report.variants import in_words
 from sequester.schema.results import (
     Assessment,
     ConfusionTable,
     Measured,
     MetricEntries,
     MetricEntry,
+    StageResults,
+    VariantResults,
 )
 from sequester.score.request import ScoreRequest
 from sequester.terminal import print_table, printable
@@ -32,7 +35,7 @@ def print_assessment(result: Assessment, *, request: ScoreRequest, level: float)
         _print_confusion(result["confusion"])
     if "classes" in result:
         names = _metric_names(result["classes"])
-        shown = [name for name in task.headline if name in names] if task.is_ragged else names
+        shown = [name for name in task.class_headline if name in names]
         printer.parts("Class", result["classes"], shown or names)
     if "against" in result:
         printer.comparison(result, task)
@@ -40,10 +43,22 @@ def print_assessment(result: Assessment, *, request: ScoreRequest, level: float)
         present = _metric_names(groups)
         names = [name for name in task.headline if name in present] or present
         printer.parts(column, groups, names[:_PER_PART])
+    if unanswered := result.get("indeterminate"):
+        printer.metrics("Indeterminate results", {"share of all results": unanswered["rate"]})
+        rules = {str(rule): each for rule, each in unanswered["rules"].items()}
+        printer.parts(
+            "Rule", rules, [name for name in task.headline if name in _metric_names(rules)]
+        )
     if "worst_case" in result:
         worst = result["worst_case"]
         printer.metrics(f"Worst case over all {counted(worst['n'], 'case')}", worst["metrics"])
-    printer.notes([warning["message"] for warning in result.get("warnings", ())])
+    messages = [warning["message"] for warning in result.get("warnings", ())]
+    for further in cast(StageResults, result).get("variants", ()):
+        title = in_words(dict(further["where"]))
+        printer.further(title, further, task)
+        new = (each["message"] for each in further["warnings"] if each["message"] not in messages)
+        messages += [f"{title}: {message}" for message in new]
+    printer.notes(messages)
 
 
 def _print_confusion(confusion: ConfusionTable) -> None:
@@ -139,6 +154,20 @@ class _Printer:
         for name, test in result.get("tests", {}).items():
             outcome = test.get("reason", "") if test.get("p") is None else _p_value(test["p"])
             print(f"{task.paired_test_names[name][0]} test: {outcome}")
+
+    def further(self, title: str, result: VariantResults, task: AnyTask) -> None:
+        """Show what a further comparator, threshold or horizon changes."""
+        self._periods, where = result.get("periods", {}), result["where"]
+        print(f"\n{printable(title)}")
+        if "against" not in where:
+            names = [
+                name
+                for name in result["metrics"]
+                if "horizon" in where or "threshold" in task.metrics[name].needs
+            ]
+            self.metrics("", {name: result["metrics"][name] for name in names})
+        if "against" in result:
+            self.comparison(result, task)
 
     def notes(self, warnings: list[str]) -> None:
         lines = [f"[{number}] {text}" for text, number in self._notes.items()]

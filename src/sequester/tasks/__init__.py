@@ -14,6 +14,7 @@ TaskName = Literal[
     "binary",
     "multiclass",
     "ordinal",
+    "multilabel",
     "survival",
     "regression",
     "detection",

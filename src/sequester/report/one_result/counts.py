@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sequester.errors import counted
+from sequester.schema.indeterminate import INDETERMINATE_RULES
 from sequester.schema.results import Assessment
 
 _COUNTED = {
@@ -33,6 +34,18 @@ def cases_in_words(result: Assessment) -> str:
     for key, lack in (("unlabelled", "label"), ("unscored", "prediction")):
         if counts.get(key):
             sentences.append(f"Left out: {counted(counts[key], 'row')} with no {lack}.")
+    if own := result.get("indeterminate"):
+        count = counted(own["events"] + own["non_events"], "indeterminate result")
+        sentences.append(
+            f"{count}, {own['events']:,} with the outcome: {INDETERMINATE_RULES[own['rule']]}."
+        )
+    if design := result.get("sampling"):
+        sentences.append(
+            f"Metrics are weighted, and counts are not. The weights sum to "
+            f"{design['n_weighted']:,.6g}, and are worth {design['n_effective']:,.0f} cases."
+        )
+    if "imputations" in result:
+        sentences.append(f"Pooled over {result['imputations']} imputations by Rubin's rules.")
     if result.get("threshold") is not None:
         sentences.append(f"Positive at or above {result['threshold']:g}.")
     if result.get("censor_at_horizon"):

@@ -22,6 +22,7 @@ def page(view: ResultView, paired: ResultView, title: str, source: str) -> str:
         *tables.differences(view),
         *_figures("Both models, on the cases that both scored", paired_charts(paired)),
         *tables.parts(view),
+        *tables.further(view),
     ]
     return render_page(
         "result.html",
@@ -45,7 +46,7 @@ def fragment(view: ResultView, *, only_differences: bool = False) -> str:
     """Return the tables, with no style that could reach the rest of a notebook."""
     found = list(tables.differences(view))
     if not only_differences:
-        found = [tables.metrics(view), *found, *tables.parts(view)]
+        found = [tables.metrics(view), *found, *tables.parts(view), *tables.further(view)]
     return render_page(
         "notebook.html",
         summary="" if only_differences else tables.summary(view),

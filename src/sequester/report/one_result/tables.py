@@ -1,6 +1,7 @@
 """A result's tables and sentences."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any, cast
 
 from sequester.errors import counted
@@ -11,6 +12,8 @@ from sequester.report.one_result.charts import as_matrix
 from sequester.report.one_result.counts import cases_in_words
 from sequester.report.one_result.view import ResultView
 from sequester.report.sections.notes import caveats, metric_caveats
+from sequester.report.variants import in_words
+from sequester.schema.indeterminate import INDETERMINATE_RULES
 from sequester.schema.results import Assessment
 
 MOST_COLUMNS, MOST_IN_MATRIX = 5, 12
@@ -97,6 +100,9 @@ def parts(view: ResultView) -> Iterator[ReportTable]:
         yield _side_by_side(view, "Each class", _labelled(classes), of_class=True)
     for column, levels in results.get("subgroups", {}).items():
         yield _side_by_side(view, f"By {column}", _labelled(levels))
+    if unanswered := results.get("indeterminate"):
+        rules = {INDETERMINATE_RULES[rule]: each for rule, each in unanswered["rules"].items()}
+        yield _side_by_side(view, "Indeterminate results under each rule", _labelled(rules))
     if (worst := results.get("worst_case")) and worst["metrics"]:
         caption = "With each case that was left out counted against the model"
         yield _side_by_side(view, caption, _labelled({"At worst": worst}))
@@ -140,3 +146,11 @@ def forest(view: ResultView, metric: str, *, difference: bool = False) -> Forest
     ]
     caption = view.label(metric) + ", model minus comparator" * difference
     return Forest(caption, marks, reference=0 if difference else None, percent=scale.is_percent)
+
+
+def further(view: ResultView) -> Iterator[ReportTable]:
+    """Give each further comparator, threshold and horizon its tables."""
+    for results in view.results.get("variants", ()):
+        own, where = replace(view, results=results), results["where"]
+        tables = [*differences(own)] if "against" in where else [metrics(own), *differences(own)]
+        yield from (replace(each, caption=f"{in_words(where)}: {each.caption}") for each in tables)

@@ -3,19 +3,14 @@
 from collections.abc import Iterator
 
 from sequester.errors import counted
-from sequester.files import Json
 from sequester.report.blocks import Block, Cell, Heading, ReportTable, Row
 from sequester.report.numbers import Scale, joined, percent
 from sequester.report.sections.performance import metric_table
 from sequester.report.variants import further_views
 from sequester.report.view import SetView, View
+from sequester.schema.indeterminate import INDETERMINATE_RULES
+from sequester.schema.results import IndeterminateResults
 
-RULES = {
-    "exclude": "left out",
-    "positive": "counted as positive",
-    "negative": "counted as negative",
-    "wrong": "counted as wrong",
-}
 _VARIANCES = {
     "two_phase": "two-phase, for the population behind the cohort",
     "stratified": "with the strata's shares taken as known",
@@ -60,7 +55,10 @@ def _indeterminate(view: View, sets: list[SetView]) -> Iterator[ReportTable]:
         layout="line",
     )
     rows = [
-        (each.label(f"{RULES[rule]}{', as planned' * (rule == own['rule'])}"), results)
+        (
+            each.label(f"{INDETERMINATE_RULES[rule]}{', as planned' * (rule == own['rule'])}"),
+            results,
+        )
         for each, own in found
         for rule, results in own["rules"].items()
     ]
@@ -113,9 +111,11 @@ def _imputation(view: View, sets: list[SetView]) -> Iterator[Block]:
 def in_brief(view: View) -> Iterator[str]:
     """Say what a reader of the headline numbers must know."""
     if sets := _having(view, "sampling"):
-        yield f"Results in {joined(each.name for each in sets)} are weighted by {view.plan['data']['weight']}."
+        names = joined(each.name for each in sets)
+        yield f"Results in {names} are weighted by {view.plan['data']['weight']}."
     if sets := _having(view, "indeterminate"):
-        yield f"Indeterminate results are {RULES[sets[0].results['indeterminate']['rule']]}."
+        rule = sets[0].results["indeterminate"]["rule"]
+        yield f"Indeterminate results are {INDETERMINATE_RULES[rule]}."
     if counts := _imputation_counts(view):
         yield f"Results are pooled over {joined(counts)} imputations."
 
@@ -134,13 +134,16 @@ def methods(view: View) -> Iterator[str]:
         kinds = dict.fromkeys(_VARIANCES[each.results["sampling"]["variance"]] for each in sets)
         yield (
             f"In {joined(each.name for each in sets)}, cases had been sampled{strata} and were "
-            f"weighted by {data['weight']}. Variances were found by linearisation ({joined(kinds)}), "
-            "and limits used Student's t on the design's degrees of freedom."
+            f"weighted by {data['weight']}. Variances were found by linearisation "
+            f"({joined(kinds)}), and limits used Student's t on the design's degrees of freedom."
         )
     for each in _having(view, "indeterminate"):
         own = each.results["indeterminate"]
         count = counted(own["events"] + own["non_events"], "indeterminate result")
-        yield f"In {each.name}, {count} ({own['events']:,} with the outcome) {_were(own)} {RULES[own['rule']]}, as the plan set."
+        yield (
+            f"In {each.name}, {count} ({own['events']:,} with the outcome) {_were(own)} "
+            f"{INDETERMINATE_RULES[own['rule']]}, as the plan set."
+        )
     if any(
         each.results["indeterminate"]["rule"] != "exclude" and not each.has_only_decisions
         for each in _having(view, "indeterminate")
@@ -155,5 +158,5 @@ def methods(view: View) -> Iterator[str]:
         )
 
 
-def _were(results: Json) -> str:
+def _were(results: IndeterminateResults) -> str:
     return "was" if results["events"] + results["non_events"] == 1 else "were"

@@ -56,7 +56,7 @@ def _known_columns(view: View) -> set[str]:
         row["name"] for each in view.observed for row in each.results["description"]["features"]
     ]
     names += [name for model in plan["models"].values() for name in model["features"] or ()]
-    names += [plan["outcome"][key] for key in view.task.outcome_keys]
+    names += view.task.outcome_columns(plan["outcome"])
     names += [name for each in view.observed for name in each.results.get("subgroups", ())]
     names += [plan["data"]["id"], plan["data"]["subject"]]
     return {column_key(name) for name in names if isinstance(name, str)}

@@ -82,7 +82,7 @@ def _decisions(view: View, each: SetView) -> list[Box]:
         return []
     if cells["tp"] + cells["fp"] + cells["fn"] + cells["tn"] != each.results["n"]:
         return []
-    cells, unanswered = dict(cells), each.results.get("indeterminate")
+    cells, unanswered = cells.copy(), each.results.get("indeterminate")
     third = []
     if unanswered and unanswered["rule"] != "exclude":
         ill, well = unanswered["events"], unanswered["non_events"]

@@ -25,7 +25,9 @@ from sequester.trail.records.rows import Mask
 def settings_of(plan: Plan) -> Settings:
     """Return the plan's choices as the statistics take them."""
     return Settings(
-        **plan.intervals.model_dump(), target_prevalence=plan.evaluation.target_prevalence
+        **plan.intervals.model_dump(),
+        target_prevalence=plan.evaluation.target_prevalence,
+        label_thresholds=plan.evaluation.label_thresholds,
     )
 
 

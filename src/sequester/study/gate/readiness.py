@@ -93,10 +93,14 @@ def _check_variant(
         if criterion.of_class is not None and spelled_as(classes or (), criterion.of_class) is None:
             advice = suggestion(criterion.of_class, classes or ())
             raise InputError(f"Goal {position} names the class {criterion.of_class!r}. {advice}")
-        if criterion.of_class is not None and not plan.task.is_ragged:
-            yield from (f"goal {goal}, {doubt}" for doubt in _doubts_of_bounds(criterion, metric))
-            continue
         part, own = scored, data
+        if criterion.of_class is not None and not plan.task.is_ragged:
+            settings = Settings(label_thresholds=plan.evaluation.label_thresholds)
+            tables = plan.task.separate_classes(data, settings)
+            if not tables:
+                yield from (f"goal {goal}, {each}" for each in _doubts_of_bounds(criterion, metric))
+                continue
+            own = tables[str(spelled_as(tables, criterion.of_class))]
         if criterion.subgroup is not None:
             part = _in_subgroup(plan, name, position, criterion.subgroup, scored)
             own = _with_blank_outcomes(plan, part)

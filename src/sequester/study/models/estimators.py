@@ -60,6 +60,7 @@ class Estimator(Runnable):
             setting = f"models.{self.name}.estimator"
             reader_of(self.plan).check_estimator(estimator, outcome_in(self.plan), setting)
             seed_parts(estimator, seed)
+            estimator = reader_of(self.plan).suited(estimator)
             if self.plan.outcome.horizon is not None:
                 ask_for_survival_curves(estimator)
             if self.model.preprocess:

@@ -66,6 +66,8 @@ def default_features(plan: Plan, columns: Iterable[str]) -> list[str]:
     barred |= {column_key(rule.column)} if rule and rule.column else set()
     barred |= set(map(column_key, plan.data.sampling_columns))
     barred |= set(reader_of(plan).own_columns) - set(file_columns(plan))
+    if plan.outcome.labels is not None:  # A label that the study leaves out is still no feature.
+        barred |= {key for key in columns if key.startswith(column_key(plan.outcome.labels))}
     return sorted(key for key in columns if key not in barred)
 
 

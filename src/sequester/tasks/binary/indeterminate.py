@@ -7,7 +7,8 @@ import numpy as np
 from sequester.analysis.data import Data, Model
 from sequester.analysis.inputs import Indeterminate, Prediction, Settings
 from sequester.analysis.sampled import estimates_of
-from sequester.schema.results import INDETERMINATE_RULES, IndeterminateResults, Measured
+from sequester.schema.indeterminate import INDETERMINATE_RULES
+from sequester.schema.results import IndeterminateResults, Measured
 from sequester.tasks.binary.truth import Binary
 from sequester.tasks.binary.worst_case import share_of_all
 

@@ -1,0 +1,1 @@
+"""Several labels per case, each of which is present or absent."""
