@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from support.newcomers import desk as desk
 from support.studies import PROJECT, small_study
 
 # The tests that take whole studies through the stages, DVC or a browser.

@@ -1,5 +1,7 @@
 """The studies of docs/worked-studies.md, each from its tables to a verified archive."""
 
+import html
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -21,7 +23,7 @@ def carried_out(desk, heading, name):
     results = study.results(role)[name]
     assert (results["standing"], study.status()[name]["looks"]) == ("pre-specified", 1)
     assert all(goal["met"] for goal in results["goals"]), results["goals"]
-    return results, (study / "reports/report.md").read_text()
+    return results, html.unescape((study / "reports/report.html").read_text())
 
 
 def test_an_equation_with_imputation_leaves_nobody_out(desk):

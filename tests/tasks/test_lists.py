@@ -35,7 +35,7 @@ def test_the_first_of_each_list_is_the_main_one():
     assert result.at(threshold=0.3)["sensitivity"].estimate == 1
     best = result.at(against="best").comparison
     assert (best["auc"].estimate, best["specificity"].estimate) == (-0.25, -0.5)
-    with pytest.raises(InputError, match="further ones are: against='best'; threshold=0.3"):
+    with pytest.raises(InputError, match=r"further ones are: against='best'; threshold=0\.3"):
         result.at(threshold=0.5)
 
 

@@ -85,7 +85,9 @@ def test_a_study_has_one_look_and_goals_for_each_label(desk):
     first, second = study.results("test")["test"]["goals"]
     assert first["estimate"] == pytest.approx(flagged[test.y_rsv == 1].mean())
     assert first["met"] and second["met"] and study.status()["test"]["looks"] == 1
-    assert "0.15 for rsv and 0.5 for the other labels" in (study / "reports/report.md").read_text()
+    assert (
+        "0.15 for rsv and 0.5 for the other labels" in (study / "reports/report.html").read_text()
+    )
 
 
 def test_agrees_with_r(task_case):
@@ -101,7 +103,7 @@ def test_agrees_with_r(task_case):
         n_resamples=4000,
         metrics=["auc", "average_precision", "auc_micro", "average_precision_micro"],
     )
-    agrees("n", result.n)
+    agrees("n", result.counts["rows"])
     for name in result:
         key = name if name.endswith("micro") else f"{name}_macro"
         agrees(f"{key}_b", result.comparison.against[name].estimate)

@@ -220,6 +220,8 @@ def _measure(
             result["tests"] = data.truth.task.paired_tests(
                 paired.cases[0], paired.cases[1], paired.cluster
             )
+    if whole and (sampling := ordered.truth.sampling) is not None:
+        result["sampling"] = data.truth.task.sampling_design(own.cases[0], sampling)
     if whole and (classes := data.truth.task.by_class(own.cases[0])):
         result["classes"] = {
             name: {**own.of_class(metrics), "n": size, "counts": counts}

@@ -23,6 +23,7 @@ from sequester.schema.results import (
     MetricEntries,
     OutcomeCounts,
     PairedTest,
+    SamplingDesign,
     TaskDetails,
 )
 
@@ -117,6 +118,10 @@ class Task(ABC, Generic[TruthT, CasesT]):
 
     def sampled(self, truth: TruthT, sampling: Sampling) -> TruthT:
         """Join a sampling design to the outcomes, if `weight` is an option."""
+        raise InputError(f"Sampling weights do not apply to a {self.name} task.")
+
+    def sampling_design(self, cases: CasesT, sampling: Sampling) -> SamplingDesign:
+        """Say what the evaluated cases of such a sample stand for."""
         raise InputError(f"Sampling weights do not apply to a {self.name} task.")
 
     def sampling_doubt(

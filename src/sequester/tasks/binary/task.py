@@ -30,6 +30,7 @@ from sequester.schema.results import (
     MetricEntries,
     OutcomeCounts,
     PairedTest,
+    SamplingDesign,
     TaskDetails,
 )
 from sequester.tasks.binary.curves import binary_curves
@@ -121,6 +122,9 @@ class BinaryTask(Classification[Binary, BinaryCases]):
     def sampled(self, truth: Binary, sampling: Sampling) -> Binary:
         return replace(truth, design=sampling)
 
+    def sampling_design(self, cases: BinaryCases, sampling: Sampling) -> SamplingDesign:
+        return design_of(cases, sampling)
+
     def sampling_doubt(
         self, metric: Metric, models: Sequence[BinaryCases], sampling: Sampling
     ) -> str | None:
@@ -164,8 +168,6 @@ class BinaryTask(Classification[Binary, BinaryCases]):
         if cases.flagged is not None:
             tn, fp, fn, tp = np.bincount(cases.cell, minlength=4).tolist()
             details["confusion"] = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
-        if truth.sampling is not None:
-            details["sampling"] = design_of(cases, truth.sampling)
         return details
 
     def curves(
