@@ -106,7 +106,7 @@ def test_a_study_reaches_a_verified_report(folder):
     ):
         assert words in text
     for words in ("Kaplan-Meier", "Harrell", "Uno", "not modelled", "all follow-up"):
-        assert words not in text
+        assert words not in text.replace("reverse Kaplan-Meier", "")
 
 
 def test_an_estimator_of_survival_alone_is_refused_by_name(folder):

@@ -13,6 +13,7 @@ from sequester.analysis.data import Data, factorize, validate_inputs
 from sequester.analysis.inputs import Prediction, Truth
 from sequester.analysis.task import AnyTask
 from sequester.metrics.arrays import IntArray
+from sequester.report.two_scores import curves_of_decisions
 from sequester.schema.results import Curve
 
 
@@ -30,7 +31,8 @@ class Origin:
         """The model's curves, on all the cases that it scored."""
         if self.data is None or self.level is None:
             return {}
-        return curves_of(self.data.first_model(), self.level)
+        curves = curves_of(self.data.first_model(), self.level)
+        return curves_of_decisions(curves) if self.data.models[0].only_classes else curves
 
     @cached_property
     def paired(self) -> tuple[Self, Self]:

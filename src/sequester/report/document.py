@@ -29,7 +29,7 @@ from sequester.report.view import View
 
 _SECTIONS = (
     ("design", "Design", design.blocks),
-    ("cases", "Cases", cases.blocks),
+    ("cases", "Cases", lambda view: _cases(view)),
     ("performance", "Performance", performance.blocks),
     ("curves", "Curves", lambda view: _curves(view)),
     ("thresholds", "Thresholds", further.thresholds),
@@ -93,6 +93,11 @@ def document_of(summary: Json) -> Document:
         results_in_brief=list(performance.in_brief(view)),
         trail_in_brief=list(trail.in_brief(view)),
     )
+
+
+def _cases(view: View) -> Iterator[Block]:
+    for part in (cases.blocks, *view.layout.cases):
+        yield from part(view)
 
 
 def _curves(view: View) -> Iterator[Block]:

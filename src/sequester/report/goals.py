@@ -6,9 +6,10 @@ from sequester.files import Json
 from sequester.report.amendments import as_judged_before
 from sequester.report.net_benefit import beside_net_benefit
 from sequester.report.numbers import Scale
-from sequester.report.variants import listed
+from sequester.report.variables import with_time_unit
+from sequester.report.variants import listed, view_of
 from sequester.report.view import View
-from sequester.schema.places import part_of
+from sequester.schema.places import part_of, variant_in
 from sequester.tasks import find_metric
 
 _WEIGHTS = {
@@ -111,18 +112,20 @@ def claim(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
 def measure_of(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
     """Name a criterion's metric with its class, its horizon and, of several, its threshold."""
     where, name = criterion.get("where", {}), criterion["metric"]
-    if "class" in where:
-        known = view.task.class_metrics.get(name)
-        return f"{name if known is None else known.label} of class {where['class']}"
+    metric = (view.task.class_metrics if "class" in where else view.metrics).get(name)
     text = view.label(name, with_period=False)
-    if "horizon" in where or not of_earlier_plan:
+    if "class" in where:
+        text = f"{name if metric is None else metric.label} of class {where['class']}"
+    elif "horizon" in where or not of_earlier_plan:
         outcome = view.plan["outcome"] | {key: where[key] for key in where if key == "horizon"}
-        text = f"{text} {view.layout.period(outcome, name)}".strip()
+        period = with_time_unit(view.plan["study"], view.layout.period(outcome, name))
+        text = f"{text} {period}".strip()
     threshold = where.get("threshold")
-    metric = view.metrics.get(name)
     if listed(view, "threshold") and not of_earlier_plan and metric and "threshold" in metric.needs:
         threshold = view.evaluation["threshold"] if threshold is None else threshold
-    return f"{text} at threshold {threshold:.6g}" if isinstance(threshold, float) else text
+    if isinstance(threshold, dict):
+        return f"{text} at the fitted threshold"
+    return text if threshold is None else f"{text} at threshold {threshold:.6g}"
 
 
 def _own_threshold(view: View, criterion: Json, against: str) -> str:
@@ -177,15 +180,16 @@ def _result(view: View, criterion: Json) -> str:
         waits = view.is_waiting(each.name)
         return "The set waits for the custodian." if waits else "The set is sealed."
     sentences = [judgement(criterion)]
-    if where := criterion.get("where"):
+    where = criterion.get("where", {})
+    is_of_all_cases = where == variant_in(where)
+    if criterion["metric"] == "net_benefit" and not criterion["difference"] and is_of_all_cases:
+        sentences.append(beside_net_benefit(view_of(view, where).sets[each.name]))
+    if where:
         part = part_of(each.results, where)
         size = part["against"].get("n") if criterion["difference"] and "against" in part else None
         if (n := size or part.get("n")) not in (None, each.results["n"]):
             sentences.append(f"It rests on n = {n:,}.")
-        return " ".join([*sentences, *_before(view, criterion)])
-    if criterion["metric"] == "net_benefit" and not criterion["difference"]:
-        sentences.append(beside_net_benefit(each))
-    if (
+    elif (
         criterion["difference"]
         and each.is_open
         and each.n_compared not in (None, each.results["n"])

@@ -26,6 +26,8 @@ class Layout:
     """The findings about one set, beyond those that hold for any task."""
     study_rules: Sequence[StudyRule] = ()
     figures: Part
+    cases: Sequence[Part] = ()
+    """What follows the cohort table."""
     details: Sequence[Part] = ()
     """What follows the headline results."""
     error_parts: Sequence[Part] = ()

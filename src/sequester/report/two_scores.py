@@ -1,4 +1,4 @@
-"""Scores that are only 0 and 1 are decisions, so the report shows no calibration of them."""
+"""Scores that are only 0 and 1 are decisions, so the report shows no calibration or curve."""
 
 from typing import Any, cast
 
@@ -15,7 +15,8 @@ CALIBRATION_METRICS = (
     "oe_ratio",
 )
 REASON = "The predictions are only decisions, and state no risk."
-_CURVES = ("calibration", "calibration_smooth", "decision")
+_CURVES = ("calibration", "calibration_smooth", "decision", "distribution", "precision_recall")
+_TWO_SCORES_ROC = 3
 _DIAGNOSES = ("brier", "grouping_loss")
 
 
@@ -40,8 +41,15 @@ def without_calibration(
         shown[key] = {name: _blank(name, entry) for name, entry in shown[key].items()}
     diagnosis = shown.get("diagnosis", {})
     shown["diagnosis"] = {name: part for name, part in diagnosis.items() if name not in _DIAGNOSES}
-    kept = {name: curve for name, curve in curves.items() if name not in _CURVES}
-    return cast(OpenSet, shown), kept
+    return cast(OpenSet, shown), curves_of_decisions(curves)
+
+
+def curves_of_decisions(curves: dict[str, Curve]) -> dict[str, Curve]:
+    """Drop the curves that need a score. A survival model may have one beside its decisions."""
+    roc = curves.get("roc", [])
+    has_score = len(roc) > _TWO_SCORES_ROC and "class" not in roc[0]
+    dropped = _CURVES if has_score else (*_CURVES, "roc")
+    return {name: curve for name, curve in curves.items() if name not in dropped}
 
 
 def _blank(name: str, entry: Json) -> dict[str, Any]:

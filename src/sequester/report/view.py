@@ -14,6 +14,7 @@ from sequester.report.palette import DEVELOPMENT, POOLED, Style, nth_style
 from sequester.report.two_scores import CALIBRATION_METRICS, are_decisions, without_calibration
 from sequester.report.variables import with_time_unit
 from sequester.schema.results import Curve, Group, OpenSet, SetResults
+from sequester.tables import column_key
 from sequester.tables.bands import band_names
 from sequester.tasks import find_metric, get_task
 
@@ -267,6 +268,21 @@ class View:
         )
         names = [name for cuts in cut for name in band_names(cuts)]
         return sorted(levels, key=lambda level: (*names, level).index(level))
+
+    def as_typed(self, column: str, level: str) -> str:
+        """Write a feature's level as the tables do. Results name it in lower case."""
+        return self._spellings.get((column_key(column), level), level)
+
+    @cached_property
+    def _spellings(self) -> dict[tuple[str, str], str]:
+        return {
+            (column_key(row["name"]), level["level"]): level["typed"]
+            for each in reversed(self.observed)
+            if "description" in each.results
+            for row in each.results["description"]["features"]
+            for level in row.get("levels", ())
+            if "typed" in level
+        }
 
     def noun(self, metric: str) -> str:
         """Name a metric in the middle of a sentence."""

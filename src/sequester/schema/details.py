@@ -191,6 +191,7 @@ class Level(TypedDict):
     """One value of a feature that is text."""
 
     level: str
+    typed: NotRequired[str]
     count: Count
     share: Number
 

@@ -9,6 +9,7 @@ from typing import Any, Literal, NotRequired, cast, get_args
 from typing_extensions import TypedDict
 
 from sequester.schema.coefficients import LinearEquation
+from sequester.schema.follow_up import FollowUp
 
 Standing = Literal["pre-specified", "amended", "planned reuse", "post hoc"]
 IndeterminateRule = Literal["exclude", "positive", "negative", "wrong"]
@@ -202,6 +203,7 @@ class TaskDetails(TypedDict, total=False):
     horizon: float
     censor_at_horizon: bool
     periods: dict[str, str]
+    follow_up: FollowUp
     within: float
     outcome_mean: float
     outcome_sd: float

@@ -138,6 +138,13 @@ def holds_code(
     return np.array(_listed(values, codes), dtype=bool)[places]
 
 
+def usual_spellings(table: Table, name: str) -> dict[str, str]:
+    """Return the commonest way in which each level of a feature was typed."""
+    values, codes = distinct(as_text(table.cells[column_key(name)]))
+    keys, names, _ = _merge(values, canonical_text(as_text(pd.Series(values))).to_pylist(), codes)
+    return dict(zip(keys, names, strict=True))
+
+
 def merges_numbers(table: Table, name: str) -> bool:
     """Tell whether a group is written both as 1 and as 1.0, which release 0.1.0 kept apart."""
     values = table.cells[column_key(name)].unique()

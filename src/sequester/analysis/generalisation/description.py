@@ -1,5 +1,6 @@
 """The cohort table: what a set of cases is like, and what is missing from it."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,17 +11,25 @@ from sequester.limits import FEWEST_VALUES
 from sequester.schema.results import Description
 
 
-def describe(features: pd.DataFrame) -> Description:
+def describe(
+    features: pd.DataFrame, spellings: Mapping[str, Mapping[str, str]] | None = None
+) -> Description:
     """Summarise each feature without showing any case.
 
     There is no minimum or maximum, no summary of fewer than 10 values, and no name of a level
     with fewer than 5 cases or of a column with more than 20 levels. Shares are of the values
-    that are present.
+    that are present. A level that `spellings` writes otherwise also gets that as `typed`.
 
     >>> describe(pd.DataFrame({"smoker": [1.0] * 3 + [0.0] * 9 + [None]}))["features"]
     [{'name': 'smoker', 'kind': 'binary', 'missing': 1, 'count': 3, 'share': 0.25}]
     """
-    return {"n": len(features), "features": [_row(column) for column in columns_of(features)]}
+    rows = [_row(column) for column in columns_of(features)]
+    for row in rows:
+        typed = (spellings or {}).get(row["name"], {})
+        for level in row.get("levels", ()):
+            if typed.get(level["level"], level["level"]) != level["level"]:
+                level["typed"] = typed[level["level"]]
+    return {"n": len(features), "features": rows}
 
 
 def _row(column: Column) -> dict[str, Any]:

@@ -3,15 +3,25 @@
 from typing import TYPE_CHECKING
 
 from sequester.report.figures import curves
-from sequester.report.figures.curves import Lines, stroke, unit_square, with_gaps
+from sequester.report.figures.curves import Lines, Points, stroke, unit_square, with_gaps
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
 def roc(lines: Lines, axes: "Axes") -> None:
-    """Draw each model's ROC curve."""
-    curves.roc(lines, [], axes)
+    """Draw each model's ROC curve, or its one operating point."""
+    dots = [
+        (style, 1 - points[1]["fpr"], points[1]["tpr"])
+        for style, points in lines
+        if is_one_point(points)
+    ]
+    curves.roc([line for line in lines if not is_one_point(line[1])], dots, axes)
+
+
+def is_one_point(roc: Points) -> bool:
+    """Tell whether a ROC curve has only one point between its ends."""
+    return len(roc) == 3
 
 
 def calibration(lines: Lines, axes: "Axes") -> None:

@@ -5,12 +5,13 @@ from functools import partial
 
 from sequester.errors import counted
 from sequester.files import Json
-from sequester.report.blocks import Block, Cell, Panel, ReportTable, Row
+from sequester.report.blocks import Block, Panel, ReportTable, Row
 from sequester.report.figures import curves as draw
 from sequester.report.findings import performance, transfer
 from sequester.report.findings.catalogue import Finding, Severity
 from sequester.report.findings.performance import few_events
 from sequester.report.layout import Layout
+from sequester.report.layouts import follow_up
 from sequester.report.layouts.risk_figures import (
     RISKS_TOO_LOW,
     Guided,
@@ -55,6 +56,8 @@ def _methods(view: View) -> Iterator[str]:
         )
     if unit := view.plan["study"].get("time_unit"):
         yield f"Time was measured in {unit}."
+    if any("follow_up" in each.results for each in view.observed):
+        yield "Median follow-up was estimated by the reverse Kaplan-Meier method."
     if outcome["horizon"] is not None:
         yield (
             "The time-dependent AUC, the Brier score, the smooth calibration curve and any "
@@ -85,23 +88,6 @@ def _competing_methods(outcome: Json) -> Iterator[str]:
         )
 
 
-def _competing_events(view: View) -> Iterator[Block]:
-    if not (view.plan["outcome"].get("competing") and view.observed):
-        return
-    rows: list[Row] = []
-    for each in view.observed:
-        counts = each.results["counts"]
-        events = _count(counts["events"], counts.get("events_by_horizon"))
-        others = _count(counts["competing_events"], counts.get("competing_by_horizon"))
-        rows.append([each.label(), events, others, f"{counts['non_events']:,}"])
-    yield ReportTable("How follow-up ended", ["", "Event", "Competing event", "Censored"], rows)
-
-
-def _count(in_all: int, by_horizon: int | None) -> Cell:
-    note = "" if by_horizon in (None, in_all) else f"({by_horizon:,} by the horizon)"
-    return Cell(f"{in_all:,}", note)
-
-
 def _over_time(each: SetView) -> Curve:
     return each.curves.get("kaplan_meier") or each.curves.get("cumulative_incidence", [])
 
@@ -117,7 +103,9 @@ def _at_risk(title: str, each: SetView) -> Iterator[Block]:
         for group in sorted({point["group"] for point in points})
     ]
     head = [title, *map(measure, times)]
-    yield ReportTable(f"Numbers at risk in {each.title}", head, rows, layout="matrix")
+    yield ReportTable(
+        f"Numbers at risk in {each.title}, by risk group", head, rows, layout="matrix"
+    )
 
 
 def _few_events(view: View, each: SetView) -> Iterator[Finding]:
@@ -173,7 +161,7 @@ LAYOUT = Layout(
     rules=(*performance.RISK_RULES, *transfer.RISK_RULES, _few_events),
     study_rules=(transfer.resubstitution_gap,),
     figures=_figures,
-    details=(_competing_events,),
+    cases=(follow_up.blocks,),
     outcome_headings=("Events", "Events"),
     subgroup_metrics=("c_index", "auc", "oe_ratio"),
     gap_metrics=("sensitivity", "specificity"),

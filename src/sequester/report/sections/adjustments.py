@@ -59,13 +59,17 @@ def _reweighted(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:
         balance.append([each.label(f"largest weight {percent(part['largest_weight'])}")])
         balance += [
             [
-                Cell(row["feature"], f"{row['moment']} {row.get('level', '')}".strip()),
+                Cell(row["feature"], _moment(view, row)),
                 *(measure(row[key]) for key in ("before", "after", "target")),
             ]
             for row in part["moments"]
         ]
     head = ["Feature", "As observed", "Weighted", "Target"]
     yield ReportTable("The features before and after weighting", head, balance, layout="line")
+
+
+def _moment(view: View, row: Json) -> str:
+    return f"{row['moment']} {view.as_typed(row['feature'], row.get('level', ''))}".strip()
 
 
 def _confounder(view: View, parts: Parts, notes: list[str]) -> Iterator[Block]:
@@ -86,7 +90,8 @@ def _levels_forest(view: View, parts: Sequence[tuple[SetView, Json]]) -> Forest:
     for each, part in parts:
         rows += [each.title, mark(Cell("Overall", style=each.style), each.metric(name), scale)]
         for level in part["levels"]:
-            label = Cell(level["level"], _size_and_rate(level), each.style)
+            typed = view.as_typed(view.evaluation["confounder"], level["level"])
+            label = Cell(typed, _size_and_rate(level), each.style)
             rows.append(mark(label, level["metrics"][name], scale, shape="hollow"))
         within = Cell("Within levels", style=each.style)
         rows.append(mark(within, part["within"][name], scale, shape="diamond"))

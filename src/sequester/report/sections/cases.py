@@ -91,8 +91,7 @@ def _cohort_table(view: View, sets: Sequence[SetView]) -> ReportTable:
     names = _in_order_of_interest(view)
     rows = list(_outcome_row(view, sets))
     for name in names[:MOST_FEATURES]:
-        label = variable_cell(view.plan["study"], name)
-        rows += _feature_rows(label, [features.get(name, {}) for features in by_set])
+        rows += _feature_rows(view, name, [features.get(name, {}) for features in by_set])
     notes = ["Median (quartiles), or count (share of the values that are present)."]
     if view.evaluation["combine"]:
         unit = view.evaluation.get("combine_by") or "subject"
@@ -138,14 +137,14 @@ def _in_order_of_interest(view: View) -> list[str]:
     return list(dict.fromkeys([*(name for name in planned if name in names), *names]))
 
 
-def _feature_rows(name: Cell, described: list[Json]) -> Iterator[Row]:
-    yield [name, *map(_summary, described)]
+def _feature_rows(view: View, name: str, described: list[Json]) -> Iterator[Row]:
+    yield [variable_cell(view.plan["study"], name), *map(_summary, described)]
     levels = [{each["level"]: each for each in row.get("levels", ())} for row in described]
     for level in dict.fromkeys(level for found in levels for level in found):
         cells = [
             _count(found[level]) if level in found else Cell("", "rare or none") for found in levels
         ]
-        yield [Cell("", level), *cells]
+        yield [Cell("", view.as_typed(name, level)), *cells]
     for key, label in (("other", "rare levels"), ("missing", "missing")):
         if any(row.get(key) for row in described):
             yield [Cell("", label), *(f"{row[key]:,}" if key in row else "" for row in described)]

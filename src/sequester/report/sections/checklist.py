@@ -272,6 +272,8 @@ def cohorts_compared(view: View) -> Answer:
 def _figures(view: View) -> Answer:
     drawn = {name for each in view.looked for name, points in each.curves.items() if points}
     lacking = [text for name, text in view.layout.recommended_figures.items() if name not in drawn]
+    if view.looked and all(each.has_only_decisions for each in view.looked):
+        return Answer(remark="The predictions are only decisions.", applies=False)
     if not drawn:
         return Answer()
     return Answer("curves", f"There is no {' and no '.join(lacking)}." if lacking else "")

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 from sequester.report.blocks import MOST_SETS, Block, Cell, Paragraph, ReportTable, Row, batches
 from sequester.report.numbers import measure
@@ -55,11 +56,11 @@ def _table(view: View, name: str, equation: LinearEquation, outputs: list[int]) 
             fill = "" if term["fill"] is None else f"{term['fill']:z.6g}".replace("-", "\u2212")
             rows.append([label, *cells(term["slopes"]), fill])
             continue
-        rows.append([label, *blank, term["reference"]])
-        rows.append(
-            [Cell("", f"{term['reference']} (reference)"), *cells([0.0] * len(term["unseen"])), ""]
-        )
-        rows += [[Cell("", level), *cells(own), ""] for level, own in term["levels"].items()]
+        typed = partial(view.as_typed, term["feature"])
+        reference = typed(term["reference"])
+        rows.append([label, *blank, reference])
+        rows.append([Cell("", f"{reference} (reference)"), *cells([0.0] * len(term["unseen"])), ""])
+        rows += [[Cell("", typed(level)), *cells(own), ""] for level, own in term["levels"].items()]
         rows.append([Cell("", "any other level"), *cells(term["unseen"], with_ratio=False), ""])
     titles = (
         [equation["classes"][each] for each in outputs]

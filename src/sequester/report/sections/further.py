@@ -3,14 +3,17 @@
 from collections.abc import Iterator
 from functools import partial
 
+from sequester.files import Json
 from sequester.report.blocks import Block, Cell, Figure, Heading, Panel
 from sequester.report.figures import models as draw
 from sequester.report.palette import nth_style
 from sequester.report.sections import comparisons
 from sequester.report.sections.performance import metric_table
+from sequester.report.variables import with_time_unit
 from sequester.report.variants import combinations, further_views, in_words, listed, view_of
 from sequester.report.view import View
 from sequester.schema.places import curve_name
+from sequester.schema.results import Curve
 
 _AT_A_THRESHOLD = ("sensitivity", "specificity", "ppv", "npv", "net_benefit", "false_alarms")
 _CHARTS = {
@@ -40,18 +43,22 @@ def thresholds(view: View) -> Iterator[Block]:
 def horizons(view: View) -> Iterator[Block]:
     """Give each further horizon its results, differences and figures."""
     for own in further_views(view, "horizon") if view.open else ():
-        yield Heading(f"At time {own.plan['outcome']['horizon']:.10g}")
+        yield Heading(_title(view, {"horizon": own.plan["outcome"]["horizon"]}))
         rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in own.open]
         yield metric_table(own, "Results", rows, own.headline)
         yield from comparisons.comparator(own)
         yield from own.layout.figures(own)
 
 
+def _title(view: View, variant: Json) -> str:
+    return with_time_unit(view.plan["study"], in_words(variant))
+
+
 def combined(view: View) -> Iterator[Block]:
     """Give the results behind each goal that joins items of several lists."""
     for variant in combinations(view) if view.open else ():
         own = view_of(view, variant)
-        yield Heading(in_words(variant))
+        yield Heading(_title(view, variant))
         rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in own.open]
         yield metric_table(own, "Results", rows, own.headline)
         yield from comparisons.comparator(own)
@@ -73,6 +80,7 @@ def _all_models(view: View) -> Iterator[Block]:
     styles = {name: nth_style(position) for position, name in enumerate(names)}
     for each in view.looked or view.observed:
         panels, shown = [], set()
+        rocs: list[Curve] = []
         for kind, (title, chart) in _CHARTS.items():
             keys = {
                 name: kind if name == model else curve_name(kind, against=name) for name in names
@@ -82,7 +90,10 @@ def _all_models(view: View) -> Iterator[Block]:
                 lines = [(styles[name], own) for name, own in curves.items()]
                 panels.append(Panel(title, partial(chart, lines)))
                 shown |= set(curves)
+                rocs += curves.values() if kind == "roc" else ()
         if panels:
             legend = [Cell(name, style=styles[name]) for name in names if name in shown]
             note = "Each model is drawn on the cases that it scored, as far as its scores allow."
+            if any(map(draw.is_one_point, rocs)):
+                note += " In the ROC plot, a dot is a model that gives only two values."
             yield Figure(f"All models in {each.title}", panels, legend, [note])

@@ -73,7 +73,7 @@ def computed(current: CurrentState, name: str, stage: str, opened: Opened) -> St
         development = current.development.resubstitution(list(cases.scored.features.columns))
     results = full_results(variants, plan, name=name, development=development)
     return results | {
-        "description": describe(cases.scored.features),
+        "description": describe(cases.scored.features, cases.scored.spellings),
         "reuse": by_earlier_use(cases, plan, opened.earlier_use, name=name),
     }
 

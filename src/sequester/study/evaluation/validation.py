@@ -33,7 +33,8 @@ def validation_sets(predictions: StoredPredictions, *, stage: str) -> dict[str, 
 
     results = full_results(cases, plan, name="validation", development=None)
     # Under a holdout only some rows validate, but the cohort table is of all that train.
-    results["description"] = describe(development.resubstitution().scored.features)
+    trained_on = development.resubstitution().scored
+    results["description"] = describe(trained_on.features, trained_on.spellings)
     if isinstance(plan.evaluation.threshold, ThresholdRule):
         message = "The threshold was fitted on these cases, so metrics that use it are optimistic."
         add_warning(results, "threshold_fitted_here", message)

@@ -1,12 +1,13 @@
 """A set's predictions with all that the statistics need beside them, other than its labels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from sequester.analysis.columns import MOST_LEVELS
 from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError
 from sequester.outcomes.sampling import SamplingColumns, read_sampling
@@ -24,7 +25,7 @@ from sequester.study.sets.splits import Positions
 from sequester.study.sets.store import StoredSets
 from sequester.tables import Table, column_key, feature, identifiers
 from sequester.tables.bands import levels_of
-from sequester.tables.labels import merges_numbers
+from sequester.tables.labels import merges_numbers, usual_spellings
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Scored:
     unit: NDArray[Any] | None = None
     """What rows are combined by, if that is a level below the subject."""
     sampling: SamplingColumns | None = None
+    spellings: dict[str, dict[str, str]] = field(default_factory=dict)
+    """How the levels of the features were typed."""
 
     def take(self, rows: Positions) -> "Scored":
         """Return the rows at these positions."""
@@ -55,6 +58,7 @@ class Scored:
             merged_groups=self.merged_groups,
             unit=None if self.unit is None else self.unit[rows],
             sampling=self.sampling and self.sampling.take(rows),
+            spellings=self.spellings,
         )
 
     def with_values(self, model: Values, against: Values | None) -> "Scored":
@@ -111,18 +115,24 @@ def score_set(
         )
     if (declared := plan.evaluation.confounder) is not None:
         confounder = declared, _typed(stored, name, [declared])[declared].to_numpy()
+    features = _typed(stored, name, described)
     return Scored(
         model=predictions[0],
         against=predictions[1] if len(predictions) > 1 else None,
         subject=None if plan.data.subject is None else stored.subjects(name).to_numpy(dtype=object),
         subgroups=subgroups,
-        features=_typed(stored, name, described),
+        features=features,
         confounder=confounder,
         merged_groups=tuple(
             column for column in subgroups if column not in cuts and merges_numbers(table, column)
         ),
         unit=unit,
         sampling=_sampling(plan, name, table),
+        spellings={
+            str(column): usual_spellings(table, str(column))
+            for column, values in features.items()
+            if values.dtype != np.float64 and values.nunique() <= MOST_LEVELS
+        },
     )
 
 

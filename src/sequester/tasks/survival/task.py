@@ -17,6 +17,7 @@ from sequester.analysis.task import AnyTask, Task, Warnings
 from sequester.analysis.warnings import FEW_CASES, score_warnings
 from sequester.errors import InputError, counted
 from sequester.intervals.means import no_estimate, no_interval, risk_interval
+from sequester.limits import FEWEST_VALUES
 from sequester.metrics import competing, survival
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.life_table import COMPETING, EVENT
@@ -35,6 +36,7 @@ from sequester.schema.results import (
 from sequester.tasks.survival.curves import survival_curves
 from sequester.tasks.survival.follow_up import tied_times
 from sequester.tasks.survival.metrics import COMPETING_METRICS, METRICS
+from sequester.tasks.survival.summary import follow_up_summary
 from sequester.tasks.survival.truth import Survival
 
 if TYPE_CHECKING:
@@ -188,6 +190,8 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
                 )
             )
         }
+        if len(cases) >= FEWEST_VALUES:
+            details["follow_up"] = follow_up_summary(cases)
         return details
 
     def curves(
