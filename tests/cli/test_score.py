@@ -162,3 +162,20 @@ def test_bad_input_exits_with_2_and_names_the_cause(score, table, flags, message
 def test_a_float32_score_in_a_file_meets_the_threshold_it_stood_for(result, written, sensitivity):
     found = result(f"y,s\n1,{written}\n0,0.1\n", "--label y --score s --threshold 0.7")
     assert estimate(found, "sensitivity") == sensitivity
+
+
+def test_html_writes_a_page_beside_the_usual_output(score, tmp_path):
+    code, printed = score(BINARY, "--label y --score s --against old --html out/page.html")
+    page = (tmp_path / "out/page.html").read_text()
+    assert code == 0 and "0.833" in printed and "The report is out/page.html" in printed
+    assert "0.833" in page and "ROC curve" in page and "belong to no study" in page
+    assert str(tmp_path) not in page
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("data.csv", "ends in .html"), ("data.csv/page.html", "Cannot write")]
+)
+def test_html_never_replaces_a_table(score, tmp_path, name, said):
+    code, printed = score(BINARY, f"--label y --score s --html {name}")
+    assert code == 2 and said in printed
+    assert (tmp_path / "data.csv").read_text() == BINARY

@@ -9,10 +9,13 @@ from sequester.audit.other_wording import contradictions
 from sequester.errors import InputError
 from sequester.plan.reading import parse_plan
 from sequester.report import render_html
+from sequester.report.goals import claim, goal_texts
+from sequester.report.layouts import LAYOUTS
+from sequester.report.view import View
 from support.audits import verify
 from support.newcomers import blocks
 from support.studies import SMALL_PLAN
-from support.summaries import Page, changed, sound_summary
+from support.summaries import Page, changed, criterion, goal, metric, sound_results, sound_summary
 
 MARKUP = '<img src=x onerror="1"></text>&amp;'
 STATED = {
@@ -210,3 +213,76 @@ def test_the_fields_seal_nothing_and_the_study_and_its_archive_verify(looked):
     assert "ISRCTN00000000" in (looked / "reports/report.html").read_text()
     looked.sequester("export", "study.zip", "--no-pdf")
     assert verify(looked, "study.zip")["contents"]["status"] == "passed"
+
+
+def test_follow_up_and_censoring_are_given_with_their_unit(survival):
+    over_time = [
+        {"time": 0, "at_risk": 234, "events": 0, "censored": 0},
+        {"time": 1, "at_risk": 80, "events": 113, "censored": 41},
+    ]
+    found = {"q1": 0.75, "median": 2.5, "q3": None, "total": 1234.4, "over_time": over_time}
+    changes = {"sets.north.follow_up": found, "plan.study.time_unit": "years"}
+    shown = Page(render_html(changed(survival, changes), figures=False)).sections
+    for words in (
+        "Follow-up and censoring, in years",
+        "2.5 (0.75 to not reached) 1,234",
+        "(41 before the horizon)",
+        "Time, years 0 1 At risk 234 80 Events so far 0 113 Censored so far 0 41",
+    ):
+        assert words in shown["cases"]
+    earlier = changed(survival, changes | {"sets.north.follow_up": ...})
+    earlier = Page(render_html(earlier, figures=False)).sections
+    assert "not given" in earlier["cases"] and "reverse" not in earlier["methods"]
+    assert earlier["summary"] == shown["summary"]
+
+
+def test_a_goal_at_a_further_horizon_has_the_unit_of_time(survival):
+    asked = criterion(set="north", metric="auc", where={"horizon": 2.0})
+    changes = {"goals": [goal(asked)], "plan.study.time_unit": "years"}
+    view = View(changed(survival, changes), LAYOUTS)
+    assert claim(view, asked) == "Time-dependent AUC at 2 years in north above 0.7"
+
+
+def test_levels_keep_their_letter_case_and_one_row_however_a_set_spells_them(heart):
+    assert "Female" in Page(render_html(heart, figures=False)).sections["cases"]
+    changes = {
+        f"sets.{name}.description.features": [
+            {"name": "a", "levels": [{"level": "her2", "typed": typed, "count": 9, "share": 1}]}
+        ]
+        for name, typed in (("test", "HER2"), ("north", "Her2"))
+    }
+    cases = Page(page({}, changes)).sections["cases"]
+    assert "HER2 9 (100.0%) 9 (100.0%)" in cases and "Her2" not in cases
+
+
+def test_predicted_classes_get_no_roc_or_confidence_plot(multiclass):
+    assert "Confidence" in Page(render_html(multiclass, figures=False)).sections["curves"]
+    warned = [{"code": "scores_are_classes", "message": "The model predicts only 0 and 1."}]
+    changes = {f"sets.{name}.warnings": warned for name in ("validation", "test")}
+    assert "curves" not in Page(render_html(changed(multiclass, changes), figures=False)).sections
+
+
+@pytest.mark.parametrize(
+    ("where", "main", "words", "treat_all"),
+    [
+        ({"threshold": 0.2}, 0.4, "at threshold 0.2", "0.375"),  # (0.5 - 0.2) / 0.8
+        ({}, 0.4, "at threshold 0.4", "0.167"),
+        ({}, {"rule": "youden"}, "at the fitted threshold", "0.167"),
+    ],
+)
+def test_a_goal_is_worded_at_its_own_threshold(where, main, words, treat_all):
+    benefit = {"metrics": {"net_benefit": metric(0.3, 0.2, 0.4)}}
+    asked = criterion(metric="net_benefit", above=0.1, where=where)
+    changes = {
+        "goals": [goal(asked)],
+        "plan.evaluation.threshold": main,
+        "plan.evaluation.further_thresholds": [0.2],
+        "sets.test": sound_results(
+            threshold=0.4,
+            variants=[sound_results(threshold=0.2, where={"threshold": 0.2}, **benefit)],
+            **benefit,
+        ),
+    }
+    (shown,) = goal_texts(View(sound_summary(changes), LAYOUTS))[0].criteria
+    assert shown.claim == f"Net benefit {words} in test above 0.1"
+    assert f"Treating all gives {treat_all}" in shown.result

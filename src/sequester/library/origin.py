@@ -13,7 +13,6 @@ from sequester.analysis.data import Data, factorize, validate_inputs
 from sequester.analysis.inputs import Prediction, Truth
 from sequester.analysis.task import AnyTask
 from sequester.metrics.arrays import IntArray
-from sequester.report.two_scores import curves_of_decisions
 from sequester.schema.results import Curve
 
 
@@ -29,6 +28,8 @@ class Origin:
     @cached_property
     def curves(self) -> dict[str, Curve]:
         """The model's curves, on all the cases that it scored."""
+        from sequester.report.two_scores import curves_of_decisions
+
         if self.data is None or self.level is None:
             return {}
         curves = curves_of(self.data.first_model(), self.level)

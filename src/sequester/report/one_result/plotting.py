@@ -62,16 +62,20 @@ def plot(
     chart.panel.draw(axes)
     axes.set_title(chart.panel.title)
     for entry in chart.legend or [Cell("", style=style)]:
-        name = ", ".join(filter(None, (label, entry.text))).replace("$", r"\$")
-        axes.plot([], [], gid=_KEY, label=name or None, **stroke(entry.style or style))
+        name = ", ".join(filter(None, (label, entry.text)))
+        (key,) = axes.plot([], [], gid=_KEY, **stroke(entry.style or style))
+        key.set_label(name)
     _add_legend(axes)
     return axes
 
 
 def _add_legend(axes: Axes) -> None:
-    handles, labels = axes.get_legend_handles_labels()
-    if handles:
-        axes.legend(handles, labels, frameon=False)
+    """Names stay as typed, though matplotlib hides `_this` and reads `$this$` as a formula."""
+    keys = [line for line in axes.lines if line.get_gid() == _KEY and line.get_label()]
+    if keys:
+        texts = axes.legend(keys, [" "] * len(keys), frameon=False).get_texts()
+        for text, key in zip(texts, keys, strict=True):
+            text.set(text=key.get_label(), parse_math=False)
 
 
 def _new_axes() -> Axes:
