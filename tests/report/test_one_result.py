@@ -25,6 +25,8 @@ PLOTS = {
     "regression": ["scatter", "bland_altman"],
     "detection": ["precision_recall", "froc"],
     "segmentation": ["dice", "hd95"],
+    "multilabel": ["roc", "calibration"],
+    "per_case": [],
 }
 RNG = np.random.default_rng(0)
 RISK, OTHER = RNG.uniform(size=(2, 90))
@@ -51,7 +53,7 @@ def test_every_task_has_frames_plots_and_pages(name):
     truth, model, against = task.simulate(90, np.random.default_rng(1))
     result = run(truth, model, against, None, {"sex": SEX}, Settings(method="none"))
     assert result.plots[-1] == "forest"
-    assert result.plots[:-1] == PLOTS.get(name, result.plots[:-1])
+    assert result.plots[:-1] == PLOTS[name]
     comparison = result.comparison
     parts = [result, comparison, comparison.against, result.subgroups["sex"]["F"]]
     for part in (*parts, *list(result.classes.values())[:1]):

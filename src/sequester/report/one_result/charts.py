@@ -1,9 +1,9 @@
 """The charts that a result has. They follow from its curves, whatever its task."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sequester.report.blocks import Cell, Panel
 from sequester.report.figures import agreement, confusion, imaging, models
@@ -11,6 +11,9 @@ from sequester.report.figures import curves as draw
 from sequester.report.one_result.view import ResultView
 from sequester.report.palette import Style, nth_style
 from sequester.schema.results import Curve
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _TOGETHER = {
     "roc": ("ROC curve", models.roc),
@@ -37,7 +40,15 @@ Charts = Iterator[tuple[str, Chart]]
 def own_charts(view: ResultView, style: Style) -> dict[str, Chart]:
     """Return the model's charts by kind, the most telling first."""
     parts = (_ranking, _risks, _over_time, _agreement, _detection, _segmentation, _confusion)
-    return {kind: chart for part in parts for kind, chart in part(view, style)}
+    return {kind: _marked(view, chart) for part in parts for kind, chart in part(view, style)}
+
+
+def _marked(view: ResultView, chart: Chart) -> Chart:
+    """Curves are not pooled, and a chart that travels alone must say so."""
+    if "imputations" not in view.results:
+        return chart
+    title = f"{chart.panel.title}, first imputation"
+    return replace(chart, panel=replace(chart.panel, title=title))
 
 
 def paired_charts(view: ResultView) -> dict[str, Chart]:
@@ -50,11 +61,11 @@ def paired_charts(view: ResultView) -> dict[str, Chart]:
             if "iou" in both[0][0]:
                 title, chart = f"{title} at IoU {_IOU}", _precision_at_recall
             lines = [(nth_style(place), points) for place, points in enumerate(both)]
-            charts[kind] = Chart(Panel(title, partial(chart, lines)), legend)
+            charts[kind] = _marked(view, Chart(Panel(title, partial(chart, lines)), legend))
     return charts
 
 
-def _precision_at_recall(lines: draw.Lines, axes: Any) -> None:
+def _precision_at_recall(lines: draw.Lines, axes: "Axes") -> None:
     imaging.precision_at_recall(lines, _IOU, axes)
 
 
@@ -64,17 +75,17 @@ def _dot(view: ResultView, style: Style, x: str, y: str) -> list[tuple[Style, fl
     return [] if across is None or up is None else [(style, across, up)]
 
 
-def _by_class(points: Curve) -> Chart:
+def _by_class(title: str, chart: Callable[..., None], points: Curve) -> Chart:
     names = dict.fromkeys(point["class"] for point in points)
     styles = {name: nth_style(place) for place, name in enumerate(names)}
     lines = [(styles[name], [each for each in points if each["class"] == name]) for name in names]
-    panel = Panel("ROC curve of each class against the rest", partial(draw.roc, lines, []))
+    panel = Panel(title, partial(chart, lines))
     return Chart(panel, [Cell(name, style=styles[name]) for name in names])
 
 
 def _ranking(view: ResultView, style: Style) -> Charts:
     if (points := view.curves.get("roc")) and "class" in points[0]:
-        yield "roc", _by_class(points)
+        yield "roc", _by_class("ROC curve of each class", models.roc, points)
     elif points:
         dot = _dot(view, style, "specificity", "sensitivity")
         title = "ROC curve at the horizon" if _has_times(view) else "ROC curve"
@@ -98,7 +109,9 @@ def _risks(view: ResultView, style: Style) -> Charts:
         sides = ("Right", "Wrong")
     elif _has_times(view):
         score, observed = "Predicted risk by the horizon", "Observed risk"
-    if "calibration" in curves:
+    if (groups := curves.get("calibration")) and "class" in groups[0]:
+        yield "calibration", _by_class("Calibration of each class", models.calibration, groups)
+    elif groups:
         chart = partial(draw.calibration, style.colour, dict(curves), (score, observed))
         note = "Calibration: circles are groups of cases, and a line is a smooth fit."
         yield "calibration", Chart(Panel("Calibration", chart), note=note)
