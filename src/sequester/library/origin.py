@@ -28,9 +28,12 @@ class Origin:
     @cached_property
     def curves(self) -> dict[str, Curve]:
         """The model's curves, on all the cases that it scored."""
+        from sequester.report.two_scores import curves_of_decisions
+
         if self.data is None or self.level is None:
             return {}
-        return curves_of(self.data.first_model(), self.level)
+        curves = curves_of(self.data.first_model(), self.level)
+        return curves_of_decisions(curves) if self.data.models[0].only_classes else curves
 
     @cached_property
     def paired(self) -> tuple[Self, Self]:

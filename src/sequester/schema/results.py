@@ -9,6 +9,7 @@ from typing import Any, Literal, NotRequired, cast
 from typing_extensions import TypedDict
 
 from sequester.schema.coefficients import LinearEquation
+from sequester.schema.follow_up import FollowUp
 from sequester.schema.indeterminate import IndeterminateRule
 
 Standing = Literal["pre-specified", "amended", "planned reuse", "post hoc"]
@@ -201,6 +202,7 @@ class TaskDetails(TypedDict, total=False):
     horizon: float
     censor_at_horizon: bool
     periods: dict[str, str]
+    follow_up: FollowUp
     within: float
     outcome_mean: float
     outcome_sd: float
