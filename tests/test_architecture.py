@@ -27,7 +27,7 @@ HOMES_OF_TASKS = ("tasks/", "outcomes/", "report/layouts/", "metrics/", "library
 # poses a binary problem of its own.
 NOT_THE_TASK = {
     "images/box_tables.py": {"segmentation"},  # a field of COCO's annotations
-    "score/text.py": {"detection"},  # a thing that is counted
+    "report/one_result/counts.py": {"detection"},  # a thing that is counted
     "report/figures/curves.py": {"survival"},
     "analysis/columns.py": {"binary"},
     "analysis/generalisation/description.py": {"binary"},

@@ -41,7 +41,8 @@ def awkward(task, rng):
         models.append(replace(each, values=values))
     for key in vars(truth).keys() & {"event", "y_true", "boxes", "masks"}:
         unlabelled = rng.random(len(rows)) < rng.choice([0, 0.3])
-        getattr(truth, key)[unlabelled] = -1 if has_classes else np.nan
+        labels = getattr(truth, key)
+        labels[unlabelled] = -1 if labels.dtype.kind == "i" else np.nan
     return truth, *models, rng.integers(0, 3, len(rows)) if rng.random() < 0.4 else None
 
 

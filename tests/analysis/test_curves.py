@@ -14,6 +14,7 @@ NAMES = {
     "binary": "roc precision_recall calibration calibration_smooth decision distribution",
     "multiclass": "roc calibration calibration_smooth distribution",
     "ordinal": "roc calibration calibration_smooth distribution",
+    "multilabel": "roc calibration",
     "survival": "kaplan_meier roc calibration calibration_smooth decision",
     "regression": "scatter bland_altman group_means",
     "detection": "precision_recall froc",

@@ -33,7 +33,7 @@ ROWS = [[0.8, 0.2], [0.3, 0.7]]
         (lambda: evaluate(Y, SCORE, level="95%"), "level is 95%"),
         (lambda: evaluate(["1"] * 4, SCORE, positive=1), "positive is 1, but y_true holds '1'"),
         (lambda: evaluate(["Ill"] * 4, SCORE, positive="ill"), "positive is 'ill'"),
-        (lambda: evaluate_survival([1, 2], [1, 0], [1, 2], horizon=[1, 2]), "horizon is"),
+        (lambda: evaluate_survival([1, 2], [1, 0], [1, 2], horizon="soon"), "horizon is"),
         (lambda: evaluate_survival(pd.to_timedelta([1, 2], "D"), [1, 0], [1, 2]), "such as days"),
         (lambda: evaluate(Y, SCORE, subject=["a", "a", None, "b"]), "subject is missing for 1"),
         (lambda: evaluate(Y, SCORE, subgroups=list("aabb")), "name each grouping"),
