@@ -51,7 +51,7 @@ def test_a_device_is_judged_on_its_weighted_sensitivity(desk):
     goal, is_found = results["goals"][0], ill.device == "yes"
     assert goal["estimate"] == pytest.approx(np.average(is_found, weights=ill.weight))
     assert goal["estimate"] < is_found.mean() - 0.05 and goal["method"] == "two_phase_logit"
-    assert "counted as wrong, as the plan set" in report
+    assert "were counted as wrong" in report
 
 
 def test_competing_risks_are_calibrated_at_both_horizons(desk):

@@ -252,9 +252,12 @@ def test_a_segmenter_is_trained_by_commands_and_beats_the_placeholder(tmp_path):
         ({"models.placeholder": {"estimator": "sklearn.svm.SVC"}}, "Give `fit` and `predict`"),
         (
             {"data.subject": "site", "evaluation.combine": "mean"},
-            "does not apply to a segmentation",
+            "does not apply to the segmentation",
         ),
-        ({"evaluation.target_population": {"a": {"mean": 1}}}, "does not apply to a segmentation"),
+        (
+            {"evaluation.target_population": {"a": {"mean": 1}}},
+            "does not apply to the segmentation",
+        ),
         ({"evaluation.threshold": 0.5}, "does not apply"),
         ({"outcome.classes": [1]}, "holds the label 2"),
         ({"data.files": ["image", "truth"]}, "would be given that true mask"),

@@ -151,7 +151,7 @@ def test_a_list_of_one_is_its_item(looked):
         ({"metric": "ppv", "threshold": 0.3}, "evaluation.threshold lists 0.5, 0.1"),
         ({"difference": True, "against": "new"}, "evaluation.against lists old, points"),
         ({"against": "old"}, "without `difference: true`"),
-        ({"class": "yes"}, "does not apply to a binary task"),
+        ({"class": "yes"}, "does not apply to the binary task"),
         ({"set": "external", "subgroup": {"sex": "Male"}}, "are not pooled"),
         ({"metric": "brier", "difference": True, "against": "points"}, "points"),
     ],

@@ -144,7 +144,7 @@ def test_a_quantity_given_as_a_class_points_to_regression(office, command):
     ("change", "refusal"),
     [
         ({"evaluation.threshold": 0.5}, "evaluation.threshold does not apply"),
-        ({"evaluation.target_prevalence": 0.1}, "does not apply to a regression task"),
+        ({"evaluation.target_prevalence": 0.1}, "does not apply to the regression task"),
         ({"intervals.resample": "class"}, "no classes to resample by"),
         ({"outcome.positive": "yes"}, "outcome.positive has no effect"),
         (

@@ -73,6 +73,10 @@ def test_a_study_has_one_look_and_goals_for_each_label(desk):
     )
     study.build()
     assert "no interval" in study.sequester("register", "test", expect=2).text
+    study.change_plan(
+        {"evaluation.goals": [goal | {"threshold": 0.5}], "evaluation.threshold": 0.5}
+    )
+    assert "label_thresholds sets that of rsv" in study.sequester("register", "test", expect=2).text
     study.change_plan({"evaluation.goals": [goal, better]})
     study.sequester("register", "test")
     study.run()

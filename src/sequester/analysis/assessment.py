@@ -80,6 +80,9 @@ def assess(
         result.setdefault("classes", {})[name] = _of_class(table, settings)
     if model.indeterminate is not None:
         result["indeterminate"] = truth.task.indeterminate_results(data, settings)
+    if against is not None and against.indeterminate is not None:
+        theirs = replace(data, models=data.models[1:])
+        result["against"]["indeterminate"] = truth.task.indeterminate_results(theirs, settings)
     if result["n"] < len(data):
         result["worst_case"] = truth.task.worst_case(truth, data.first_model(), settings)
     result["warnings"] = warnings_for(data, cases, result, settings, conventions)

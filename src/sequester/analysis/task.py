@@ -114,15 +114,15 @@ class Task(ABC, Generic[TruthT, CasesT]):
 
     def combine_outcomes(self, truth: TruthT, subject: IntArray, how: str) -> TruthT:
         """Return one outcome per subject. Subjects are numbered from 0."""
-        raise InputError(f"The rows of a {self.name} task cannot be combined by subject.")
+        raise InputError(f"The rows of the {self.name} task cannot be combined by subject.")
 
     def sampled(self, truth: TruthT, sampling: Sampling) -> TruthT:
         """Join a sampling design to the outcomes, if `weight` is an option."""
-        raise InputError(f"Sampling weights do not apply to a {self.name} task.")
+        raise InputError(f"Sampling weights do not apply to the {self.name} task.")
 
     def sampling_design(self, cases: CasesT, sampling: Sampling) -> SamplingDesign:
         """Say what the evaluated cases of such a sample stand for."""
-        raise InputError(f"Sampling weights do not apply to a {self.name} task.")
+        raise InputError(f"Sampling weights do not apply to the {self.name} task.")
 
     def sampling_doubt(
         self, metric: Metric, models: Sequence[CasesT], sampling: Sampling
@@ -179,7 +179,7 @@ class Task(ABC, Generic[TruthT, CasesT]):
 
     def fit_threshold(self, truth: TruthT, values: FloatArray, **rule: Any) -> float:
         """Choose a threshold by a rule. Only a task with the option `fitted_threshold` can."""
-        raise InputError(f"A threshold cannot be fitted for a {self.name} task.")
+        raise InputError(f"A threshold cannot be fitted for the {self.name} task.")
 
     def classes(self, cases: CasesT) -> IntArray:
         """Return the class of each case, to resample by, if `class_resampling` is an option."""

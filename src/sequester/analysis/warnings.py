@@ -59,7 +59,7 @@ def prediction_warnings(data: Data) -> Warnings:
         if model.only_classes:
             yield (
                 "scores_are_classes",
-                f"The {who} predicts only 0 and 1, which state no risk, so its calibration and "
+                f"The {who} predicts only classes, which state no risk, so its calibration and "
                 "its probabilities are not judged.",
             )
         if model.is_clipped:

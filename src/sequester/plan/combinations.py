@@ -17,7 +17,7 @@ def check_combinations(plan: "Plan") -> None:
     imputation, codes = (_first_model_with(plan, key) for key in ("imputation", "indeterminate"))
     for option, key in (("weight", weight), ("imputation", imputation), ("indeterminate", codes)):
         if key is not None and option not in plan.task.options:
-            raise PlanError(f"does not apply to a {plan.task.name} task; remove it.", key=key)
+            raise PlanError(f"does not apply to the {plan.task.name} task; remove it.", key=key)
     _check_rule(plan, codes)
     combined = {"evaluation.combine": evaluation.combine}
     refitted = {

@@ -53,6 +53,10 @@ def _check_lists(plan: "Plan", criterion: Criterion, key: str) -> None:
         if (chosen := getattr(criterion, name)) is not None and chosen not in items:
             message = f"is {chosen}, but {section}.{name} lists {listing(items) or 'none'}."
             raise PlanError(message, key=f"{key}.{name}")
+    own = spelled_as(evaluation.label_thresholds, criterion.of_class or "")
+    if own is not None and criterion.threshold is not None:
+        message = f"has no effect, since evaluation.label_thresholds sets that of {own}; remove it."
+        raise PlanError(message, key=f"{key}.threshold")
     if "threshold" not in metric_of(plan, criterion).needs and criterion.threshold is not None:
         raise PlanError(f"has no effect on {criterion.metric}; remove it.", key=f"{key}.threshold")
 
@@ -63,7 +67,7 @@ def _check_part(plan: "Plan", criterion: Criterion, key: str) -> None:
             message = f"names {column!r}; list that column under evaluation.subgroups."
             raise PlanError(message, key=f"{key}.subgroup")
     if criterion.of_class is not None and not plan.task.class_metrics:
-        message = f"does not apply to a {plan.outcome.task} task; remove it."
+        message = f"does not apply to the {plan.outcome.task} task; remove it."
         raise PlanError(message, key=f"{key}.class")
     if criterion.of_class is not None and criterion.difference and not plan.task.compares_classes:
         raise PlanError("cannot be had for one class of this task.", key=f"{key}.difference")

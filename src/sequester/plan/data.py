@@ -163,7 +163,7 @@ class OutcomePlan(Section):
         self.refuse_keys(*unused, because=f"when outcome.task is {self.task}")
         for key in task.outcome_keys:
             if getattr(self, key) is None:
-                raise PlanError(f"is missing; a {self.task} task needs that column.", key=key)
+                raise PlanError(f"is missing; the {self.task} task needs that column.", key=key)
         for key in task.required_keys:
             if getattr(self, key) is None:
                 raise PlanError(f"is missing; the {self.task} task needs it.", key=key)

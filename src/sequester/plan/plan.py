@@ -121,13 +121,13 @@ class Plan(Section):
                 message = f"needs one column for each of the {count} horizons, in their order."
                 raise PlanError(message, key=f"models.{name}.probability")
             if model.predicted and "predicted" not in options:
-                message = f"cannot serve a {self.task.name} task."
+                message = f"cannot serve the {self.task.name} task."
                 raise PlanError(message, key=f"models.{name}.predicted")
             if (equation := model.equation) is None:
                 continue
             key = f"models.{name}.equation"
             if "score" not in options:
-                raise PlanError(f"cannot serve a {self.task.name} task.", key=key)
+                raise PlanError(f"cannot serve the {self.task.name} task.", key=key)
             if len(equation.baseline_risk) not in (0, count):
                 message = "needs one risk for each time in outcome.horizon, in their order."
                 raise PlanError(message, key=f"{key}.baseline_risk")
@@ -197,15 +197,15 @@ class Plan(Section):
         if not task.is_ragged:
             return
         for key in self.evaluation.given("combine", "target_population"):
-            message = f"does not apply to a {task.name} task; remove it."
+            message = f"does not apply to the {task.name} task; remove it."
             raise PlanError(message, key=f"evaluation.{key}")
         files = [name.casefold() for name in self.data.files]
         for name, model in self.models.items():
             if model.estimator is not None:
-                message = f"cannot serve a {task.name} task. Give `fit` and `predict` commands."
+                message = f"cannot serve the {task.name} task. Give `fit` and `predict` commands."
                 raise PlanError(message, key=f"models.{name}.estimator")
             if model.in_data and "predicted" not in task.options:
-                message = f"cannot serve a {task.name} task. Name a file under `predictions`."
+                message = f"cannot serve the {task.name} task. Name a file under `predictions`."
                 raise PlanError(message, key=f"models.{name}.in_data")
             if model.in_data and model.mask_column.casefold() not in files:
                 message = (
@@ -277,15 +277,15 @@ class Plan(Section):
             ),
             "threshold": (
                 ("fitted_threshold" if is_fitted else "threshold") not in task.options,
-                f"does not apply in this form to a {task.name} task; remove it.",
+                f"does not apply in this form to the {task.name} task; remove it.",
             ),
             "label_thresholds": (
                 "label_thresholds" not in task.options,
-                f"does not apply to a {task.name} task; remove it.",
+                f"does not apply to the {task.name} task; remove it.",
             ),
             "target_prevalence": (
                 "target_prevalence" not in task.options,
-                f"does not apply to a {task.name} task; remove it.",
+                f"does not apply to the {task.name} task; remove it.",
             ),
         }
         for key in evaluation.given(*mistakes):

@@ -13,11 +13,11 @@ from sequester.report.amendments import (
     earlier_questions,
     replaced_a_missed_goal,
 )
+from sequester.report.analysis_notes import analysis_notes
 from sequester.report.blocks import Cell, Forest, Mark
 from sequester.report.forests import difference_forest, forest_of, mark, set_marks
 from sequester.report.goals import margin_of, measure_of, tag_of
 from sequester.report.numbers import Scale, joined
-from sequester.report.sections import analysed
 from sequester.report.variants import listed, view_of
 from sequester.report.view import View
 from sequester.schema.places import entry_in, part_of, variant_in
@@ -212,7 +212,7 @@ def main_forest(view: View) -> Forest:
             view, metric, rows, f"{measure_of(view, {'metric': metric})} in each set"
         )
     notes = [*(forest.notes or [view.metrics[metric].meaning])]
-    notes += [*analysed.in_brief(view), "An upright bar marks a goal." if bounds else ""]
+    notes += [*analysis_notes(view), "An upright bar marks a goal." if bounds else ""]
     return replace(forest, notes=[" ".join(notes).strip()])
 
 

@@ -204,6 +204,7 @@ class Request(OutcomeFlags):
             raise InputError(
                 "Say where the predictions are: --score COLUMN or, for a multiclass task, "
                 "--probabilities PREFIX; for classes or masks, --predicted COLUMN."
+                + (f" With one column, add --score {self.probability}." if self.probability else "")
             )
         if self.probability is not None and self.horizon is None:
             raise InputError("--probability is the risk of an event by a time; give --horizon.")

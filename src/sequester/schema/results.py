@@ -159,12 +159,23 @@ class ClassResults(Measured):
     confusion: NotRequired[ConfusionTable]
 
 
+class IndeterminateResults(TypedDict):
+    """The labelled cases with no answer, their share of all results, and each rule's metrics."""
+
+    rule: IndeterminateRule
+    events: int
+    non_events: int
+    rate: MetricEntry
+    rules: dict[IndeterminateRule, Measured]
+
+
 class Comparator(TypedDict):
     """The comparator's own metrics, on the cases that both models scored."""
 
     n: NotRequired[int]
     threshold: NotRequired[float]
     metrics: MetricEntries
+    indeterminate: NotRequired[IndeterminateResults]
 
 
 class Group(Measured):
@@ -183,16 +194,6 @@ class SamplingDesign(TypedDict):
     df: int
     variance: str
     prevalence: float | None
-
-
-class IndeterminateResults(TypedDict):
-    """The labelled cases with no answer, their share of all results, and each rule's metrics."""
-
-    rule: IndeterminateRule
-    events: int
-    non_events: int
-    rate: MetricEntry
-    rules: dict[IndeterminateRule, Measured]
 
 
 class TaskDetails(TypedDict, total=False):

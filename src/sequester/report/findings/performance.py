@@ -34,10 +34,10 @@ def suspect(view: View, each: SetView) -> Iterator[Finding]:
 
 def chance(view: View, each: SetView) -> Iterator[Finding]:
     """Discrimination whose interval reaches down to a coin toss."""
-    metric = each.metric(view.lead)
-    if not has_interval(metric) or metric["low"] > 0.5:
+    metric, by_chance = each.metric(view.lead), view.metrics[view.lead].chance
+    if not has_interval(metric) or not isinstance(by_chance, float) or metric["low"] > by_chance:
         return
-    how = "worse than" if metric["high"] < 0.5 else "not clearly better than"
+    how = "worse than" if metric["high"] < by_chance else "not clearly better than"
     text = (
         f"In {each.title} the model's ranking is {how} chance: "
         f"{view.noun(view.lead)} {Scale(view.lead).text(metric)}."
@@ -170,6 +170,8 @@ def net_benefit(view: View, each: SetView) -> Iterator[Finding]:
         return
     rival, best = ("all", treat_all) if treat_all > 0 else ("none", 0.0)
     decides = any(criterion["metric"] == "net_benefit" for criterion in view.criteria_of(each))
+    if each.has_only_decisions and view.evaluation["threshold"] is None and not decides:
+        return  # Nobody chose the threshold that weighs the two errors.
     is_no_better = benefit["estimate"] <= best + ROUNDING
     if is_no_better or (decides and has_interval(benefit) and benefit["low"] <= best):
         scale = Scale("net_benefit")

@@ -5,6 +5,7 @@ from functools import partial
 
 from sequester.errors import counted
 from sequester.files import Json
+from sequester.report.analysis_notes import analysis_notes
 from sequester.report.blocks import (
     MOST_SETS,
     Block,
@@ -29,7 +30,7 @@ from sequester.report.layouts.risk_figures import (
     risk_figures,
 )
 from sequester.report.numbers import Scale
-from sequester.report.sections import analysed, calibration
+from sequester.report.sections import calibration
 from sequester.report.view import SetView, View
 
 _RATES = ("ppv", "npv", "sensitivity", "specificity", "accuracy")
@@ -44,7 +45,7 @@ def _two_by_two(view: View) -> Iterator[Block]:
     rule = f"A case is flagged when its score is at least {' or '.join(thresholds)}."
     if view.model.get("predicted"):
         rule = "A case is flagged when the model calls it positive."
-    notes = [*analysed.in_brief(view)]
+    notes = [*analysis_notes(view)]
     if any("sampling" in each.results for each in decided):
         notes.append("The counts are of the sample, so the shares do not follow from them alone.")
     yield Paragraph(" ".join([rule, *notes]))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from sequester.errors import counted
+from sequester.report.analysis_notes import having, imputation_counts
 from sequester.report.blocks import Block, Cell, Heading, ReportTable, Row
 from sequester.report.numbers import Scale, joined, percent
 from sequester.report.sections.performance import metric_table
@@ -17,55 +18,55 @@ _VARIANCES = {
 }
 
 
-def _having(view: View, key: str) -> list[SetView]:
-    return [each for each in view.observed if key in each.results]
-
-
 def blocks(view: View) -> Iterator[Block]:
     """Give a table for each of the three that the study has."""
-    if sets := _having(view, "indeterminate"):
+    for table in _rates(view):
         yield Heading("Indeterminate results")
-        yield from _indeterminate(view, sets)
-    if sets := _having(view, "sampling"):
+        yield table
+    if sets := having(view, "indeterminate"):
+        yield _under_each_rule(view, sets)
+    if sets := having(view, "sampling"):
         yield Heading("Sampling weights")
         yield _sampling(sets)
-    if sets := _having(view, "imputations"):
+    if sets := having(view, "imputations"):
         yield from _imputation(view, sets)
 
 
-def _indeterminate(view: View, sets: list[SetView]) -> Iterator[ReportTable]:
+def _rates(view: View) -> Iterator[ReportTable]:
+    found = [
+        (each.label(), each.results["indeterminate"]) for each in having(view, "indeterminate")
+    ]
+    found += [
+        (each.label(own.evaluation["against"]), theirs)
+        for own in (view, *further_views(view, "against"))
+        for each in own.observed
+        if (theirs := each.results.get("against", {}).get("indeterminate"))
+    ]
+    rate = "Weighted share" if view.plan["data"].get("weight") else "Share"
+    rows: list[Row] = [
+        [label, f"{own['events']:,}", f"{own['non_events']:,}", Scale("accuracy").cell(own["rate"])]
+        for label, own in found
+    ]
+    if rows:
+        head = ["Set", "With the outcome", "Without it", f"{rate} of all results"]
+        caption = f"Indeterminate results, with {view.level} intervals"
+        yield ReportTable(caption, head, rows, layout="line")
+
+
+def _under_each_rule(view: View, sets: list[SetView]) -> ReportTable:
     found = [(each, each.results["indeterminate"]) for each in sets]
-    rate = (
-        "Weighted share of all results"
-        if view.plan["data"].get("weight")
-        else "Share of all results"
-    )
-    yield ReportTable(
-        f"Indeterminate results, with {view.level} intervals",
-        ["Set", "With the outcome", "Without it", rate],
-        [
-            [
-                each.label(),
-                f"{own['events']:,}",
-                f"{own['non_events']:,}",
-                Scale("accuracy").cell(own["rate"]),
-            ]
-            for each, own in found
-        ],
-        layout="line",
-    )
     rows = [
         (
-            each.label(f"{INDETERMINATE_RULES[rule]}{', as planned' * (rule == own['rule'])}"),
+            each.label(f"{INDETERMINATE_RULES[rule]}{', as analysed' * (rule == own['rule'])}"),
             results,
         )
         for each, own in found
         for rule, results in own["rules"].items()
     ]
-    note = "Only the planned rule bears on the goals. The others show how much the choice matters."
+    note = "Only the analysed rule bears on the goals. The others show how much the choice matters."
     names = ("sensitivity", "specificity", "ppv", "npv", "auc")
     shown = names[:-1] if all(each.has_only_decisions for each in sets) else names
-    yield metric_table(view, "Results under each rule", rows, shown, [note])
+    return metric_table(view, "Results under each rule", rows, shown, [note])
 
 
 def _sampling(sets: list[SetView]) -> ReportTable:
@@ -108,28 +109,10 @@ def _imputation(view: View, sets: list[SetView]) -> Iterator[Block]:
         yield ReportTable("The fraction of information that is missing", head, rows, [note])
 
 
-def in_brief(view: View) -> Iterator[str]:
-    """Say what a reader of the headline numbers must know."""
-    if sets := _having(view, "sampling"):
-        names = joined(each.name for each in sets)
-        yield f"Results in {names} are weighted by {view.plan['data']['weight']}."
-    if sets := _having(view, "indeterminate"):
-        rule = sets[0].results["indeterminate"]["rule"]
-        yield f"Indeterminate results are {INDETERMINATE_RULES[rule]}."
-    if counts := _imputation_counts(view):
-        yield f"Results are pooled over {joined(counts)} imputations."
-
-
-def _imputation_counts(view: View) -> list[str]:
-    views = (view, *further_views(view, "against"))
-    counts = {each.results["imputations"] for own in views for each in _having(own, "imputations")}
-    return [f"{count:,}" for count in sorted(counts)]
-
-
 def methods(view: View) -> Iterator[str]:
     """Word the same for the methods paragraph."""
     data = view.plan["data"]
-    if sets := _having(view, "sampling"):
+    if sets := having(view, "sampling"):
         strata = f" within strata of {data['stratum']}" if data.get("stratum") else ""
         kinds = dict.fromkeys(_VARIANCES[each.results["sampling"]["variance"]] for each in sets)
         yield (
@@ -137,19 +120,19 @@ def methods(view: View) -> Iterator[str]:
             f"weighted by {data['weight']}. Variances were found by linearisation "
             f"({joined(kinds)}), and limits used Student's t on the design's degrees of freedom."
         )
-    for each in _having(view, "indeterminate"):
+    for each in having(view, "indeterminate"):
         own = each.results["indeterminate"]
         count = counted(own["events"] + own["non_events"], "indeterminate result")
         yield (
             f"In {each.name}, {count} ({own['events']:,} with the outcome) {_were(own)} "
-            f"{INDETERMINATE_RULES[own['rule']]}, as the plan set."
+            f"{INDETERMINATE_RULES[own['rule']]}."
         )
     if any(
         each.results["indeterminate"]["rule"] != "exclude" and not each.has_only_decisions
-        for each in _having(view, "indeterminate")
+        for each in having(view, "indeterminate")
     ):
         yield "Calibration and the scores of probabilities used the determinate results alone."
-    if counts := _imputation_counts(view):
+    if counts := imputation_counts(view):
         names = [name for name, model in view.plan["models"].items() if model.get("imputation")]
         yield (
             f"For {joined(names)}, the authors supplied {joined(counts)} imputations. Each was "

@@ -25,7 +25,8 @@ _PARTS = ("brier", "miscalibration", "discrimination", "uncertainty")
 
 def blocks(view: View) -> Iterator[Block]:
     """Split the Brier score, set the calibration error beside chance, and bound what is hidden."""
-    if sets := [each for each in view.observed if each.metric("ece").get("estimate") is not None]:
+    single = [each for each in view.observed if "imputations" not in each.results]
+    if sets := [each for each in single if each.metric("ece").get("estimate") is not None]:
         yield Heading("The error in the probabilities")
         yield _parts(view, sets)
     yield from _grouping_loss([each for each in view.observed if each.diagnosis("grouping_loss")])

@@ -214,6 +214,8 @@ def decision_table(view: View) -> Answer:
     """Say where decisions are tabulated against the truth."""
     if any("confusion" in each.results for each in view.looked):
         return Answer("performance")
+    if any("imputations" in each.results for each in view.looked):
+        return Answer(remark="None is given, since the counts differ between imputations.")
     return Answer(remark="The plan sets no threshold." if view.looked else "")
 
 

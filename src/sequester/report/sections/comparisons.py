@@ -136,6 +136,8 @@ def _subgroup_table(view: View, column: str) -> ReportTable:
         for each, levels in by_set
         if (small := len(each.results.get("subgroups", {}).get(column, ())) - len(levels))
     ]
+    if any("sampling" in each.results for each in view.observed):
+        notes.append("Metrics are weighted. Counts, and their shares, are of the sample as it is.")
     caption = f"Results by {column}, with {view.level} intervals"
     return ReportTable(caption, head, rows, [*notes, *metric_caveats(entries)])
 

@@ -88,7 +88,7 @@ def _decisions(view: View, each: SetView) -> list[Box]:
         ill, well = unanswered["events"], unanswered["non_events"]
         cells["tp" if unanswered["rule"] == "positive" else "fn"] -= ill
         cells["tn" if unanswered["rule"] == "negative" else "fp"] -= well
-        third = [("Indeterminate", ill, well)]
+        third = [("No answer", ill, well)]
     sides = [("Flagged", cells["tp"], cells["fp"]), ("Cleared", cells["fn"], cells["tn"]), *third]
     return [
         [f"{name}: {ill + well:,}", f"{ill:,} with the outcome", f"{well:,} without it"]

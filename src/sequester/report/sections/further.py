@@ -8,7 +8,7 @@ from sequester.report.blocks import Block, Cell, Figure, Heading, Panel
 from sequester.report.figures import models as draw
 from sequester.report.palette import nth_style
 from sequester.report.sections import comparisons
-from sequester.report.sections.performance import metric_table
+from sequester.report.sections.performance import Labelled, metric_table
 from sequester.report.variables import with_time_unit
 from sequester.report.variants import combinations, further_views, in_words, listed, view_of
 from sequester.report.view import View
@@ -46,6 +46,7 @@ def horizons(view: View) -> Iterator[Block]:
         yield Heading(_title(view, {"horizon": own.plan["outcome"]["horizon"]}))
         rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in own.open]
         yield metric_table(own, "Results", rows, own.headline)
+        yield from _decisions(own, rows)
         yield from comparisons.comparator(own)
         yield from own.layout.figures(own)
 
@@ -61,7 +62,16 @@ def combined(view: View) -> Iterator[Block]:
         yield Heading(_title(view, variant))
         rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in own.open]
         yield metric_table(own, "Results", rows, own.headline)
+        yield from _decisions(own, rows)
         yield from comparisons.comparator(own)
+
+
+def _decisions(view: View, rows: Labelled) -> Iterator[Block]:
+    """Add what the headline results leave out of the decisions at the threshold."""
+    _, results = rows[0]
+    names = [name for name in _AT_A_THRESHOLD if name in results["metrics"]]
+    if "threshold" in results and not set(names) <= set(view.headline):
+        yield metric_table(view, f"Decisions at threshold {results['threshold']:.6g}", rows, names)
 
 
 def comparators(view: View) -> Iterator[Block]:

@@ -214,8 +214,10 @@ def _threshold(view: View) -> Iterator[str]:
     if not sets:
         return
     value, rule = sets[-1].results["threshold"], view.evaluation["threshold"]
-    if view.model.get("predicted") and not view.evaluation["against"]:
-        yield "The model gave classes, so no threshold was applied."
+    rivals = [view.evaluation["against"], *listed(view, "against")]
+    models = [view.model, *(view.plan["models"][name] for name in rivals if name)]
+    if all(model.get("predicted") for model in models):
+        yield f"The model{'s' * (len(models) > 1)} gave classes, so no threshold was applied."
         return
     how = "the default" if rule is None else "set in the plan"
     if view.model.get("registration"):

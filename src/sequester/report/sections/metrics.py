@@ -6,7 +6,7 @@ from typing import Any
 from sequester.errors import counted
 from sequester.report.blocks import Block, Cell, ReportTable, Row
 from sequester.report.net_benefit import beside_net_benefit
-from sequester.report.numbers import Scale
+from sequester.report.numbers import Scale, percent
 from sequester.report.sections.notes import caveats, gathered, warnings_of
 from sequester.report.view import SetView, View
 from sequester.schema.results import SplitSpread
@@ -34,6 +34,8 @@ def _table(view: View, each: SetView) -> ReportTable:
     if differences is not None:
         head += [f"Minus {view.evaluation['against']}", "Method"]
     notes = gathered([(view.label("net_benefit"), beside_net_benefit(each))])
+    if "ppv_at_prevalence" in metrics:
+        notes.append(f"The target prevalence is {percent(view.evaluation['target_prevalence'])}.")
     notes += warnings_of(each.results)
     notes += caveats((view.label(name), metric) for name, metric in metrics.items())
     notes += caveats(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from sequester.report.analysis_notes import analysis_notes
 from sequester.report.blocks import (
     Block,
     Cell,
@@ -35,7 +36,7 @@ def in_brief(view: View) -> Iterator[ReportTable]:
             (Cell(each.name, f"{name}, n = {results['n']:,}", each.style), results)
             for name, results in view.originals(each)
         ]
-    notes = []
+    notes = list(analysis_notes(view))
     if "validation" in view.sets:
         notes.append(
             "Validation intervals are descriptive: they resample cases, hold the fitted models "

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from sequester.analysis.inputs import Prediction
 from sequester.errors import AbsentFileError, InputError, counted
 from sequester.files import write_atomically
 from sequester.study.models.output import Output, Values
 from sequester.study.models.samples import ModelInput
 from sequester.study.models.store import parse_predictions
+from sequester.study.models.stored_forms import count_answered
 from sequester.study.study import Study
 from sequester.trail.git import commit_of, git_text
 from sequester.trail.ledger.entry import ENTRIES_FOLDER
@@ -65,9 +65,9 @@ def registered_output(study: Study, history: History, model: str, sample: ModelI
         note = f"{model} was never registered for {sample.set}, so it has no predictions there."
         return Output(no_predictions(study, named, len(sample)), [note])
     values = joined(*_fetched(study, history, registration, model), sample.ids)
-    unscored = counted(int((~Prediction(values).scored).sum()), "case")
-    notes = [f"{model}: no prediction for {unscored} of {sample.set}."]
-    return Output(values, [] if Prediction(values).scored.all() else notes)
+    unscored = len(values) - count_answered(study.plan, values)
+    notes = [f"{model}: no prediction for {counted(unscored, 'case')} of {sample.set}."]
+    return Output(values, notes if unscored else [])
 
 
 def no_predictions(study: Study, named: Registration, size: int) -> Values:

@@ -78,14 +78,15 @@ def feature_names(stored: StoredSets, model: str) -> list[str]:
         first = next(iter(stored.manifest.sets.values()))
         return [first["headers"][key] for key in default_features(plan, first["columns"])]
     keys = [column_key(name) for name in listed]
+    setting = f"models.{model}.{'equation' if plan.models[model].equation else 'features'}"
     for position, (name, key) in enumerate(zip(listed, keys, strict=True)):
         if key in outcome_columns(plan) or key in keys[:position]:
             fault = "twice" if key in keys[:position] else "although it is the outcome"
-            raise InputError(f"models.{model}.features lists {name!r} {fault}; remove it.")
+            raise InputError(f"{setting} lists {name!r} {fault}; remove it.")
         if plan.data.weight is not None and key == column_key(plan.data.weight):
             raise InputError(
-                f"models.{model}.features lists {name!r}, the sampling weight, which can tell the "
-                "outcome; remove it."
+                f"{setting} lists {name!r}, the sampling weight, which can tell the outcome; "
+                "remove it."
             )
     return listed
 

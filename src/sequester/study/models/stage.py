@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from sequester.analysis.inputs import Prediction
 from sequester.errors import InputError, counted, listing
 from sequester.files import json_text, remove_others, write_atomically
 from sequester.study.models.coefficients import write_coefficients
@@ -25,6 +24,7 @@ from sequester.study.models.store import (
     write_output,
     write_predictions,
 )
+from sequester.study.models.stored_forms import count_answered
 from sequester.study.models.supplied import supplied_outputs
 from sequester.study.models.warnings import feature_warnings, warnings_of_unknown_training
 from sequester.study.sets.splits import Split, validation_splits
@@ -82,7 +82,7 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
     notes = [*made.notes, *(note for output in made.outputs.values() for note in output.notes)]
     for sample in samples:
         output = made.outputs.get(sample.set)
-        scored = 0 if output is None else int(Prediction(output.values).scored.sum())
+        scored = 0 if output is None else count_answered(study.plan, output.values)
         if output is None or scored == 0:
             _refuse_unless_development(name, sample, notes)
             continue

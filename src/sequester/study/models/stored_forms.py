@@ -24,3 +24,9 @@ def prediction_of(
     if values.ndim == 2 and "indeterminate" in plan.task.options:
         return Prediction.with_marks(values, threshold, plan.evaluation.indeterminate or "exclude")
     return Prediction(values_at(plan.outcome, values, horizon), threshold)
+
+
+def count_answered(plan: Plan, values: Values) -> int:
+    """Count the cases with a prediction. An indeterminate result is one."""
+    prediction = prediction_of(plan, values)
+    return int((prediction.scored | prediction.is_indeterminate).sum())

@@ -1,6 +1,6 @@
 """Predictions that were made elsewhere, joined to the sets by id."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,7 @@ from sequester.errors import InputError, counted, listing
 from sequester.outcomes.reader import PredictionColumns
 from sequester.plan.plan import Plan
 from sequester.ragged import sort_keys
-from sequester.study.models.equations import equation_output
+from sequester.study.models.equations import equation_output, imputed_output
 from sequester.study.models.horizons import side_by_side
 from sequester.study.models.in_data import has_predictions, refuse_columns_with_other_jobs
 from sequester.study.models.output import AsReleased, Output, Values
@@ -46,6 +46,7 @@ class PredictionTable:
         classes: list[str] | None,
         *,
         folder: Path = Path(),
+        sets: Sequence[Table] = (),
     ) -> None:
         self._source, self._model = table.source, model
         imputation = plan.models[model].imputation
@@ -57,8 +58,10 @@ class PredictionTable:
             setting = f"models.{model}.imputation"
             numbered = canonical(identifiers(table, imputation, setting=setting, unique=False))
             rows = rows_by_imputation(numbered, ids, setting=f"{table.source} ({setting})")
-            is_equation = plan.models[model].equation is not None
-            output = equation_output(plan, model, table) if is_equation else Output(read(columns))
+            if plan.models[model].equation is None:
+                output = Output(read(columns))
+            else:
+                output = imputed_output(plan, model, table, sets)
             self._ids, self.notes = self._ids[rows[:, 0]], output.notes
             self._values = self._as_released = output.values.reshape(len(ids), -1)[rows]
             return
@@ -125,8 +128,9 @@ def supplied_outputs(
 ) -> Iterator[tuple[str, Output]]:
     """Join a model's tables to each set that they serve."""
     study, model = stored.study, stored.plan.models[name]
+    if model.equation is not None:
+        feature_names(stored, name)  # refuses the outcome, which an imputed table may hold
     if model.equation is not None and model.imputed is None:
-        feature_names(stored, name)
         for sample in samples:
             table = stored.features(sample.set)
             if sample.set != "development" or all(map(table.has, model.equation.columns)):
@@ -140,13 +144,16 @@ def supplied_outputs(
         if not served:
             continue
         path, classes = study.user_models / file, stored.manifest.classes
+        sets = [stored.features(sample.set) for sample in served]
         table = reader_of(study.plan).open_predictions(
             path,
             opener_for(path, study.plan.data, name=file, key=f"models.{name}.predictions"),
-            [stored.features(sample.set) for sample in served],
+            sets,
             outcome_in(study.plan, classes),
         )
-        predictions = PredictionTable(table, name, study.plan, classes, folder=path.parent)
+        predictions = PredictionTable(
+            table, name, study.plan, classes, folder=path.parent, sets=sets
+        )
         notes = predictions.notes_on_unknown(np.concatenate([sample.ids for sample in served]))
         notes += predictions.notes
         outputs = {sample.set: predictions.output(sample, notes) for sample in served}

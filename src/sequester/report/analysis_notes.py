@@ -1,0 +1,32 @@
+"""What must stand beside the numbers under weights, indeterminate results or imputation."""
+
+from collections.abc import Iterator
+
+from sequester.report.numbers import joined
+from sequester.report.variants import further_views
+from sequester.report.view import SetView, View
+from sequester.schema.indeterminate import INDETERMINATE_RULES
+
+
+def analysis_notes(view: View) -> Iterator[str]:
+    """Say what a reader of the headline numbers must know."""
+    if sets := having(view, "sampling"):
+        names = joined(each.name for each in sets)
+        yield f"Results in {names} are weighted by {view.plan['data']['weight']}; counts are not."
+    if sets := having(view, "indeterminate"):
+        rule = sets[0].results["indeterminate"]["rule"]
+        yield f"Indeterminate results are {INDETERMINATE_RULES[rule]}."
+    if counts := imputation_counts(view):
+        yield f"Results are pooled over {joined(counts)} imputations."
+
+
+def imputation_counts(view: View) -> list[str]:
+    """Return the numbers of imputations that the models have."""
+    views = (view, *further_views(view, "against"))
+    counts = {each.results["imputations"] for own in views for each in having(own, "imputations")}
+    return [f"{count:,}" for count in sorted(counts)]
+
+
+def having(view: View, key: str) -> list[SetView]:
+    """Return the open sets whose results have a key."""
+    return [each for each in view.observed if key in each.results]
