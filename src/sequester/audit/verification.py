@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from sequester.audit.benchmark import verify_benchmark
+from sequester.audit.committed import as_committed, as_news, verify_news
 from sequester.audit.corrections import verify_folder_copies
 from sequester.audit.custody import verify_custody
 from sequester.audit.differences import mismatches
@@ -34,25 +35,37 @@ _NO_PREDICTIONS = "No current predictions are here: run `dvc pull` or `dvc repro
 
 
 def verify_study(
-    root: Path, trust: Trust, *, recompute: bool = False, vault: Vault | None = None
+    root: Path,
+    trust: Trust,
+    *,
+    recompute: bool = False,
+    vault: Vault | None = None,
+    committed_only: bool = False,
 ) -> Audit:
-    """Make every check. Nothing is written, but for the replays that `recompute` records."""
+    """Make every check. Nothing is written, but for the replays that `recompute` records.
+
+    With `committed_only`, what only other branches have recorded is told, and fails nothing.
+    """
     audit = Audit()
     if vault is not None:
         refuse_links(root, vault)
         trust = replace(trust, vault_keys=trust.vault_keys or [vault.key])
     try:
-        found = find_ledger_copies(locate(root))
+        everywhere = find_ledger_copies(locate(root))
+        found = as_committed(everywhere) if committed_only else everywhere
     except RefusedError as error:
         audit.checks.append(Check("entries", [str(error)]))
         return audit
     audit.checks += verify_all_copies(found)
+    if committed_only:
+        audit.run("news", lambda: verify_news(everywhere))
     history = audit.read_history(found.originals)
     audit.checks += trust.checks(audit.entries, trust_files(root), is_archive=False)
     if history is not None:
         audit.run("state", lambda: _verify_state(root, history))
         with audit.failing_as("copies"):
-            audit.checks += verify_folder_copies(Ledger(found.location), history)
+            missed = verify_folder_copies(Ledger(found.location), history)
+            audit.checks += map(as_news, missed) if committed_only else missed
         with audit.failing_as("custody"):
             audit.checks += verify_custody(history, trust.vault_keys, has_vault=vault is not None)
     study = audit.read_study(root, history, checked_out=found.files.keys())

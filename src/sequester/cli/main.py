@@ -13,8 +13,9 @@ from sequester.files import print_as_utf8
 
 PANELS = {
     "Set up": ["init", "upgrade", "sample-size"],
-    "Evaluate": ["status", "rehearse", "register", "look", "freeze", "disclose", "score", "diff"],
-    "Audit": ["log", "verify", "sync", "sign", "timestamp", "export", "pdf"],
+    "Evaluate": ["status", "rehearse", "register", "look", "freeze", "disclose", "score"],
+    "Work with others": ["diff", "resolve", "sync", "push"],
+    "Audit": ["log", "verify", "sign", "timestamp", "export", "pdf"],
 }
 INTERRUPTED = 130
 

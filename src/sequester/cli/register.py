@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from sequester.cli.studies import REASON, SetNames, open_study
+from sequester.cli.studies import REASON, SetNames, open_study, warn_if_unfetched
 
 
 def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> None:
@@ -15,6 +15,7 @@ def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> Non
     from sequester.study.gate.registering import named_sets, register
 
     study = open_study()
+    warn_if_unfetched(study)
     registered = register(study, named_sets(study.plan, sets), reason=reason)
     for name, outcome in registered.items():
         verb = "registered" if outcome["is_new"] else "already registered"

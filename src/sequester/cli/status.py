@@ -1,7 +1,7 @@
 """`sequester status`."""
 
 from sequester.cli.output import JsonFlag, print_json
-from sequester.cli.studies import open_study
+from sequester.cli.studies import open_study, warn_if_unfetched
 from sequester.terminal import print_table, printable
 
 _COLUMNS = {
@@ -17,7 +17,8 @@ def command(json: JsonFlag = False) -> None:
     """Show whether each held-out set is open or sealed, and how often its cases were used."""
     from sequester.study.gate.status import status
 
-    sets = status(open_study())
+    study = open_study()
+    sets = status(study)
     if json:
         print_json({"sets": sets})
         return
@@ -28,6 +29,7 @@ def command(json: JsonFlag = False) -> None:
         [name, *("-" if facts[key] is None else facts[key] for key in _COLUMNS)]
         for name, facts in sets.items()
     ]
+    warn_if_unfetched(study)
     print_table(["Set", *_COLUMNS.values()], rows)
     notes: dict[str, list[str]] = {}
     for name, facts in sets.items():

@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from sequester.terminal import warn
+
 if TYPE_CHECKING:
     from sequester.study.study import Study
 
@@ -15,6 +17,14 @@ def open_study() -> "Study":
     from sequester.trail.ledger.location import find_study
 
     return Study(find_study(Path.cwd()))
+
+
+def warn_if_unfetched(study: "Study") -> None:
+    """Warn, while a look can still wait, that this clone may lack part of the ledger."""
+    from sequester.trail.ledger.remote import unfetched
+
+    if doubt := unfetched(study.ledger.location):
+        warn(doubt)
 
 
 def _in_words(reason: str | None) -> str | None:

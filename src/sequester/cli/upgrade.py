@@ -8,7 +8,8 @@ from sequester.terminal import printable
 def command() -> None:
     """Refresh the study's copies of dvc.yaml, stages/, the workflow and the pinned versions.
 
-    A file that you have edited is left as it is, and its differences are shown.
+    It marks generated files in .gitattributes. A file that you have edited is left as it is,
+    and its differences are shown.
     """
     from sequester.scaffold.upgrading import upgrade
 

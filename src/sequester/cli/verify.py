@@ -54,6 +54,7 @@ def command(
     from sequester.audit.verification import verify_study
     from sequester.custody.vault import Vault
     from sequester.trail.ledger.location import find_study
+    from sequester.trail.ledger.read_only import is_read_only
 
     if archive is not None and recompute:
         raise InputError("--recompute needs the study's data, which no archive has. Leave it out.")
@@ -62,7 +63,13 @@ def command(
     trust = Trust.read(allowed_signers, authorities, vault_key)
     if archive is None:
         opened = None if vault is None else Vault(vault)
-        audit = verify_study(find_study(Path.cwd()), trust, recompute=recompute, vault=opened)
+        audit = verify_study(
+            find_study(Path.cwd()),
+            trust,
+            recompute=recompute,
+            vault=opened,
+            committed_only=is_read_only(),
+        )
     else:
         audit = verify_archive(archive, trust)
     if json:

@@ -22,6 +22,7 @@ def as_markdown(changes: Json) -> str:
     sections = [
         f"## Evaluation: {head} against {base}",
         *_trail(changes),
+        *_news(changes["news"]),
         *_validation(changes),
         "### What changed",
         _causes(changes),
@@ -37,12 +38,16 @@ def _revision(side: Json) -> str:
 
 def _trail(changes: Json) -> list[str]:
     events = changes["events"]
+    # A look has two results. The later one has the intervals.
+    results = {each["set"]: each for each in events if _is_first_result(each)}
     lines = []
     for event in events:
         if event["kind"] == "result" and not event["is_routine"] and "diverged" in event["text"]:
             lines.append(f"**Diverged replay** of {_code(event['set'])}: {_code(event['text'])}")
         elif event["kind"] == "result" and event["text"].startswith("Corrected"):
             lines.append(f"**Correction** of {_code(event['set'])}: {_code(event['text'])}")
+        elif event is results.get(event["set"]):
+            lines.append(f"**Result**, {_code(event['set'])}: {_code(event['text'])}")
         elif event["kind"] in _SHOWN_KINDS:
             lines.append(_event(event))
     if changes["absent_entries"]:
@@ -59,6 +64,24 @@ def _trail(changes: Json) -> list[str]:
     alert = ["[!WARNING]", "**The record of held-out sets has changed.**"]
     items = _bullets(list(dict.fromkeys(lines))).splitlines()
     return ["\n".join(f"> {line}" for line in [*alert, *items]), *replayed]
+
+
+def _is_first_result(event: Json) -> bool:
+    is_replay = event["is_routine"] or event["text"].startswith(("Replay", "Corrected"))
+    return event["kind"] == "result" and not is_replay
+
+
+def _news(news: Json | None) -> list[str]:
+    if not news or not news["events"]:
+        return []
+    shown = [_event(event) for event in news["events"] if event["kind"] in _SHOWN_KINDS]
+    lines = [
+        "[!NOTE]",
+        f"**Other branches have news:** {counted(len(news['events']), 'event')} that this one "
+        "lacks. To take them in, run `git fetch`, `sequester sync` and `dvc repro`, and commit.",
+        *_bullets([*map(_code, news["standings"]), *dict.fromkeys(shown)]).splitlines(),
+    ]
+    return ["\n".join(f"> {line}" for line in lines)]
 
 
 def _event(event: Json) -> str:

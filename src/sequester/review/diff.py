@@ -13,8 +13,12 @@ from sequester.review.revision import Revision, open_revision, resolve
 from sequester.review.sides import Side, read_side
 from sequester.terminal import warn
 from sequester.trail.git import git_text
+from sequester.trail.ledger.copies import find_ledger_copies
 from sequester.trail.ledger.entry import in_order
+from sequester.trail.ledger.integrity import readable_entries
 from sequester.trail.ledger.ledger import Ledger
+from sequester.trail.ledger.read_only import is_read_only
+from sequester.trail.records.committed import news
 from sequester.trail.records.freeze import changed_keys
 from sequester.trail.records.history import History
 from sequester.trail.records.log import events
@@ -26,9 +30,13 @@ def diff(folder: Path, base: str, head: str | None, *, may_rebuild: bool) -> Jso
     """Compare a revision with another, or with the work tree."""
     ledger = Ledger.open(folder)
     commits = resolve(ledger, base), None if head is None else resolve(ledger, head)
-    recorded = ledger.entries()
-    held = [recorded if commit is None else ledger.entries_at(commit) for commit in commits]
-    known = {entry.id: entry for entries in (recorded, *held) for entry in entries}
+    recorded, files_here = ledger.entries(), ledger.in_files()
+    here = [each for each in recorded if each.id in files_here] if is_read_only() else recorded
+    held = [here if commit is None else ledger.entries_at(commit) for commit in commits]
+    elsewhere = (
+        readable_entries(find_ledger_copies(ledger.location).originals) if is_read_only() else []
+    )
+    known = {entry.id: entry for entries in (recorded, elsewhere, *held) for entry in entries}
     history = History(in_order(list(known.values())))
     was, now = ({entry.id for entry in entries} for entries in held)
 
@@ -45,6 +53,7 @@ def diff(folder: Path, base: str, head: str | None, *, may_rebuild: bool) -> Jso
         "head": {"revision": head, "commit": commits[1], "predictions": after.source},
         "events": [asdict(event) for event in events(history) if event.id in now - was],
         "absent_entries": len(was - now),
+        "news": asdict(news(history, now)) if head is None else None,
         "plan": [] if before is None else _changed_plan(before.plan, after.plan),
         "code": _under(files, "models/", "stages/", "dvc.yaml", after.plan.software),
         "data": [*_changed_sets(before, after), *_under(files, "data/raw")],

@@ -42,13 +42,13 @@ class Changes:
                 with content.open("rb") as source:
                     shutil.copyfileobj(source, target)
 
-    def add_lines(self, path: Path, lines: list[str]) -> None:
-        """Append the lines that a file lacks, with the line ends that it has."""
+    def add_lines(self, path: Path, lines: list[str]) -> bool:
+        """Append the lines that a file lacks, with the line ends that it has. Tell if it did."""
         before = path.read_bytes() if path.exists() else b""
         present = before.splitlines()
         new = [line for line in dict.fromkeys(map(os.fsencode, lines)) if line not in present]
         if not new:
-            return
+            return False
         if path.exists():
             self._undo.callback(os.truncate, path, len(before))
         self.expect(path)
@@ -56,6 +56,7 @@ class Changes:
         start = end if before and not before.endswith(b"\n") else b""
         with path.open("ab") as stream:
             stream.write(start + end.join(new) + end)
+        return True
 
 
 @contextmanager

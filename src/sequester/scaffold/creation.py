@@ -9,7 +9,7 @@ from sequester.scaffold import ignores
 from sequester.scaffold.changes import Changes, all_or_nothing
 from sequester.scaffold.destination import Destination
 from sequester.scaffold.draft import Draft
-from sequester.scaffold.requirements import requirements_text
+from sequester.scaffold.requirements import remote_plugins, requirements_text
 from sequester.scaffold.template import (
     RECORD_PATH,
     Record,
@@ -65,7 +65,9 @@ def _files(destination: Destination, draft: Draft) -> tuple[dict[str, Path | byt
     folder, software, notes = destination.folder, destination.software, []
     plan = draft.files["params.yaml"]
     assert isinstance(plan, bytes)
-    copies = pipeline_files() | {software: requirements_text(parse_plan(plan.decode())).encode()}
+    plugins = remote_plugins(destination.dvc_project) if destination.dvc_project else []
+    pins = requirements_text(parse_plan(plan.decode()), plugins=plugins)
+    copies = pipeline_files() | {software: pins.encode()}
     name, workflow = workflow_file(destination.prefix, software=software)
     if (taken := (folder / name).resolve()).exists():
         notes.append(f"{taken} exists, so this study has no workflow of its own.")

@@ -2,6 +2,9 @@
 
 import re
 
+from sequester.scaffold.plan_text import SCHEMA_PATH
+from sequester.study.generated import DERIVED
+
 _DATA = """\
 # Sequester: DVC holds the data and what is made from it.
 /data/raw
@@ -67,7 +70,21 @@ def attribute_lines(*, software: str, is_alone: bool) -> list[str]:
     """Stop git from changing line ends, and with them DVC's hashes, in the study's files only."""
     folders = [f"/{name}/**" for name in ("stages", "models", "ledger", "reports")]
     patterns = ["*"] if is_alone else ["/dvc.*", "/params.yaml", f"/{software}", *folders]
-    return [f"{pattern} -text" for pattern in patterns]
+    return [*(f"{pattern} -text" for pattern in patterns), *generated_lines()]
+
+
+def generated_lines() -> list[str]:
+    """Have GitHub and GitLab fold the files that no reviewer reads. `report.md` stays open."""
+    names = [*DERIVED, "ledger/entries/", "stages/copies.json", SCHEMA_PATH]
+    patterns = [f"/{name}**" if name.endswith("/") else f"/{name}" for name in names]
+    return [
+        "# Sequester: generated files. After a merge, `sequester resolve` settles their conflicts.",
+        *(
+            f"{pattern} linguist-generated gitlab-generated"
+            for pattern in patterns
+            if pattern != "/reports/report.md"
+        ),
+    ]
 
 
 def pattern_for(path: str) -> str:

@@ -37,13 +37,13 @@ jobs:
     outputs:
       commit: ${{ steps.study.outputs.commit }}
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           path: vault
           persist-credentials: false
 
       - id: study
-        uses: actions/checkout@v4
+        uses: actions/checkout@v7
         with:
           repository: ${{ vars.STUDY_REPOSITORY }}
           ref: ${{ inputs.branch }}
@@ -51,7 +51,7 @@ jobs:
           path: study
           persist-credentials: false
 
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
 
@@ -66,7 +66,7 @@ jobs:
           mkdir "$RUNNER_TEMP/inputs"
           cp -rL data models "$RUNNER_TEMP/inputs"
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: inputs
           path: ${{ runner.temp }}/inputs
@@ -90,12 +90,12 @@ jobs:
       # Add the credentials of the vault's DVC remote here, from the environment's secrets.
     steps:
       # The tip, since a run that waited its turn would otherwise get a vault that lacks a look.
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           ref: ${{ github.ref }}
           path: vault
 
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
         with:
           repository: ${{ vars.STUDY_REPOSITORY }}
           ref: ${{ needs.fetch.outputs.commit }}
@@ -103,7 +103,7 @@ jobs:
           path: study
           fetch-depth: 0
 
-      - uses: actions/setup-python@v5
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
 
@@ -116,7 +116,7 @@ jobs:
           sudo apt-get update -q && sudo apt-get install -qy bubblewrap
           sudo sysctl --ignore kernel.apparmor_restrict_unprivileged_userns=0
 
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           name: inputs
           path: ${{ runner.temp }}/inputs

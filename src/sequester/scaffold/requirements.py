@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,14 +22,26 @@ _HEADING = """\
 _NOT_ON_PYPI = "# Sequester is not on PyPI, so never ask for it by name alone."
 _LOCAL = "# Only this machine has that path. For CI and colleagues, put a git URL in its place."
 _UNKNOWN = "# Its source is unknown. Add a line such as: sequester @ git+https://HOST/PATH@COMMIT"
+_PLUGINS = ("azure", "gdrive", "gs", "hdfs", "oss", "s3", "ssh", "webdav", "webhdfs")
 
 
-def requirements_text(plan: Plan, *, heading: str = _HEADING) -> str:
+def requirements_text(plan: Plan, *, heading: str = _HEADING, plugins: Iterable[str] = ()) -> str:
     """Pin Sequester, what it depends on, and the extras that the plan needs."""
     required = [line for line in metadata.requires("sequester") or () if ";" not in line]
     names = [re.split(r"[^\w.-]", line)[0] for line in required] + _extras(plan)
+    names += plugins
     lines = [heading, f"# sequester {__version__}", _NOT_ON_PYPI, *own_lines(own_source()), ""]
     return "\n".join([*lines, *map(_pinned, sorted(names)), ""])
+
+
+def remote_plugins(folder: Path) -> list[str]:
+    """Name the packages that DVC needs for the remotes in the project's committed settings."""
+    from dvc.config import Config
+
+    projects = [each / ".dvc" for each in (folder, *folder.parents) if (each / ".dvc").is_dir()]
+    remotes = Config(str(projects[0]), validate=False).read("repo")["remote"] if projects else {}
+    schemes = {urlsplit(remote.get("url", "")).scheme for remote in remotes.values()}
+    return [f"dvc-{name}" for name in _PLUGINS if schemes & {name, f"{name}s"}]
 
 
 def own_lines(source: str | None) -> list[str]:

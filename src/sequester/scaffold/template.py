@@ -53,6 +53,11 @@ def workflow_file(prefix: str, *, software: str) -> tuple[str, bytes]:
     """
     text = filled_in("workflow.yml", prefix).replace("-r requirements.txt", f"-r {software}")
     name = "-".join(["sequester", *re.findall(r"\w+", prefix)])
+    # The names of GitHub's variables are in ASCII.
+    in_ascii = re.sub(
+        r"[^A-Z0-9]", "_", name.upper().encode("ascii", "backslashreplace").decode().upper()
+    )
+    text = text.replace("__NAME__", in_ascii)
     return f"{'../' * prefix.count('/')}.github/workflows/{name}.yml", text.encode()
 
 

@@ -8,7 +8,9 @@ from typing import Literal
 from sequester import __version__
 from sequester.errors import RefusedError
 from sequester.files import write_atomically
-from sequester.scaffold.requirements import requirements_text
+from sequester.scaffold.changes import all_or_nothing
+from sequester.scaffold.ignores import generated_lines
+from sequester.scaffold.requirements import remote_plugins, requirements_text
 from sequester.scaffold.template import RECORD_PATH, Record, pipeline_files, workflow_file
 from sequester.study.study import Study
 from sequester.study.upstream import dependencies
@@ -19,7 +21,7 @@ class Change:
     """What became of one file that was not up to date."""
 
     name: str
-    outcome: Literal["added", "refreshed", "removed", "edited"]
+    outcome: Literal["added", "refreshed", "extended", "removed", "edited"]
     diff: str = ""
 
 
@@ -34,11 +36,18 @@ def upgrade(study: Study) -> list[Change]:
     files = _present_files(study, record)
     changes = [_refresh(study, name, content, record) for name, content in files.items()]
     changes += _remove_old_stages(study, record, keep=set(files))
+    changes.append(_mark_generated_files(study))
     edited = {change.name for change in changes if change and change.outcome == "edited"}
     digests = Record.of({name: files[name] for name in files.keys() - edited}).digests
     digests |= {name: record.digests[name] for name in edited & record.digests.keys()}
     write_atomically(study.root / RECORD_PATH, Record(__version__, digests).content())
     return [change for change in changes if change is not None]
+
+
+def _mark_generated_files(study: Study) -> Change | None:
+    with all_or_nothing() as changes:
+        is_new = changes.add_lines(study.root / ".gitattributes", generated_lines())
+    return Change(".gitattributes", "extended") if is_new else None
 
 
 def _numbers(version: str) -> list[int]:
@@ -49,7 +58,7 @@ def _present_files(study: Study, record: Record) -> dict[str, bytes]:
     """Return what `init` would write today. A study may do without the last two files."""
     files, software = pipeline_files(dependencies(study.plan)), study.plan.software
     if software in record.digests:
-        files[software] = requirements_text(study.plan).encode()
+        files[software] = requirements_text(study.plan, plugins=remote_plugins(study.root)).encode()
     name, workflow = workflow_file(study.ledger.location.prefix, software=software)
     if name in record.digests and (study.root / name).is_file():
         files[name] = workflow

@@ -36,6 +36,14 @@ class StoredCases(TypedDict):
     fingerprint: str | None
     known_as: NotRequired[StoredNames]
     moved_from: NotRequired[list[str]]
+    parts: NotRequired[list[str]]
+
+
+class PartBody(TypedDict):
+    """A piece of a `StoredCases`, as JSON, that is too large for one entry."""
+
+    summary: str
+    text: str
 
 
 class DevelopmentBody(TypedDict):
@@ -192,6 +200,7 @@ class DisclosureBody(TypedDict):
 BODIES: dict[str, type] = {
     "development": DevelopmentBody,
     "freeze": FreezeBody,
+    "part": PartBody,
     "registration": RegistrationBody,
     "attempt": AttemptBody,
     "result": ResultBody,

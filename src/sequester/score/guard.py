@@ -14,6 +14,7 @@ from sequester.study.study import Study
 from sequester.tables import Table, canonical, column_key
 from sequester.trail.records.cases import CaseDigests, beyond_chance
 from sequester.trail.records.freeze import Freeze
+from sequester.trail.records.history import History
 from sequester.trail.records.rows import NormalisedRows, isin, short_digests
 from sequester.trail.records.spellings import known_as
 
@@ -63,7 +64,7 @@ def _is_study(folder: Path) -> bool:
 def _held_out_cases(
     study: Study, table: Table, outcome: Sequence[str], flagged: list[str | None]
 ) -> Iterator[tuple[str, int]]:
-    history = study.history()
+    history = History(study.ledger.entries())  # the whole ledger, even in a read-only run
     names = dict.fromkeys(freeze.set for freeze in history.freezes.values())
     freezes = [each for name in names for each in study.freezes_in_force(history, name) if each.n]
     for freeze in freezes:

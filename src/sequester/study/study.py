@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from sequester.plan.reading import parse_plan, read_plan_text
 from sequester.trail.ledger.ledger import Ledger
+from sequester.trail.ledger.read_only import is_read_only
 
 if TYPE_CHECKING:
     from sequester.trail.records.freeze import Freeze
@@ -43,9 +44,13 @@ class Study:
         return self.ledger.study
 
     def history(self) -> "History":
-        """Read the ledger as it is now."""
+        """Read the ledger as it is now; in a read-only run, as this checkout committed it."""
         from sequester.trail.records.history import History
 
+        if is_read_only():
+            from sequester.trail.records.committed import committed_history
+
+            return committed_history(self.ledger)
         return History(self.ledger.entries())
 
     def freezes_in_force(self, history: "History", name: str) -> "list[Freeze]":
@@ -57,6 +62,7 @@ class Study:
         from sequester.trail.records.state import write_state
 
         with self.ledger.locked():
+            self.ledger.follow_remotes()
             history = self.history()
             for folder in {self.root, self.ledger.study}:
                 write_state(history, folder)

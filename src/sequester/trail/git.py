@@ -30,7 +30,6 @@ _REDIRECTIONS = {
 _FORMATS_THAT_DVC_READS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
 _OLDEST_GIT = (2, 28)
 _SETTINGS = (
-    f"core.hooksPath={os.devnull}",
     "core.fsmonitor=",
     "safe.bareRepository=explicit",  # or a committed folder could pose as one, with its own config
     "core.fsync=committed,reference",
@@ -58,13 +57,18 @@ class Identity:
 
 
 def run_git(
-    folder: Path, *arguments: str, stdin: bytes = b"", accept: tuple[int, ...] = (0,)
+    folder: Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    accept: tuple[int, ...] = (0,),
+    with_hooks: bool = False,
 ) -> bytes:
-    """Run git in `folder`, without the user's hooks, and return its output."""
+    """Run git in `folder`, by default without the user's hooks, and return its output."""
     environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTIONS}
     environment.update(LC_ALL="C", GIT_NO_REPLACE_OBJECTS="1", GIT_OPTIONAL_LOCKS="0")
     environment.update(_FORMATS_THAT_DVC_READS)
     settings = [word for setting in _SETTINGS for word in ("-c", setting)]
+    settings += [] if with_hooks else ["-c", f"core.hooksPath={os.devnull}"]
     command = ["git", "-C", str(folder), *settings, *arguments]
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, env=environment)

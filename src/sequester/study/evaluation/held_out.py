@@ -21,10 +21,12 @@ from sequester.study.evaluation.goals import judge_set
 from sequester.study.evaluation.measures import by_earlier_use, estimates, full_results
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.look import Opened, look_at
+from sequester.study.gate.recorded import AWAITS_POOLING, recorded_result
 from sequester.study.gate.signed import signed_result
 from sequester.study.models.combining import units
 from sequester.study.models.horizons import truth_at
 from sequester.study.study import Study
+from sequester.trail.ledger.read_only import is_read_only
 from sequester.trail.records.history import History
 from sequester.trail.records.registration import COHORT_LIST
 from sequester.trail.records.replay import agreement
@@ -43,6 +45,8 @@ def held_out_sets(study: Study, *, role: str, stage: str) -> dict[str, SetResult
 
 def evaluated(current: CurrentState, name: str, *, stage: str) -> SetResults:
     """Evaluate a set whose labels are at hand, if a registration opens it."""
+    if is_read_only():
+        return recorded_result(current, name, stage=stage)
     return look_at(current, name, stage=stage, compute=partial(computed, current, name, stage))
 
 
@@ -94,6 +98,8 @@ def _pooled(study: Study, sets: dict[str, SetResults]) -> SetResults:
             if entry.body["cohorts"] == sources
             and agreement(entry.body["results"], results) != "diverged"
         ]
+        if not same and is_read_only():
+            return {"state": "sealed", "reason": AWAITS_POOLING}
         body: PooledBody = {"set": "external", "cohorts": sources, "results": results}
         record = same[0] if same else study.ledger.append("pooled", body)
     standing = pooled_standing(history, {name: each["standing"] for name, each in cohorts.items()})

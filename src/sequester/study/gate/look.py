@@ -24,6 +24,7 @@ from sequester.study.study import Study
 from sequester.tables import Table
 from sequester.terminal import warn
 from sequester.trail.ledger.entry import Entry
+from sequester.trail.ledger.remote import unfetched
 from sequester.trail.records.corrections import CORRECTED_RELEASE, explaining, reasons
 from sequester.trail.records.folder_copies import record_uses
 from sequester.trail.records.freeze import Freeze
@@ -88,6 +89,8 @@ def look_at(
         scored = current.every_variant(freeze, (present if was_wrong else registered).thresholds)
         labels = _checked_store(current, freeze)
         if not look.is_spent:
+            if doubt := unfetched(study.ledger.location):
+                warn(doubt)
             refuse_changed_files(study, history, name)
             assert current.predictions is not None
             for model in study.plan.evaluation.models:

@@ -3,8 +3,10 @@
 from sequester.files import Json
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Sealed, decide
+from sequester.study.gate.recorded import AWAITS_LOOK
 from sequester.study.gate.signed import waiting_reason
 from sequester.study.study import Study
+from sequester.trail.ledger.read_only import is_read_only
 from sequester.trail.records.standing import standings
 
 
@@ -28,6 +30,8 @@ def status(study: Study) -> dict[str, Json]:
         note = None
         if study.plan.data.withhold and not decision.look.is_complete:
             sets[name]["state"], note = "waiting", waiting_reason(name)
+        elif is_read_only() and not decision.look.is_complete:
+            sets[name]["state"], note = "waiting", AWAITS_LOOK
         elif decision.pins.outputs is None:
             note = "The plan matches; `dvc repro` makes the predictions and checks them."
         elif not decision.look.is_spent:

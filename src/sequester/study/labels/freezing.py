@@ -19,6 +19,7 @@ from sequester.study.sets.store import discard_manifest
 from sequester.study.study import Study
 from sequester.tables import NORMALISATION, column_key
 from sequester.terminal import warn
+from sequester.trail.records.case_parts import append_with_cases
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
@@ -61,7 +62,8 @@ def record_new(study: Study, history: History, sets: Partition) -> None:
             record_added_columns(study, name, held_out)
     if development is not None:
         cases = _digests("development", development, "development", sets, study.plan, history)
-        study.ledger.append("development", DevelopmentBody(n=len(cases), cases=cases.to_json()))
+        record = DevelopmentBody(n=len(cases), cases=cases.to_json())
+        append_with_cases(study.ledger, "development", record)
 
 
 def record_added_columns(study: Study, name: str, held_out: HeldOut) -> None:
@@ -221,7 +223,7 @@ def _digests(
 
 
 def _record_freeze(study: Study, body: FreezeBody, held_out: HeldOut) -> None:
-    study.ledger.append("freeze", body)
+    append_with_cases(study.ledger, "freeze", body)
     if held_out.cases is None and held_out.freeze is not None:
         # Its labels are about to be used freely, so no later look at them is pre-specified.
         disclosure = held_out.freeze.disclosure(f"Given up: {body['reason']}")

@@ -3,7 +3,7 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 from sequester.trail.git import NO_IDENTITY, GitError, blob_name, git_text, identity, run_git
@@ -73,19 +73,36 @@ class Branch:
         }
         return [Copy(ref, commit, self._trees[commit]) for ref, commit in tips.items()]
 
-    def store(self, contents: Mapping[str, bytes], subject: str) -> None:
-        """Add entries under the study's prefix, and merge in every remote-tracking copy."""
+    def earlier_contents(self, ids: set[str]) -> Iterator[set[str]]:
+        """Yield which of some entries each commit holds, back to where none is left."""
+        tips = [copy.commit for copy in self.copies()]
+        if not tips:
+            return
+        listed = git_text(self._location.root, "rev-list", "--parents", "--topo-order", *tips, "--")
+        reached = set(tips)
+        for commit, *parents in map(str.split, listed.splitlines()):
+            if commit in reached:
+                held = ids & {entry_id for _, entry_id in read_tree(self._location, commit)}
+                if held:
+                    reached.update(parents)
+                    yield held
+
+    def store(self, contents: Mapping[str, bytes], subject: str, *, empty: bool = False) -> None:
+        """Add entries under the study's prefix, and merge in every remote-tracking copy.
+
+        With `empty`, a commit is made even if it adds nothing.
+        """
         for attempts_left in reversed(range(_ATTEMPTS)):
             self._clear_stale_lock()
             try:
-                self._advance(contents, subject)
+                self._advance(contents, subject, empty=empty)
                 return
             except GitError:
                 # A fetch, or the git process of a killed writer, may have moved the branch.
                 if not attempts_left:
                     raise
 
-    def _advance(self, contents: Mapping[str, bytes], subject: str) -> None:
+    def _advance(self, contents: Mapping[str, bytes], subject: str, *, empty: bool) -> None:
         copies = self.copies()
         parents = self._independent([copy.commit for copy in copies])
         base = self._trees[parents[0]] if parents else {}
@@ -100,7 +117,7 @@ class Branch:
             if base.get(key) != blob_name(content, self._location.hash_algorithm):
                 path = _quoted(entry_path(*key))
                 changes.append(b"M 100644 inline %s\n%s" % (path, _data(content)))
-        if changes or len(parents) > 1:
+        if changes or empty or len(parents) > 1:
             self._import(self._commit_header(subject, parents), *changes)
         elif parents:
             self._import(f"reset {LOCAL_REF}\nfrom {parents[0]}\n".encode())

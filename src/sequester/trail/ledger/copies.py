@@ -1,7 +1,7 @@
 """Every copy of every entry that a repository holds, gathered without trusting any of them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from sequester.trail.git import blob_name, git_text, read_blobs
@@ -19,6 +19,7 @@ from sequester.trail.ledger.folders import own_prefixes, split_entry_path
 from sequester.trail.ledger.location import Location
 
 _RAW_CHANGES = ("-m", "--raw", "--no-abbrev", "--no-renames", "--no-color", "-z", "--format=%H")
+_ALL = (f"--exclude={LOCAL_REF}", f"--exclude={REMOTE_REFS}", "--all")
 _NO_BLOB = re.compile("0+")
 
 
@@ -46,12 +47,12 @@ class LedgerCopies:
     in_history: list[Sighting]
 
 
-def find_ledger_copies(location: Location) -> LedgerCopies:
-    """Look everywhere, with a fixed number of git processes."""
+def find_ledger_copies(location: Location, *, revisions: Sequence[str] = _ALL) -> LedgerCopies:
+    """Look in the files, the branch and the history of `revisions`, with few git processes."""
     # Git first: a writer makes the file first, so no entry in the making seems to lack its file.
     copies = Branch(location).copies()
     branches = [(key, blob, copy.name) for copy in copies for key, blob in copy.tree.items()]
-    history = list(_history(location, copies))
+    history = list(_history(location, copies, revisions))
     files = read_entry_files(location.entries_folder)
 
     own = own_prefixes(location, ids_by_prefix(key for key, _, _ in branches + history), files)
@@ -72,9 +73,11 @@ def find_ledger_copies(location: Location) -> LedgerCopies:
     return LedgerCopies(location, files, originals, copies, sightings(branches), sightings(history))
 
 
-def _history(location: Location, copies: list[Copy]) -> Iterator[tuple[tuple[str, str], str, str]]:
+def _history(
+    location: Location, copies: list[Copy], revisions: Sequence[str]
+) -> Iterator[tuple[tuple[str, str], str, str]]:
     """Yield each version of an entry that was ever committed or stashed, with a commit."""
-    elsewhere = [f"--exclude={LOCAL_REF}", f"--exclude={REMOTE_REFS}", "--all", "--full-history"]
+    elsewhere = ["--ignore-missing", *revisions, "--full-history"]
     paths = ["--", f":(glob)**/{ENTRIES_FOLDER}/*.json"]
     yield from _versions(git_text(location.root, "log", *_RAW_CHANGES, *elsewhere, *paths))
     if copies:

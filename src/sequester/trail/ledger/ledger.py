@@ -23,6 +23,7 @@ from sequester.trail.ledger.entry import (
 from sequester.trail.ledger.entry_files import entries_at, entry_files, unreadable, write_entry_file
 from sequester.trail.ledger.folders import own_prefixes
 from sequester.trail.ledger.location import Location, locate
+from sequester.trail.ledger.read_only import is_read_only, refuse_if_read_only
 
 _LOCK_NAME = "sequester-ledger.lock"
 _LOCK_SECONDS = 600
@@ -106,11 +107,27 @@ class Ledger:
 
     def include(self, made_elsewhere: Iterable[Entry]) -> None:
         """Add entries, given parents first, that the work tree lacks."""
+        refuse_if_read_only("The ledger is to be restored")
         with self.locked():
             present = self.in_files()
             for entry in made_elsewhere:
                 if entry.id not in present:
                     self._write(entry, [])
+
+    def update_branch(self, *, even_if_unchanged: bool = False) -> None:
+        """Give the local branch every entry, and all that its remote-tracking copies hold."""
+        with self.locked():
+            entries, on_branch = self._read()
+            contents = {each.id: _stored(each) for each in entries if each.id not in on_branch}
+            self._branch.store(contents, "update", empty=even_if_unchanged)
+
+    def follow_remotes(self) -> None:
+        """Make or advance the local branch after a clone or a fetch, so that git can push it."""
+        tips = {copy.ref: copy.commit for copy in self._branch.copies()}
+        if set(tips.values()) - {tips.get(LOCAL_REF)} and not is_read_only():
+            # Nothing is lost if this fails, and the next write would say why.
+            with self.locked(), suppress(GitError):
+                self._branch.store({}, "merge")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -134,6 +151,7 @@ class Ledger:
     def _next(
         self, kind: str, body: Mapping[str, object], entries: list[Entry], format: int
     ) -> Entry:
+        refuse_if_read_only(f"The ledger needs a new {kind} entry")
         commit, parents = commit_of(self.location.checkout), tuple(heads(entries))
         return Entry("", kind, now(), self.actor(), commit, parents, {}, format).with_body(body)
 

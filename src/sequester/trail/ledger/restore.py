@@ -9,6 +9,7 @@ from sequester.trail.ledger.entry import ENTRIES_FOLDER, entry_count
 from sequester.trail.ledger.entry_files import write_entry_file
 from sequester.trail.ledger.integrity import verify_ledger
 from sequester.trail.ledger.ledger import Ledger, unwritable
+from sequester.trail.ledger.read_only import refuse_if_read_only
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Restored:
 
 def restore(ledger: Ledger) -> Restored:
     """Give files and branch every entry that files, branches or git history hold."""
+    refuse_if_read_only("The ledger is to be restored")
     root = ledger.location.root
     with ledger.locked():
         tip = commit_of(root, LOCAL_REF)

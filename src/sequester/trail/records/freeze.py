@@ -1,14 +1,15 @@
 """A freeze: the recorded membership and content of a held-out set."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from sequester.errors import counted, listing
 from sequester.files import Json
-from sequester.schema.entries import DisclosureBody, FreezeBody, FreezeCustody
+from sequester.schema.entries import DisclosureBody, FreezeBody, FreezeCustody, PartBody
 from sequester.trail.digests import digest_of
 from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.case_parts import joined
 from sequester.trail.records.cases import CaseDigests, names_in
 from sequester.trail.records.rows import Digests, NormalisedRows, isin
 
@@ -19,6 +20,7 @@ class Freeze:
 
     entry: Entry[FreezeBody]
     added_columns: dict[str, str] = field(default_factory=dict)
+    parts: Mapping[str, Entry[PartBody]] = field(default_factory=dict)
 
     @property
     def set(self) -> str:
@@ -48,7 +50,7 @@ class Freeze:
     @cached_property
     def cases(self) -> CaseDigests:
         """The digests of the cases."""
-        return CaseDigests.from_json(self.entry.body["cases"])
+        return CaseDigests.from_json(joined(self.entry.body["cases"], self.parts))
 
     def digest(self, used_columns: Iterable[str] = ()) -> str:
         """Identify the frozen content. A column added later counts only where it is used."""

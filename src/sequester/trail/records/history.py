@@ -20,6 +20,7 @@ from sequester.schema.entries import (
 from sequester.tables import column_key
 from sequester.trail.ledger.entry import Entry, validate_body
 from sequester.trail.records.case_linkage import People, link_cases
+from sequester.trail.records.case_parts import joined
 from sequester.trail.records.cases import CaseDigests
 from sequester.trail.records.corrections import CORRECTED_RELEASE
 from sequester.trail.records.freeze import Freeze
@@ -43,6 +44,7 @@ class History:
         self.looks: list[Look] = []
         self.look_of: dict[str, Look] = {}
         """By the id of a registration."""
+        self._parts = {entry.id: entry for entry in entries if entry.kind == "part"}
         for entry in entries:
             validate_body(entry)
             if entry.kind == "freeze":
@@ -58,7 +60,7 @@ class History:
         if "extends" in entry.body:
             self.freezes[entry.body["extends"]].added_columns.update(entry.body["columns"])
         else:
-            self.freezes[entry.id] = Freeze(entry)
+            self.freezes[entry.id] = Freeze(entry, parts=self._parts)
 
     def _add_registration(self, registration: Registration) -> None:
         look = self.matching(registration.set, registration.pins)
@@ -139,7 +141,10 @@ class History:
     def cases(self) -> dict[str, CaseDigests]:
         """The cases of each freeze and each record of development data, by entry."""
         development = self.of_kind("development")
-        records = {entry.id: CaseDigests.from_json(entry.body["cases"]) for entry in development}
+        records = {
+            entry.id: CaseDigests.from_json(joined(entry.body["cases"], self._parts))
+            for entry in development
+        }
         return records | {key: freeze.cases for key, freeze in self.freezes.items()}
 
     @cached_property

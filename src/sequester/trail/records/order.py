@@ -50,6 +50,8 @@ def _rests_on(entry: Entry) -> Iterator[tuple[str, str]]:
     if entry.kind == "freeze":
         named = [*entry.body.get("replaces", ()), *entry.body.get("same_cases_as", ())]
         yield from (("freeze", key) for key in named)
+    if entry.kind in ("freeze", "development"):
+        yield from (("part", key) for key in entry.body.get("cases", {}).get("parts", ()))
     if entry.kind == "pooled":
         yield from (("result", record) for record in entry.body["cohorts"].values())
 
@@ -57,7 +59,7 @@ def _rests_on(entry: Entry) -> Iterator[tuple[str, str]]:
 def _clashing_keys(entry: Entry, earlier: Entry) -> list[str]:
     if entry.kind == "pooled":
         return [] if entry.body["cohorts"].get(earlier.body["set"]) == earlier.id else ["set"]
-    if earlier.id in entry.body.get("same_cases_as", ()):
+    if earlier.kind == "part" or earlier.id in entry.body.get("same_cases_as", ()):
         return []
     keys = ["set", "registration", "stage"] if earlier.kind == "attempt" else ["set"]
     return [key for key in keys if entry.body.get(key) != earlier.body.get(key)]

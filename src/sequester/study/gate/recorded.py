@@ -1,0 +1,36 @@
+"""Showing a look's recorded result in a run that records nothing. This reads no labels."""
+
+from sequester.schema.results import AboutOpenSet, SetResults, as_open
+from sequester.study.gate.current_state import CurrentState
+from sequester.study.gate.decision import Sealed, decide
+from sequester.study.labels.released import refuse_other_custody
+from sequester.trail.records.standing import standings
+
+AWAITS_LOOK = "It is registered, and awaits its look."
+AWAITS_POOLING = "Pooling waits for a `dvc repro` that can record it."
+
+
+def recorded_result(current: CurrentState, name: str, *, stage: str) -> SetResults:
+    """Return a stage's results as the ledger holds them, or why there are none."""
+    history = current.study.history()
+    refuse_other_custody(current.study.plan, history)
+    decision = decide(current, history, name)
+    if isinstance(decision, Sealed):
+        return {"state": "sealed", "reason": decision.reason}
+    if decision.pins.outputs is None:
+        reason = "Its predictions are missing or out of date; run `dvc repro`."
+        return {"state": "sealed", "reason": reason}
+    look = decision.look
+    if not look.is_complete:
+        return {"state": "sealed", "reason": AWAITS_LOOK}
+    first, *later = look.recorded(stage)
+    shown = next((entry for entry in later if "corrected" in entry.body), first)
+    about: AboutOpenSet = {
+        "state": "open",
+        "standing": standings(history)[look],
+        "registration": look.registration.id,
+        "record": shown.id,
+    }
+    if shown is not first:
+        about["diverged_from"] = first.id
+    return as_open(about, shown.body["results"])
