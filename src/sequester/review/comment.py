@@ -46,7 +46,7 @@ def _trail(changes: Json) -> list[str]:
             lines.append(f"**Diverged replay** of {_code(event['set'])}: {_code(event['text'])}")
         elif event["kind"] == "result" and event["text"].startswith("Corrected"):
             lines.append(f"**Correction** of {_code(event['set'])}: {_code(event['text'])}")
-        elif event is results.get(event["set"]):
+        elif event in results.values():
             lines.append(f"**Result**, {_code(event['set'])}: {_code(event['text'])}")
         elif event["kind"] in _SHOWN_KINDS:
             lines.append(_event(event))
