@@ -11,7 +11,8 @@ from support.actions import Hub
 from support.audits import edit_json, entry_files
 from support.studies import StudyFolder, small_study
 
-ONLY_CHECKED = {"evaluate": "success", "look": "skipped", "comment": "success"}
+SKIPPED = dict.fromkeys(("evaluate", "keep", "look", "comment"), "skipped")
+ONLY_CHECKED = SKIPPED | {"evaluate": "success", "comment": "success"}
 OPTED_IN = {"SEQUESTER_LOOK_IN_PULL_REQUESTS": "true"}
 
 
@@ -59,7 +60,7 @@ def move_data_to_dvc(study):
 def test_a_look_on_another_branch_is_news_and_fails_nothing(study, hub, tmp_path):
     colleague = hub.clone(tmp_path / "colleague")
     register(colleague)
-    colleague.run()
+    colleague.look()
     propose(colleague, "unmerged")
     study.change_plan({"models.logistic.params.C": 0.01})
     study.run()
@@ -102,10 +103,21 @@ def test_a_pull_request_makes_a_look_only_if_the_study_opts_in(study, hub):
     assert "no look at it is committed" in hub.comments()[0]
 
     run = hub.pull_request("proposal", variables=OPTED_IN).finish()
-    assert set(run.results().values()) == {"success"}
+    assert run.results() == ONLY_CHECKED | {"look": "success"}
     [comment] = hub.comments()
     assert "The primary goal was met." in comment and auc_of(run.artifacts["report"]) in comment
     assert hub.kinds().count("result") == 2  # the estimates, and their intervals
+
+
+def test_entries_that_only_the_pull_request_holds_reach_the_ledgers_branch(study, hub):
+    register(study)
+    study.run()
+    move_data_to_dvc(study)
+    study.commit()
+    study.git("push", "-q", "origin", "HEAD:refs/heads/proposal")
+    assert hub.pull_request("proposal").finish().results() == ONLY_CHECKED | {"keep": "success"}
+    assert hub.kinds().count("result") == 2
+    assert f"**Result**, `test`: `AUC {auc_of(study / 'reports')} (" in hub.comments()[0]
 
 
 def test_no_look_is_made_while_the_ledgers_branch_is_protected(study, hub):
@@ -113,7 +125,7 @@ def test_no_look_is_made_while_the_ledgers_branch_is_protected(study, hub):
     propose(study)
     hub.protect("evaluation-ledger")
     run = hub.by_hand("proposal").finish()
-    assert run.results() == {"evaluate": "skipped", "look": "failure", "comment": "skipped"}
+    assert run.results() == SKIPPED | {"look": "failure"}
     assert "protect it against force pushes and deletion only" in run.jobs["look"].summary
     assert StudyFolder(run.jobs["look"].folder / "work").entries("attempt") == []
 
@@ -149,7 +161,7 @@ def test_a_fork_is_checked_with_no_data_and_writes_nothing(study, hub):
     propose(study)
     fork = {"source": "stranger/study", "variables": OPTED_IN}
     run = hub.pull_request("proposal", **fork).finish()
-    assert run.results() == {"evaluate": "success", "look": "skipped", "comment": "skipped"}
+    assert run.results() == SKIPPED | {"evaluate": "success"}
     assert "since a fork is not given the data" in run.jobs["evaluate"].summary
     assert run.workflow["jobs"]["evaluate"]["permissions"] == {"contents": "read"}
 

@@ -56,3 +56,17 @@ def test_a_newer_study_is_not_downgraded(study):
     as_written_by(study, "999.0.0", {"dvc.yaml": "# newer\n"})
     assert "Sequester 999.0.0" in study.sequester("upgrade", expect=1).text
     assert (study / "dvc.yaml").read_text() == "# newer\n"
+
+
+def test_an_older_study_has_its_generated_files_marked(study):
+    assert "set" in study.git("check-attr", "linguist-generated", "dvc.lock").text.split()
+    (study / ".gitattributes").write_text("* -text")
+    assert "Extended .gitattributes." in study.sequester("upgrade").text
+    said = study.git("check-attr", "text", "linguist-generated", "--", "dvc.lock").text
+    assert said == "dvc.lock: text: unset\ndvc.lock: linguist-generated: set\n"
+
+
+def test_the_pins_gain_the_plugin_of_the_remote(study):
+    study.dvc("remote", "add", "store", "gs://bucket/study")
+    assert "Refreshed requirements.txt." in study.sequester("upgrade").text
+    assert "\ndvc-gs" in (study / "requirements.txt").read_text()

@@ -226,19 +226,19 @@ def _shell(script, folder, settings):
 
 
 def _relayed(words, folder, env):
+    from dvc.cli import main as dvc_main
+
     from sequester.cli.main import main
 
     output, errors, code = io.StringIO(), io.StringIO(), 0
     with patch.dict(os.environ, env, clear=True), contextlib.chdir(folder):
         if words == ["dvc", "repro"]:
-            finished = StudyFolder(folder).run(expect=None)
+            with patch("sequester.report.rendering.chart_image", return_value=""):  # slow to draw
+                finished = StudyFolder(folder).run(expect=None)
             return finished.code, finished.text, ""
-        if words[0] == "dvc":
-            done = subprocess.run([sys.executable, "-m", *words], capture_output=True, text=True)
-            return done.returncode, done.stdout, done.stderr
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
             try:
-                main(words[1:])
+                code = (dvc_main if words[0] == "dvc" else main)(words[1:]) or 0
             except SystemExit as stop:
                 code = stop.code or 0
     return code, output.getvalue(), errors.getvalue()

@@ -39,12 +39,19 @@ jobs:
     outputs:
       text: ${{ steps.summary.outputs.text }}
       awaits_look: ${{ steps.reproduce.outputs.awaits_look }}
+      unpushed: ${{ steps.ledger.outputs.unpushed }}
     steps:
       - uses: actions/checkout@v7
         with:
           ref: ${{ github.event.pull_request.head.sha }}
           fetch-depth: 0
           persist-credentials: false
+
+      - name: Look for entries that the ledger's branch lacks
+        id: ledger
+        run: |
+          git diff --quiet --no-renames --diff-filter=A origin/evaluation-ledger HEAD -- ledger/entries ||
+            echo "unpushed=true" >> "$GITHUB_OUTPUT"
 
       - &python
         uses: actions/setup-python@v7
@@ -143,12 +150,36 @@ jobs:
               printf '**Only the ledger and the committed reports were checked**, since %s.\n\n' "$ABSENT"
             fi
             if [ "$AWAITS_LOOK" = true ]; then
-              printf '**A set is registered, and no look at it is committed.** This check opens no held-out set. To make the look, start this workflow by hand.\n\n'
+              printf '**A set is registered, and no look at it is committed.** This check opens no held-out set. The job for the look starts with "Run workflow".\n\n'
             fi
             head -c 40000 diff.md
           } | tee -a "$GITHUB_STEP_SUMMARY" > text.md
           end="$(openssl rand -hex 16)"
           printf 'text<<%s\n%s\n%s\n' "$end" "$(cat text.md)" "$end" >> "$GITHUB_OUTPUT"
+
+  # Or a look that only this pull request holds would be lost with its branch.
+  keep:
+    needs: evaluate
+    if: >-
+      !cancelled() && needs.evaluate.outputs.unpushed == 'true'
+      && github.event.pull_request.head.repo.full_name == github.repository
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write # to push the branch evaluation-ledger
+    defaults: *in_study
+    steps:
+      - &checkout
+        uses: actions/checkout@v7
+        with:
+          ref: ${{ github.event.pull_request.head.sha || github.sha }}
+          fetch-depth: 0
+
+      - *python
+
+      - *install
+
+      - name: Push the committed entries
+        run: sequester sync && sequester push
 
   look:
     needs: evaluate
@@ -168,10 +199,7 @@ jobs:
     outputs:
       text: ${{ steps.summary.outputs.text }}
     steps:
-      - uses: actions/checkout@v7
-        with:
-          ref: ${{ github.event.pull_request.head.sha || github.sha }}
-          fetch-depth: 0
+      - *checkout
 
       - *python
 
@@ -251,7 +279,7 @@ jobs:
 
   # A job of its own, so that the study's code never has a token that can comment.
   comment:
-    needs: [evaluate, look]
+    needs: [evaluate, keep, look]
     if: always() && github.event.pull_request.head.repo.full_name == github.repository
     runs-on: ubuntu-latest
     permissions:
@@ -266,13 +294,14 @@ jobs:
           MARKER: <!-- __NAME__ -->
           OF_CHECK: ${{ needs.evaluate.outputs.text }}
           OF_LOOK: ${{ needs.look.outputs.text }}
+          OF_KEEP: ${{ needs.keep.result == 'failure' && '**This pull request has ledger entries that CI could not push.** Run `sequester push`.' || '' }}
         run: |
           newest="$(gh api "$API/pulls/$NUMBER" --jq .head.sha)"
           if [ "$newest" != "$COMMIT" ]; then
             echo "The run of a newer commit will comment."
             exit 0
           fi
-          printf '%s\n\n' "$MARKER" "$OF_LOOK" "${OF_CHECK:-**The check left no summary.** See [the log]($RUN_URL).}" "<sub>Commit $COMMIT</sub>" > "$RUNNER_TEMP/comment.md"
+          printf '%s\n\n' "$MARKER" "$OF_KEEP" "$OF_LOOK" "${OF_CHECK:-**The check left no summary.** See [the log]($RUN_URL).}" "<sub>Commit $COMMIT</sub>" > "$RUNNER_TEMP/comment.md"
           ours='.[] | select(.user.login == "github-actions[bot]" and (.body | startswith(env.MARKER))) | .id'
           id="$(gh api "$API/issues/$NUMBER/comments" --paginate --jq "$ours" | tail -n 1)"
           if [ -n "$id" ]; then
