@@ -150,8 +150,8 @@ def test_the_documented_merge_of_two_clones_that_looked_under_different_plans(re
         re.findall(r"Merge conflict in (\S+)", conflicts)
     )
 
-    run_script(other, documented_script("## Merging"))
-    assert entry_names(other) > both
+    run_script(other, documented_script("## Merging", "pull-requests.md"))
+    assert entry_names(other) == both
     assert use_of_test(other) == (2, 1, "post hoc")
     verify(other)
     other.git("push", "origin", BRANCH)

@@ -97,9 +97,9 @@ def new_signer(study, folder):
     return key
 
 
-def documented_script(heading):
-    """Return the first shell block under a heading of docs/trail.md."""
-    section = (PROJECT / "docs/trail.md").read_text().split(f"\n{heading}\n")[1]
+def documented_script(heading, page="trail.md"):
+    """Return the first shell block under a heading of a page in docs/."""
+    section = (PROJECT / "docs" / page).read_text().split(f"\n{heading}\n")[1]
     return section.split("```sh\n")[1].split("```")[0]
 
 
