@@ -152,10 +152,10 @@ def test_the_documented_merge_of_two_clones_that_looked_under_different_plans(re
 
     run_script(other, documented_script("## Merging", "pull-requests.md"))
     assert entry_names(other) == both
-    assert use_of_test(other) == (2, 1, "post hoc")
+    assert use_of_test(other) == (2, 0, "post hoc")
     verify(other)
     other.git("push", "origin", BRANCH)
-    assert use_of_test(registered) == (2, 1, "post hoc")
+    assert use_of_test(registered) == (2, 0, "post hoc")
 
 
 def merge(study):
