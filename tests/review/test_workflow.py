@@ -1,12 +1,13 @@
 """The GitHub Actions workflow, run against a local bare repository."""
 
+import re
 import shutil
 import subprocess
 
 import pytest
 import yaml
 
-from sequester.scaffold.template import workflow_file
+from sequester.scaffold.template import filled_in, workflow_file
 from support.actions import Hub
 from support.audits import edit_json, entry_files
 from support.studies import StudyFolder, small_study
@@ -250,3 +251,10 @@ def test_actionlint_finds_nothing(prefix):
     done = subprocess.run(["actionlint", "-"], input=workflow, capture_output=True)
     assert (done.returncode, done.stdout) == (0, b"")
     assert set(yaml.safe_load(workflow)["jobs"]) == ONLY_CHECKED.keys()
+
+
+@pytest.mark.parametrize("name", ["workflow.yml", "look.yml"])
+def test_no_action_runs_on_a_retired_node(name):
+    first_on_24 = {"checkout": 5, "setup-python": 6, "upload-artifact": 6, "download-artifact": 7}
+    used = re.findall(r"uses: actions/([\w-]+)@v(\d+)", filled_in(name, ""))
+    assert used and all(int(major) >= first_on_24[action] for action, major in used)
