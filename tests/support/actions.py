@@ -26,7 +26,7 @@ from support.studies import StudyFolder
 REPOSITORY = "lab/study"
 
 _PROTECTION = """#!/bin/sh
-if [ -e "protected-${1##*/}" ]; then echo "GH006: Protected branch update failed for $1."; exit 1; fi
+if [ -e "protected-${1##*/}" ]; then echo "GH006: Protected branch update failed."; exit 1; fi
 """
 _PIP = '#!/bin/sh\necho "$@" >> "$HUB/installed"\n'
 _GH = """
