@@ -1,9 +1,9 @@
-# The same in every study: the plan is in params.yaml.
+# The plan is in params.yaml. `sequester stage NAME` runs stages/NAME.py with Sequester's Python.
 # Reports are kept in git, and `persist` stops DVC from showing cached results with no record.
 stages:
   split:
     desc: Freeze the held-out sets, and part the features from the labels
-    cmd: python stages/split.py
+    cmd: sequester stage split
     deps:
       - stages/split.py
       - ${software}
@@ -17,7 +17,7 @@ stages:
 
   train_predict:
     desc: Fit on development data and predict every set, with no held-out label
-    cmd: python stages/train_predict.py
+    cmd: sequester stage train_predict
     deps:
       - stages/train_predict.py
       - ${software}
@@ -36,7 +36,7 @@ stages:
       external: {labels: external}
     do:
       desc: Estimate performance; a held-out set is recorded first, or stays sealed
-      cmd: python stages/evaluate.py ${key}
+      cmd: sequester stage evaluate ${key}
       deps:
         - stages/evaluate.py
         - ${software}
@@ -44,7 +44,7 @@ stages:
         - data/labels/${item.labels}
         - data/predictions
         - models
-      params: &evaluation_params
+      params:
         - data
         - outcome
         - split
@@ -62,15 +62,17 @@ stages:
     foreach: *roles
     do:
       desc: Add intervals, comparisons and subgroups, under the same record
-      cmd: python stages/bootstrap_ci.py ${key}
+      cmd: sequester stage bootstrap_ci ${key}
       deps:
         - stages/bootstrap_ci.py
         - ${software}
-        - data/features
         - data/labels/${item.labels}
-        - data/predictions
+        - data/predictions # holds the digests of the features, and of the plan's other sections
         - reports/${key}/estimates.json
-      params: *evaluation_params
+      params:
+        - evaluation
+        - intervals
+        - ledger/state.json: ["${key}"]
       outs:
         - reports/${key}/results.json: *in_git
       metrics:
@@ -78,7 +80,7 @@ stages:
 
   benchmark:
     desc: Compare training procedures on development data, if the plan asks for it
-    cmd: python stages/benchmark.py
+    cmd: sequester stage benchmark
     deps:
       - stages/benchmark.py
       - ${software}
@@ -91,7 +93,7 @@ stages:
 
   report:
     desc: Present the stored results and the trail
-    cmd: python stages/report.py
+    cmd: sequester stage report
     deps:
       - stages/report.py
       - ${software}

@@ -49,7 +49,11 @@ def test_a_forced_run_is_a_recorded_replay(evaluated, options):
 
 def test_a_single_stage_after_a_change_of_plan_shows_nothing(evaluated):
     evaluated.change_plan({"models.logistic.params.C": 0.01})
-    assert "params.C changed" in evaluated.dvc("repro", "-s", STAGE).text
+    assert "test: sealed" in evaluated.dvc("repro", "-s", STAGE).text
+    assert (
+        "params.C changed"
+        in evaluated.json("reports/test/estimates.json")["sets"]["test"]["reason"]
+    )
     assert shown_auc(evaluated) is None
     assert len(recorded(evaluated, "attempt")) == 1
 

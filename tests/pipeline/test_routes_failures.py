@@ -73,7 +73,7 @@ def kill_at(study, kind):
 
 def test_a_kill_before_the_attempt_spends_nothing(registered):
     with Ledger.open(registered.root).locked(), doomed_run(registered) as process:
-        assert any("stages/evaluate.py" in line for line in process.stdout)
+        assert any("sequester stage evaluate" in line for line in process.stdout)
     assert shown_auc(registered) is None
     assert use_of_test(registered) == (0, 0, "pre-specified")
     verify(registered)

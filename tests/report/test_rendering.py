@@ -84,7 +84,7 @@ def test_stripping_the_figures_hides_no_edit_of_the_text(survival):
 
 def test_the_example_is_small_and_a_set_keeps_its_colour(heart, tmp_path, capsys):
     write_report(heart, tmp_path)
-    assert capsys.readouterr().out.splitlines()[1] == f"The report is {tmp_path / 'report.html'}"
+    assert capsys.readouterr().out.splitlines()[-1] == f"The report is {tmp_path / 'report.html'}"
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert len(page.encode()) < 700_000
     swatches = set(re.findall(r'border-color:(#\w+)"></span><bdi>switzerland<', page))

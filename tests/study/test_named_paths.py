@@ -7,7 +7,8 @@ import pytest
 
 from sequester.errors import InputError
 from sequester.study.models.commands import as_one_word
-from sequester.study.models.input_digests import input_digest, user_files, user_files_as_released
+from sequester.study.models.input_digests import input_digest
+from sequester.study.models.used_files import user_files, user_files_as_released
 from sequester.study.study import Study
 from support.studies import small_study
 

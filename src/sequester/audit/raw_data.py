@@ -6,7 +6,7 @@ from sequester.errors import AbsentFileError, RefusedError, counted, listing
 from sequester.schema.results import Flow
 from sequester.study.labels.freezing import refuse_changes
 from sequester.study.labels.questions import RawDigests, raw_digests
-from sequester.study.sets.store import current_manifest
+from sequester.study.sets.manifest import current_manifest
 from sequester.trail.checks import Check
 
 _RUN_AGAIN = (

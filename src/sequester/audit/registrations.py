@@ -7,8 +7,8 @@ from sequester.errors import AbsentFileError, listing
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, decide
 from sequester.study.gate.keys import pinned_keys
-from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.models.named_paths import UnpinnedFileError
+from sequester.study.models.used_files import user_files, user_files_as_released
 from sequester.study.tracking import awaiting_pull
 from sequester.trail.checks import Check
 from sequester.trail.ledger.entry import short

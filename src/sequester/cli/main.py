@@ -8,6 +8,7 @@ import typer
 from typer.core import TyperCommand
 
 from sequester import __version__
+from sequester.cli import stage
 from sequester.errors import InputError, SequesterError
 from sequester.files import print_as_utf8
 
@@ -40,6 +41,7 @@ for panel, names in PANELS.items():
     for name in names:
         module = importlib.import_module(f"sequester.cli.{name.replace('-', '_')}")
         app.command(name, cls=_Command, rich_help_panel=panel)(module.command)
+app.command("stage", hidden=True)(stage.command)
 
 
 def _show_version(asked: bool) -> None:

@@ -25,8 +25,9 @@ from sequester.ragged import are_close
 from sequester.study.models.commands import fit_digest
 from sequester.study.models.output import Values
 from sequester.study.models.store import parse_predictions
+from sequester.study.sets.manifest import write_manifest
 from sequester.study.sets.sources import DIGEST_PREFIX, file_columns, path_in
-from sequester.study.sets.store import write_manifest, write_parquet
+from sequester.study.sets.store import write_parquet
 from sequester.study.study import Study
 from sequester.terminal import warn
 from sequester.trail.digests import file_digest

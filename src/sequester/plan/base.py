@@ -1,7 +1,10 @@
 """What every section of the plan shares."""
 
+import ast
+import inspect
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Any
 
@@ -34,6 +37,17 @@ def also_written_as(shape: Any) -> BeforeValidator:
     return BeforeValidator(lambda value: value, json_schema_input_type=shape)
 
 
+def _describe_keys(schema: dict[str, Any], section: type[BaseModel]) -> None:
+    """Put each key's docstring in the JSON Schema. Pydantic would read them at every import."""
+    for owner in (each for each in reversed(section.__mro__) if issubclass(each, Section)):
+        definition = ast.parse(inspect.getsource(owner)).body[0]
+        for field, after in pairwise(ast.iter_child_nodes(definition)):
+            match field, after:
+                case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                    key = section.model_fields[name].alias or name
+                    schema["properties"].get(key, {})["description"] = inspect.cleandoc(text)
+
+
 class Section(BaseModel):
     """A mapping in the plan, in which an unknown key is an error that offers the nearest one."""
 
@@ -41,7 +55,7 @@ class Section(BaseModel):
         extra="forbid",
         frozen=True,
         allow_inf_nan=False,
-        use_attribute_docstrings=True,
+        json_schema_extra=_describe_keys,
         protected_namespaces=(),
         defer_build=True,
         ser_json_inf_nan="strings",

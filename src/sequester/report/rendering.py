@@ -11,6 +11,7 @@ from markupsafe import Markup, escape
 from sequester.files import Json, write_atomically
 from sequester.report.axis import axis_of
 from sequester.report.blocks import Cell, Panel
+from sequester.report.closing import closing_lines
 from sequester.report.document import Document, document_of
 from sequester.report.drawing import Drawing
 
@@ -22,13 +23,14 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>&|#~$]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|(?<=^
 
 
 def write_report(summary: Json, folder: str | Path) -> None:
-    """Write `report.html` and `report.md` into a folder, and print the verdict."""
+    """Write `report.html` and `report.md` into a folder, and print where the study stands."""
     document = document_of(summary)
     page, twin = _html(document, chart_image), _markdown(document)
     write_atomically(Path(folder) / "report.html", page)
     write_atomically(Path(folder) / "report.md", twin)
     sentences = (document.verdict.headline, document.verdict.detail, document.caution)
-    print(plain_text(" ".join(filter(None, sentences))))
+    for line in closing_lines(summary, verdict=" ".join(filter(None, sentences))):
+        print(plain_text(line))
     print(f"The report is {Path(folder) / 'report.html'}")
 
 

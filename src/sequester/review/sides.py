@@ -17,7 +17,7 @@ from sequester.study.models.development import DevelopmentData
 from sequester.study.models.stage import run_training
 from sequester.study.models.store import StoredPredictions
 from sequester.study.result_files import read_results
-from sequester.study.sets.store import Manifest, current_manifest
+from sequester.study.sets.manifest import Manifest, current_manifest
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import sysconfig
 from pathlib import Path
 
 from sequester.plan.plan import Plan
@@ -12,6 +14,7 @@ from sequester.trail.git import identity
 def print_next_steps(folder: Path, plan: Plan) -> None:
     """Print the commands that lead from a new study to its archive."""
     steps = [] if folder.resolve() == Path.cwd() else [(f"cd {shlex.quote(str(folder))}", "")]
+    steps = [*_activation(), *steps]
     user = identity(folder)
     if not user.name:
         steps.append(('git config user.name "YOUR NAME"', "the ledger names you, for good"))
@@ -57,6 +60,16 @@ def print_custody_steps(folder: Path, vault: Path, plan: Plan) -> None:
     print("You make the look, and never run `dvc repro`, which runs their code:")
     run_model = " --run-model" if plan.data.withhold == "all" else ""
     _print_steps([("git pull && dvc pull", ""), (look + run_model, "")])
+
+
+def _activation() -> list[tuple[str, str]]:
+    """The shell must find both programs, which pipx and `uv tool` leave to the user."""
+    if not (lacking := [name for name in ("sequester", "dvc") if shutil.which(name) is None]):
+        return []
+    folder = sysconfig.get_path("scripts")
+    posix = f'export PATH={shlex.quote(folder)}:"$PATH"'
+    step = f"set PATH={folder};%PATH%" if os.name == "nt" else posix
+    return [(step, f"this shell does not find {' or '.join(lacking)}")]
 
 
 def _print_steps(steps: list[tuple[str, str]]) -> None:

@@ -10,7 +10,8 @@ from typing import Any
 
 from sequester.errors import RefusedError
 from sequester.plan.base import is_inner_path
-from sequester.study.models.input_digests import predicted_files, used_files
+from sequester.study.models.input_digests import predicted_files
+from sequester.study.models.used_files import used_files
 from sequester.study.study import Study
 from sequester.trail.git import run_git
 from sequester.trail.records.registration import pinned_path

@@ -7,8 +7,6 @@ from typing import Any
 
 from sequester.errors import InputError, listing
 from sequester.plan.plan import Plan
-from sequester.study.labels.questions import holds_held_out_outcomes
-from sequester.study.labels.stage import DEVELOPMENT_TABLE
 from sequester.study.models.named_paths import overlap
 from sequester.study.study import Study
 from sequester.study.tracking import dvc_index, ignored_files
@@ -53,6 +51,9 @@ def _refuse_unwatched(study: Study, index: Any) -> None:
 
 def _warnings(study: Study, name: str, files: list[Path], index: Any) -> Iterator[str]:
     """Follow the stages upstream of a model's files, and name those that read held-out outcomes."""
+    from sequester.study.labels.questions import holds_held_out_outcomes
+    from sequester.study.labels.stage import DEVELOPMENT_TABLE
+
     wanted = [_absolute(study, listed) for listed in study.plan.models[name].depends_on]
     read = dict.fromkeys(wanted, f"models.{name}.depends_on lists")
     wanted += files

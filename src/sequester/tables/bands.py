@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sequester.tables.columns import numbers
-from sequester.tables.labels import group_labels
-from sequester.tables.table import Table
+if TYPE_CHECKING:
+    from sequester.tables.table import Table
 
 
 def band_names(cuts: Sequence[float]) -> list[str]:
@@ -23,9 +22,16 @@ def band_names(cuts: Sequence[float]) -> list[str]:
 
 
 def levels_of(
-    table: Table, column: str, cuts: Sequence[float] | None, *, setting: str, missing: Sequence[str]
+    table: "Table",
+    column: str,
+    cuts: Sequence[float] | None,
+    *,
+    setting: str,
+    missing: Sequence[str],
 ) -> NDArray[Any]:
     """Return each row's band if there are cuts, and otherwise its value; None if it has none."""
+    from sequester.tables import group_labels, numbers
+
     if cuts is None:
         return group_labels(table, column, setting=setting, missing=missing)
     values = numbers(table, column, setting=setting, missing=missing)

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from sequester import limits
 from sequester.errors import InputError, counted, listing
 from sequester.tables.calendar import is_date, is_day_count, moment_of, why_no_date
+from sequester.tables.names import column_key
 from sequester.tables.normalisation import canonical_text, plain_minus
-from sequester.tables.table import Table, column_key, quoted
+from sequester.tables.table import Table, quoted
 from sequester.tables.text import (
     TEXT,
     Mask,

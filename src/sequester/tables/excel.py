@@ -15,8 +15,8 @@ import numpy as np
 from sequester import limits
 from sequester.errors import InputError, listing, suggestion
 from sequester.tables.header import HEAD_ROWS, filled, find_header, rows_to_inspect
+from sequester.tables.names import column_key
 from sequester.tables.source import Grid, Source
-from sequester.tables.table import column_key
 from sequester.tables.text import as_text
 
 _ZERO_PADDED = re.compile("00+")

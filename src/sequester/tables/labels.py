@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from sequester import limits
 from sequester.errors import InputError, listing, suggestion
 from sequester.tables.columns import FloatArray, first_cell, is_missing, missing_setting, spellings
+from sequester.tables.names import column_key, tidy_cell
 from sequester.tables.normalisation import canonical_text, fold_case
-from sequester.tables.table import Table, column_key, quoted
-from sequester.tables.text import as_text, distinct, tidy_cell
+from sequester.tables.table import Table, quoted
+from sequester.tables.text import as_text, distinct
 
 NO_GROUP = "(missing)"
 

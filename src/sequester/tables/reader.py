@@ -12,10 +12,11 @@ from sequester.tables.calendar import resolve_dates
 from sequester.tables.decimals import resolve_decimals
 from sequester.tables.delimited import read_delimited
 from sequester.tables.excel import read_excel
+from sequester.tables.names import column_key, tidy_cell
 from sequester.tables.parquet import read_parquet
 from sequester.tables.source import Grid, ReadOptions, Source
-from sequester.tables.table import UNNAMED_PREFIX, Table, column_key
-from sequester.tables.text import as_mask, as_series, is_empty, tidy, tidy_cell
+from sequester.tables.table import UNNAMED_PREFIX, Table
+from sequester.tables.text import as_mask, as_series, is_empty, tidy
 
 _DETECT = ReadOptions()
 _OTHER_FORMATS = {

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-import unicodedata
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from sequester.errors import InputError, suggestion
-from sequester.tables.text import tidy_cell
+from sequester.tables.names import column_key
 
 UNNAMED_PREFIX = "unnamed_"
 """Starts the name of a column that has no header."""
@@ -18,15 +17,6 @@ UNNAMED_PREFIX = "unnamed_"
 _REPEAT = re.compile(r"(.+)_\(\d+_of_\d+\)")
 _DIGITS = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d+)?")
 _ROWS_COMPARED = 1_000
-
-
-def column_key(name: str) -> str:
-    """Return the form in which column names are compared.
-
-    >>> column_key(" Patient  ID"), column_key("patient_id")
-    ('patient_id', 'patient_id')
-    """
-    return "_".join(unicodedata.normalize("NFKC", tidy_cell(name)).casefold().split())
 
 
 def place(source: str, row: int, header: str) -> str:

@@ -1,6 +1,5 @@
 """Operations on whole columns of text, held as Arrow arrays without nulls."""
 
-import unicodedata
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -10,6 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sequester.tables.names import tidy_cell
+
 Text: TypeAlias = Any
 """An Arrow array of large strings. Arrow ships no type information."""
 
@@ -17,7 +18,6 @@ Mask: TypeAlias = NDArray[np.bool_]
 
 TEXT = pa.large_string()
 _SERIES_TYPE = pd.StringDtype("pyarrow", na_value=np.nan)
-_INVISIBLE = str.maketrans("\u00a0\u202f", "  ", "\ufeff\u200b\u200e\u200f\u2060")
 
 
 def as_text(cells: Any) -> Text:
@@ -84,16 +84,6 @@ def change_where(text: Text, where: Mask, change: Callable[[Text], Text]) -> Tex
         return change(text)
     chosen = pa.array(where)
     return pc.replace_with_mask(text, chosen, change(text.filter(chosen)))
-
-
-def tidy_cell(cell: str) -> str:
-    """Trim a cell, compose its accents, and undo no-break spaces and zero-width marks.
-
-    >>> tidy_cell(" Zu\\u0308rich\\u00a0")
-    'Zürich'
-    """
-    lines = cell.translate(_INVISIBLE).replace("\r\n", "\n").replace("\r", "\n")
-    return unicodedata.normalize("NFC", lines.strip())
 
 
 def tidy(text: Text) -> Text:

@@ -2,7 +2,7 @@
 
 from sequester.files import Json
 from sequester.schema.results import SetResults
-from sequester.study.gate.signed import waiting_reason
+from sequester.study.gate.sealed import waiting_reason
 from sequester.trail.attest.vault_signatures import fingerprint
 from sequester.trail.records.custody import custodians, vault_limit, vault_looks
 from sequester.trail.records.history import History

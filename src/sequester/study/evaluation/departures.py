@@ -1,21 +1,27 @@
 """How a look departs from earlier ones in ways that no pin shows. This reads only the ledger."""
 
+from functools import lru_cache
+
 import numpy as np
-import pandas as pd
 
 from sequester.files import Json
 from sequester.plan.yaml12 import load_yaml
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
+from sequester.trail.records.rows import positions_in
 from sequester.trail.records.sketch import WITHHELD
 from sequester.trail.records.standing import amended_looks
 
 
 def registered_question(look: Look) -> str | None:
     """Return `study.question` as it stood when the look was registered."""
-    plan = load_yaml(look.registration.entry.body["params"], source="The registered plan")
-    question = plan["study"].get("question")
+    return _question_in(look.registration.entry.body["params"])
+
+
+@lru_cache(maxsize=32)
+def _question_in(plan: str) -> str | None:
+    question = load_yaml(plan, source="The registered plan")["study"].get("question")
     return None if question is None else str(question)
 
 
@@ -28,9 +34,7 @@ def amended_cases(history: History, look: Look) -> Json | None:
     if not originals:
         return None
     before, after = _freeze(history, originals[-1]), _freeze(history, look)
-    positions = pd.Index(before.cases.ids).get_indexer(
-        pd.Index(after.cases.ids_as_in(before.cases))
-    )
+    positions = positions_in(after.cases.ids_as_in(before.cases), before.cases.ids)
     is_known = positions >= 0
     differs = [
         before.cases.contents[columns].digests[positions[is_known]] != content.digests[is_known]

@@ -21,6 +21,7 @@ from sequester.study.evaluation.goals import judge_set
 from sequester.study.evaluation.measures import by_earlier_use, estimates, full_results
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.look import Opened, look_at
+from sequester.study.gate.sealed import pooling_waits
 from sequester.study.gate.signed import signed_result
 from sequester.study.models.combining import units
 from sequester.study.models.horizons import truth_at
@@ -82,7 +83,7 @@ def _pooled(study: Study, sets: dict[str, SetResults]) -> SetResults:
     """Pool the cohorts only when all are open, so that nobody can pick among them."""
     cohorts = open_sets(sets)
     if sealed := [name for name in (*sets, *study.plan.data.awaited) if name not in cohorts]:
-        return {"state": "sealed", "reason": f"Pooling waits for {', '.join(sealed)}."}
+        return {"state": "sealed", "reason": pooling_waits(sealed)}
 
     results = pooled_results(study.plan, cohorts)
     sources = {name: each["record"] for name, each in cohorts.items()}

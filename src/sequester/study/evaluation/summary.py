@@ -22,7 +22,7 @@ from sequester.study.evaluation.departures import (
     registered_question,
 )
 from sequester.study.evaluation.goals import verdicts
-from sequester.study.gate.current_state import CurrentState
+from sequester.study.gate.freezes import freeze_of
 from sequester.study.result_files import cohort_files, read_report_file, read_results
 from sequester.study.study import Study
 from sequester.trail.records.corrections import reasons
@@ -100,9 +100,9 @@ def _steps(plan: Plan, sets: dict[str, SetResults]) -> list[Step]:
 
 def _freezes(study: Study, history: History) -> dict[str, Json]:
     """Describe the freeze in force for each held-out set, and the use of its cases."""
-    current, described = CurrentState(study), {}
+    described = {}
     for name in study.plan.held_out:
-        freeze = current.freeze(history, name)
+        freeze = freeze_of(study, history, name)
         if freeze is not None:
             described[name] = {
                 "id": freeze.entry.id,

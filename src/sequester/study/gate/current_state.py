@@ -3,15 +3,16 @@
 from functools import cached_property
 
 from sequester.plan.variants import MAIN, Variant, further_variants, models_of, thresholds_of
+from sequester.study.gate.freezes import freeze_of, is_stored
 from sequester.study.gate.keys import pinned_keys
 from sequester.study.models.development import DevelopmentData
-from sequester.study.models.input_digests import user_files, user_files_as_released
 from sequester.study.models.samples import feature_names
 from sequester.study.models.scored import Scored, described_columns, score_set
 from sequester.study.models.store import ReleasedPredictions, StoredPredictions, model_digests
 from sequester.study.models.stored_forms import prediction_of
+from sequester.study.models.used_files import user_files, user_files_as_released
+from sequester.study.sets.manifest import current_manifest
 from sequester.study.sets.sources import identity_columns, outcome_columns
-from sequester.study.sets.store import current_manifest
 from sequester.study.study import Study
 from sequester.tables import column_key
 from sequester.trail.digests import digest_of
@@ -40,14 +41,12 @@ class CurrentState:
 
     def freeze(self, history: History, name: str) -> Freeze | None:
         """Return the freeze in force that the stored set matches, or else the newest."""
-        freezes = [each for each in self.study.freezes_in_force(history, name) if each.n]
-        matching = [freeze for freeze in freezes if self._is_stored(freeze)]
-        return next(iter(matching or freezes), None)
+        return freeze_of(self.study, history, name)
 
     def is_behind_vault(self, freeze: Freeze) -> bool:
         """Tell whether the pipeline has run on what a vault released before this freeze."""
         has_run = freeze.custody is not None and current_manifest(self.study) is not None
-        return has_run and not self._is_stored(freeze)
+        return has_run and not is_stored(self.study, freeze)
 
     def pins(self, freeze: Freeze) -> Pins:
         """Pin what bears on a set's result, and nothing else."""
@@ -57,7 +56,7 @@ class CurrentState:
             code |= user_files(study, model)
         used = self.used_columns(freeze)
         outputs = None
-        if self.predictions is not None and self._is_stored(freeze):
+        if self.predictions is not None and is_stored(study, freeze):
             outputs = self._outputs(self.predictions, freeze.set, used)
         keys, released = pinned_keys(study.plan, freeze.set), user_files_as_released(study, code)
         return Pins(keys, code, freeze.digest(used), outputs, released)
@@ -102,13 +101,6 @@ class CurrentState:
         """Columns that were added after the freeze stay out, so that they change no result."""
         assert self.predictions is not None
         return described_columns(self.predictions.stored, list(freeze.entry.body["columns"]))
-
-    def _is_stored(self, freeze: Freeze) -> bool:
-        manifest = current_manifest(self.study)
-        if manifest is None or freeze.set not in manifest.sets:
-            return False
-        stored = manifest.columns(freeze.set).items()
-        return bool(freeze.entry.body["columns"].items() <= stored <= freeze.columns.items())
 
     def _outputs(self, predictions: StoredPredictions, name: str, used: list[str]) -> Outputs:
         plan = self.study.plan

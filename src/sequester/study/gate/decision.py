@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from sequester.errors import counted
 from sequester.study.gate.current_state import CurrentState
+from sequester.study.gate.sealed import changed_since, not_registered
 from sequester.study.labels.released import STALE
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
-from sequester.trail.records.pin_changes import FIT
 from sequester.trail.records.registration import Pins
 
 
@@ -38,12 +38,11 @@ def decide(current: CurrentState, history: History, name: str) -> Open | Sealed:
         return Sealed(freeze, f"Its copy in {STALE}")
     earlier = history.looks_of(name)
     if not earlier:
-        advice = f"When the plan is final, run `sequester register {name}`."
-        return Sealed(freeze, f"It is not registered. {advice}")
+        return Sealed(freeze, not_registered(name))
     pins = current.pins(freeze)
     look = history.matching(name, pins)
     if look is None:
-        return Sealed(freeze, _since(name, earlier[-1], earlier[-1].changes(pins)))
+        return Sealed(freeze, changed_since(name, earlier[-1], earlier[-1].changes(pins)))
     used = history.most_looks(freeze.entry.id)
     if not look.is_spent and used >= look.max_looks:
         return Sealed(freeze, limit_reached(name, used))
@@ -56,14 +55,4 @@ def limit_reached(name: str, used: int) -> str:
         f"Cases of {name} have had {counted(used, 'look')}, which is all that max_looks allows. "
         f"Use new cases, or raise evaluation.max_looks and run "
         f'`sequester register {name} --reason "..."`.'
-    )
-
-
-def _since(name: str, latest: Look, changes: dict[str, str]) -> str:
-    way_back = "Undo that"
-    if changes.keys() <= {"predictions", "development", "threshold", FIT}:
-        way_back = "Restore the registered predictions (`dvc pull` fetches them)"
-    return (
-        f"Since registration {latest.registration.id[:8]}, {'; '.join(changes.values())}. "
-        f'{way_back}, or run `sequester register {name} --reason "..."`.'
     )

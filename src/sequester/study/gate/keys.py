@@ -6,7 +6,6 @@ from sequester.files import Json
 from sequester.plan.evaluation import ThresholdRule
 from sequester.plan.flat import flat_keys, under
 from sequester.plan.plan import Plan
-from sequester.study.sets.outcomes import missing_prediction_codes
 from sequester.tables import column_key
 from sequester.trail.records.registration import COHORT_LIST
 
@@ -30,9 +29,7 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     """
     evaluation, keys = plan.evaluation, flat_keys(plan)
     in_use = _in_use(plan, plan.data.missing)
-    in_use += [
-        column for model in evaluation.models for column in missing_prediction_codes(plan, model)
-    ]
+    in_use += _coded_predictions(plan)
     left_out = [*_NO_BEARING, *_PINNED_BY_CONTENT, *_RESPELLED_BELOW]
     left_out += [f"models.{model}" for model in plan.models if model not in evaluation.models]
     left_out += [
@@ -60,6 +57,17 @@ def pinned_keys(plan: Plan, name: str) -> Json:
     if categorical := _in_use(plan, plan.data.categorical):
         pinned["data.categorical"] = categorical
     return pinned | _goal_keys(plan, name)
+
+
+def _coded_predictions(plan: Plan) -> list[str]:
+    """Return the columns of supplied predictions that `data.missing` names."""
+    supplied = [name for name in plan.evaluation.models if plan.models[name].kind == "table"]
+    if not (supplied and plan.data.missing):
+        return []
+
+    from sequester.study.sets.outcomes import missing_prediction_codes
+
+    return [column for name in supplied for column in missing_prediction_codes(plan, name)]
 
 
 def _in_use(plan: Plan, columns: Iterable[str]) -> list[str]:

@@ -6,6 +6,7 @@ from sequester.errors import RefusedError, listing
 from sequester.schema.results import AboutOpenSet, SetResults, as_open
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Sealed, decide
+from sequester.study.gate.sealed import waiting_reason
 from sequester.study.labels.released import refuse_other_custody
 from sequester.trail.attest.vault_signatures import is_signed_by
 from sequester.trail.ledger.entry import Entry, short
@@ -15,14 +16,6 @@ from sequester.trail.records.standing import standings
 
 VAULTS_OWN = ("freeze", "attempt", "result")
 """The kinds of entry that only the vault may write, in a study that has one."""
-
-
-def waiting_reason(name: str) -> str:
-    """Say that a set is registered, and that the next step is not the developer's."""
-    return (
-        "It is registered, and waits for the custodian. Commit, and run `git push` and `dvc push`; "
-        f"the custodian then runs `sequester look {name} --vault DIR`."
-    )
 
 
 def signed_result(current: CurrentState, name: str, *, stage: str) -> SetResults:

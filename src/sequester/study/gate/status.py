@@ -3,7 +3,7 @@
 from sequester.files import Json
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Sealed, decide
-from sequester.study.gate.signed import waiting_reason
+from sequester.study.gate.sealed import waiting_reason
 from sequester.study.study import Study
 from sequester.trail.records.standing import standings
 

@@ -15,7 +15,7 @@ from sequester.study.labels.lineage import (
 from sequester.study.labels.lookalikes import same_cases_as
 from sequester.study.labels.overlap import refuse_leakage
 from sequester.study.labels.partition import HeldOut, Partition, partition
-from sequester.study.sets.store import discard_manifest
+from sequester.study.sets.manifest import discard_manifest
 from sequester.study.study import Study
 from sequester.tables import NORMALISATION, column_key
 from sequester.terminal import warn

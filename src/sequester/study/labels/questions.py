@@ -15,8 +15,8 @@ from sequester.study.labels.freezing import refuse_changes
 from sequester.study.labels.lineage import unrecorded_development, used_in
 from sequester.study.labels.partition import partition
 from sequester.study.models.named_paths import overlap
+from sequester.study.sets.manifest import Manifest
 from sequester.study.sets.sources import identity_columns, outcome_columns, path_columns
-from sequester.study.sets.store import Manifest
 from sequester.study.study import Study
 from sequester.tables import canonical
 from sequester.trail.digests import file_digest

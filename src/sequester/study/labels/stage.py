@@ -7,15 +7,15 @@ from sequester.study.labels.freezing import record_new, refuse_changes
 from sequester.study.labels.lineage import frozen_among, unrecorded_development
 from sequester.study.labels.overlap import refuse_leakage
 from sequester.study.labels.partition import Partition, partition
-from sequester.study.sets.outcomes import missing_prediction_codes
-from sequester.study.sets.sources import outcome_columns, plain_csv
-from sequester.study.sets.store import (
+from sequester.study.sets.manifest import (
     Manifest,
     discard_manifest,
     split_keys_digest,
     write_manifest,
-    write_parquet,
 )
+from sequester.study.sets.outcomes import missing_prediction_codes
+from sequester.study.sets.sources import outcome_columns, plain_csv
+from sequester.study.sets.store import write_parquet
 from sequester.study.study import Study
 from sequester.tables import column_key
 from sequester.terminal import warn

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from sequester.errors import InputError, suggestion
-from sequester.study.models.input_digests import is_user_code
+from sequester.study.models.used_files import is_user_code
 
 _in_use: dict[Path, str] = {}
 """The models/ folder that this process imports from, with the digest of its code."""

@@ -6,9 +6,9 @@ from typing import Any, Protocol
 
 from sequester.study.models.commands import Commands
 from sequester.study.models.estimators import Estimator
-from sequester.study.models.input_digests import user_files
 from sequester.study.models.output import Output
 from sequester.study.models.samples import ModelInput
+from sequester.study.models.used_files import user_files
 from sequester.study.sets.store import StoredSets
 from sequester.trail.digests import digest_of
 

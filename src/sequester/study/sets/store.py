@@ -5,9 +5,8 @@ Both hold cells as typed, in the order of their ids. Missing codes and types app
 
 import copy
 import io
-import json
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -17,56 +16,12 @@ import pyarrow.parquet as pq
 
 from sequester.analysis.inputs import Truth
 from sequester.errors import InputError
-from sequester.files import Json, json_text, write_atomically
-from sequester.plan.flat import flat_keys, under
-from sequester.plan.plan import Plan
+from sequester.files import write_atomically
+from sequester.study.sets.manifest import Manifest, current_manifest
 from sequester.study.sets.outcomes import outcome_in, reader_of
 from sequester.study.study import Study
 from sequester.tables import Table, column_key
 from sequester.trail.digests import digest_of, file_digest
-
-_MANIFEST = "sets.json"
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """What the split stage made."""
-
-    plan: str
-    """A digest of the plan's keys that the stage used."""
-    classes: list[str] | None
-    sets: dict[str, Json]
-    """By set: `n`, `subjects`, the `headers` as typed, and the digests of its `columns`."""
-    withheld: int
-    notes: list[str]
-
-    def columns(self, name: str) -> dict[str, str]:
-        """Return a set's column digests."""
-        return dict(self.sets[name]["columns"])
-
-
-def split_keys_digest(plan: Plan) -> str:
-    """Digest the plan's keys that decide the split stage's files."""
-    return digest_of(under(flat_keys(plan), "data", "outcome", "split.test", "split.seed"))
-
-
-def write_manifest(study: Study, manifest: Manifest) -> None:
-    """Mark the stage's files as complete."""
-    write_atomically(study.features / _MANIFEST, json_text(vars(manifest)))
-
-
-def discard_manifest(study: Study) -> None:
-    """Mark the stage's files as out of date, for DVC and for the later stages."""
-    (study.features / _MANIFEST).unlink(missing_ok=True)
-
-
-def current_manifest(study: Study) -> Manifest | None:
-    """Return the manifest, unless the stage has not run under the present plan."""
-    try:
-        manifest = Manifest(**json.loads((study.features / _MANIFEST).read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
-        return None
-    return manifest if manifest.plan == split_keys_digest(study.plan) else None
 
 
 def write_parquet(path: Path, frame: pd.DataFrame) -> None:

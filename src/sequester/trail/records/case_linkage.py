@@ -4,11 +4,10 @@ import itertools
 from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from sequester.trail.records.cases import CaseDigests, beyond_chance
-from sequester.trail.records.rows import Digests
+from sequester.trail.records.rows import positions_in
 
 People = NDArray[np.intp]
 
@@ -38,7 +37,7 @@ def link_cases(
     for first, second in same_cases:
         everyone = np.concatenate([people[first], people[second]])
         links.append((everyone, np.roll(everyone, 1)))
-    if not links:
+    if all(np.array_equal(*link) for link in links):
         return people, count
 
     from scipy.sparse import coo_array, csgraph
@@ -54,7 +53,8 @@ def _by_subject(records: Mapping[str, CaseDigests]) -> tuple[dict[str, People], 
     count = 0
     for cohort in sorted({cases.cohort for cases in records.values()}):
         members = {key: cases for key, cases in records.items() if cases.cohort == cohort}
-        codes, distinct = pd.factorize(np.concatenate([each.subjects for each in members.values()]))
+        subjects = np.concatenate([each.subjects for each in members.values()])
+        distinct, codes = np.unique(subjects, return_inverse=True)
         ends = np.cumsum([len(cases) for cases in members.values()])
         people |= dict(zip(members, np.split(codes + count, ends[:-1]), strict=True))
         count += len(distinct)
@@ -75,7 +75,7 @@ def _by_name(
     if first.named_by != second.named_by:
         pairs += [(ours.ids, theirs.ids) for ours, theirs in spellings]
     for ours, theirs in pairs:
-        partner = _positions(theirs, ours)
+        partner = positions_in(theirs, ours)
         yield first_people[partner[partner >= 0]], second_people[partner >= 0]
 
 
@@ -87,9 +87,9 @@ def _by_content(
     is_same_table = first.fingerprint is not None and first.fingerprint == second.fingerprint
     for columns in shared_columns:
         ours, theirs = first.contents[columns], second.contents[columns]
-        partner = _positions(theirs.digests, ours.digests)
+        partner = positions_in(theirs.digests, ours.digests)
         # A row that has moved to another id is loose too, even if its new id is also in use.
-        is_tied = _positions(theirs.digests ^ second.subjects, ours.digests ^ first.subjects) >= 0
+        is_tied = positions_in(theirs.digests ^ second.subjects, ours.digests ^ first.subjects) >= 0
         loose = ~is_tied if first.cohort == second.cohort else np.ones(len(second), dtype=bool)
         found = loose & (partner >= 0)
         coincidence = max(ours.coincidence, theirs.coincidence)
@@ -101,10 +101,3 @@ def _by_content(
             yield first_people[partner[found]], second_people[found]
     if is_same_table and not shared_columns:
         yield first_people, second_people
-
-
-def _positions(values: Digests, within: Digests) -> People:
-    """Return where each value first occurs in `within`, or -1."""
-    distinct, first_seen = np.unique(within, return_index=True)
-    found = pd.Index(distinct).get_indexer(pd.Index(values))
-    return np.append(first_seen, -1)[found]

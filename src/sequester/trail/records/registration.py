@@ -2,7 +2,7 @@
 
 import posixpath
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ruamel.yaml import YAML
 
@@ -106,6 +106,12 @@ class Pins:
         return cls(stored["plan"], stored["code"], stored["freeze"], outputs)
 
 
+@lru_cache(maxsize=32)
+def _data_section(plan: str) -> Json:
+    """Sets are often registered together, under one text."""
+    return dict(YAML(typ="base").load(plan)["data"])
+
+
 def _stored(sketches: dict[str, Sketch]) -> dict[str, StoredSketch]:
     return {name: sketch.to_json() for name, sketch in sketches.items()}
 
@@ -157,7 +163,7 @@ class Registration:
         return self._data_section().get("identical_rows") == "warn"
 
     def _data_section(self) -> Json:
-        return dict(YAML(typ="base").load(self.entry.body["params"])["data"])
+        return _data_section(self.entry.body["params"])
 
     @cached_property
     def pins(self) -> Pins:

@@ -6,12 +6,15 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
+
+# Reading the ledger takes NumPy alone. The others are imported where they are used.
+if TYPE_CHECKING:
+    import pandas as pd
+    import pyarrow as pa
 
 Digests = NDArray[np.uint64]
 Mask = NDArray[np.bool_]
@@ -42,11 +45,35 @@ def splitmix64(values: Digests) -> Digests:
 
 def isin(values: Digests, others: Digests) -> Mask:
     """Tell which values occur among the others."""
+    import pandas as pd
+
     return pd.Index(values).isin(others)
+
+
+def positions_in(values: Digests, within: Digests) -> NDArray[np.intp]:
+    """Return where each value first occurs in `within`, or -1.
+
+    >>> positions_in(np.uint64([7, 5, 9, 2]), np.uint64([5, 7, 5])).tolist()
+    [1, 0, -1, -1]
+    """
+    found = np.full(len(values), -1, dtype=np.intp)
+    if len(within) == 0:
+        return found
+    # Searching in order keeps the memory that it reads in the processor's cache.
+    order, ranked = np.argsort(values), np.argsort(within)
+    ordered = within[ranked]
+    starts = np.flatnonzero(np.append(True, ordered[1:] != ordered[:-1]))
+    distinct, first = ordered[starts], np.minimum.reduceat(ranked, starts)
+    places = np.searchsorted(distinct, values[order]).clip(max=len(distinct) - 1)
+    found[order] = np.where(distinct[places] == values[order], first[places], -1)
+    return found
 
 
 def column_digest(cells: "pd.Series[str]") -> str:
     """Hash the cells' lengths in bytes (64-bit, little-endian), and then their text."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
     column = _arrow(cells)
     lengths = pc.binary_length(column).to_numpy().astype("<i8")
     digest = hashlib.sha256(lengths.tobytes())
@@ -55,7 +82,9 @@ def column_digest(cells: "pd.Series[str]") -> str:
     return digest.hexdigest()
 
 
-def _arrow(cells: "pd.Series[str]") -> pa.Array:
+def _arrow(cells: "pd.Series[str]") -> "pa.Array":
+    import pyarrow as pa
+
     column = pa.array(cells, type=pa.large_string())
     return column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
 
@@ -86,7 +115,7 @@ class Keying:
 class NormalisedRows:
     """Normalised cells in the order of their ids, with the digests of each id and subject."""
 
-    cells: pd.DataFrame
+    cells: "pd.DataFrame"
     identity: tuple[str, ...]
     """The columns that name a case: the id and, if there is one, the subject."""
     ids: Digests
@@ -99,7 +128,7 @@ class NormalisedRows:
     keying: Keying = Keying()
 
     @classmethod
-    def of(cls, cells: pd.DataFrame, *, id: str, subject: str | None) -> "NormalisedRows":
+    def of(cls, cells: "pd.DataFrame", *, id: str, subject: str | None) -> "NormalisedRows":
         """Digest the ids of cells that are already normalised and in order."""
         ids = short_digests(cells[id].tolist())
         if subject is None:
@@ -127,12 +156,17 @@ class NormalisedRows:
     @cached_property
     def agreement(self) -> dict[str, float]:
         """For each column but the identifiers, the chance that two rows agree in it."""
+        import pyarrow.compute as pc
+
         names = sorted(set(self.cells.columns) - set(self.identity) - self.unlinked)
         counts = {name: pc.value_counts(_arrow(self.cells[name])).field("counts") for name in names}
         return {name: agreeing_share(count.to_numpy()) for name, count in counts.items()}
 
     def contents(self, columns: Sequence[str]) -> Digests:
         """Digest each row's cells in these columns, joined by the unit separator."""
+        import pyarrow as pa
+        import pyarrow.compute as pc
+
         arrays = [_arrow(self.cells[name]) for name in columns]
         separator = pa.scalar("\x1f", pa.large_string())
         blocks = [np.empty(0, dtype=np.uint64)]

@@ -8,11 +8,14 @@ import math
 import re
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pandas as pd
 
 from sequester.trail.records.rows import Digests, isin, short_digests
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _WHOLE_NUMBER = re.compile(r"0*(\d+)(?:[.,]0+)?")
 _SAMPLE = 5_000
@@ -59,6 +62,7 @@ def known_as(texts: Sequence[str], typed: Digests, known: Digests) -> Digests:
 def plain_ids(ids: "pd.Series[str]") -> "pd.Series[str]":
     """Return ids in one spelling, where both sides of a comparison are at hand as text.
 
+    >>> import pandas as pd
     >>> plain_ids(pd.Series(["007", "7.0", "P1", "0", "1.5"])).tolist()
     ['7', '7', 'p1', '0', '1.5']
     """
