@@ -23,7 +23,7 @@ END_TO_END = (
     *("study/test_benchmark", "study/test_freezing", "study/test_labels", "study/test_models"),
     *("study/test_registration", "study/test_results", "study/test_score_guard"),
     *("study/test_search", "study/test_workers", "study/test_protocol", "study/test_rehearsal"),
-    *("docs/test_images", "docs/test_own_study", "trail/test_location"),
+    *("docs/test_images", "docs/test_own_study", "docs/test_existing", "trail/test_location"),
     *("report/test_browser", "report/test_pdf", "report/test_studies"),
 )
 

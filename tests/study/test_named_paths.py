@@ -1,8 +1,10 @@
 """Whatever a model's commands or parameters name is pinned, or refused."""
 
+import json
 import subprocess
 import sys
 
+import pandas as pd
 import pytest
 
 from sequester.errors import InputError
@@ -118,3 +120,72 @@ def test_a_path_reaches_each_system_s_shell_as_one_word():
     posix = "/home/o'neil & co/$x.csv"
     echoed = subprocess.check_output(f"printf %s {as_one_word(posix)}", shell=True, text=True)
     assert echoed == posix
+
+
+def test_what_depends_on_lists_is_pinned_and_may_be_named(study):
+    model = command(
+        "python -m src.mine ../weights.joblib", depends_on=["src/", "../weights.joblib"]
+    )
+    expected = {"predict.py", "../src/mine/__main__.py", "../../weights.joblib"}
+    assert set(pinned(study, model)) == expected
+
+
+@pytest.mark.parametrize(
+    ("listed", "cause"),
+    [
+        *((path, "the study's own") for path in (".", "..", "data", "data/raw/north.csv", "link")),
+        ("../study/data/labels/test", "the study's own"),
+        ("absent.bin", "which is missing"),
+        *((path, "give a path from the study") for path in ("/a", "s3://b/a", "${a}", " ")),
+    ],
+)
+def test_depends_on_takes_only_the_model_s_own_files(study, listed, cause):
+    (study / "link").symlink_to(study / "data/raw")
+    with pytest.raises(InputError, match=cause):
+        pinned(study, command("python models/predict.py", depends_on=[listed]))
+
+
+@pytest.mark.parametrize(
+    ("words", "params", "cause"),
+    [
+        ("run {params.rate}", {"rate": 1, "depth": 2}, "params.depth is in no command"),
+        ("run {params.rat}", {"rate": 1}, "Did you mean 'rate'"),
+        ("run ../{params.name}.joblib", {"name": "weights"}, r"names \.\./weights\.joblib"),
+    ],
+)
+def test_a_command_s_parameters_are_checked(study, words, params, cause):
+    with pytest.raises(InputError, match=cause):
+        pinned(study, command(words, params=params))
+
+
+RECORDER = """\
+import csv, json, sys
+if sys.argv[1] == "fit":
+    open(sys.argv[3], "w").close()
+    print(json.dumps(sys.argv[4:]), file=open("fits.log", "a"))
+else:
+    shift = json.load(open(sys.argv[4]))["shift"]
+    rows = [f"{row['id']},{float(row['a']) + shift}" for row in csv.DictReader(open(sys.argv[2]))]
+    print("id,score", *rows, sep="\\n", file=open(sys.argv[3], "w"))
+"""
+
+
+def test_parameters_reach_the_commands_as_words_and_only_those_of_fit_cause_a_refit(study):
+    (study / "models/predict.py").write_text(RECORDER)
+    text = "a b; $(x) '{seed}"
+    model = {
+        "fit": "python models/predict.py fit {train} {model} {params.text} {params.sizes}",
+        "predict": "python models/predict.py predict {features} {out} {params}",
+        "params": {"text": text, "sizes": [1, 2], "shift": 0},
+        "files": ["predict.py"],
+    }
+
+    def fits_after(changes):
+        study.change_plan(changes)
+        study.build()
+        return list(map(json.loads, (study / "fits.log").read_text().splitlines()))
+
+    assert fits_after({"models.logistic": model}) == [[text, "[1, 2]"]] * 4
+    assert len(fits_after({"models.logistic.params.shift": 100})) == 4
+    assert pd.read_parquet(study / "data/predictions/logistic/test.parquet")["score"].min() > 90
+    assert fits_after({"models.logistic.params.sizes": True})[4:] == [[text, "true"]] * 4

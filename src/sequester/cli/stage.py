@@ -1,6 +1,7 @@
 """`sequester stage`, by which `dvc.yaml` runs the scripts in `stages/`."""
 
 import gc
+import os
 import runpy
 import sys
 from pathlib import Path
@@ -21,7 +22,9 @@ def command(words: list[str]) -> None:
     sys.argv[:] = [str(script), *words[1:]]
     sys.path.insert(0, str(script.parent.resolve()))
     # A stage is mostly imports, whose objects live to the end. Looking for garbage among them, as
-    # they load and again at the exit, would take a quarter of its time.
+    # they load and again at the exit, is wasted time.
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    # Each idle thread of OpenBLAS would spin for 2**28 cycles as the library loads.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     runpy.run_path(str(script), run_name="__main__")
     gc.freeze()

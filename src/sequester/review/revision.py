@@ -2,6 +2,7 @@
 
 import io
 import os
+import posixpath
 import tarfile
 from collections.abc import Iterable
 from contextlib import suppress
@@ -60,18 +61,19 @@ class Revision(Study):
         if sets_too:
             self.features, self.labels = folder / "features", folder / "labels"
 
-    def fetch(self, paths: Iterable[str]) -> None:
-        """Add what DVC tracks under these paths, from its cache or remote, where it can be had."""
+    def fetch(self, paths: Iterable[str], *, dvc_only: bool = True) -> None:
+        """Add what DVC tracks under these paths, or git too, where it can be had."""
         files = self._dvc_files
         if files is None:
             return
         prefix = self.origin.relative_to(self._project)
-        for path in paths:
+        in_project = {path: posixpath.normpath((prefix / path).as_posix()) for path in paths}
+        for path in (path for path in in_project if is_inner_path(in_project[path])):
             # DVC raises many kinds of error for a missing file, cache, remote or credential.
             # What could not be fetched is found to be missing later, and rebuilt or named.
             with suppress(Exception):
-                top = f"/{(prefix / path).as_posix()}"
-                for name in files.find(top, dvc_only=True):
+                top = f"/{in_project[path]}"
+                for name in files.find(top, dvc_only=dvc_only):
                     target = self.root / path / Path(name).relative_to(top)
                     target.parent.mkdir(parents=True, exist_ok=True)
                     target.write_bytes(files.read_bytes(name))
@@ -119,7 +121,7 @@ def open_revision(
     """Open the study at a commit, or in the work tree. None if the commit has no usable study."""
     root, checked_out = ledger.study, ledger.in_files()
     if commit is not None:
-        root = scratch / "study"
+        root = scratch / "repository" / ledger.location.prefix
         checked_out = {entry.id for entry in ledger.entries_at(commit)}
         tree = f"{commit}:{ledger.location.prefix}"
         if not run_git(ledger.study, "ls-tree", "--name-only", commit, "--", "params.yaml"):

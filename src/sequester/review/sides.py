@@ -18,6 +18,7 @@ from sequester.study.models.stage import run_training
 from sequester.study.models.store import StoredPredictions
 from sequester.study.result_files import read_results
 from sequester.study.sets.manifest import Manifest, current_manifest
+from sequester.study.upstream import dependencies
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ def read_side(study: Revision, *, may_rebuild: bool) -> Side:
         study.plan = _with_evaluation(study.plan, against=None, against_threshold=None)
     try:
         study.fetch(["models", "data/features", "data/labels/development", "data/predictions"])
+        study.fetch(dependencies(plan), dvc_only=False)
         has_sets = _has_current_sets(study)
         predictions = _stored(study) if has_sets else None
         source = "as stored" if study.commit is None else "from DVC's cache or remote"
