@@ -31,9 +31,11 @@ stages:
 
   evaluate:
     foreach: &roles
-      validation: {labels: development}
-      test: {labels: test}
-      external: {labels: external}
+      # `inputs` holds digests of the data and of the plan's sections that bootstrap_ci does not
+      # list. A held-out set's estimates name its registration, which pins the predictions.
+      validation: {labels: development, inputs: predictions}
+      test: {labels: test, inputs: features}
+      external: {labels: external, inputs: features}
     do:
       desc: Estimate performance; a held-out set is recorded first, or stays sealed
       cmd: sequester stage evaluate ${key}
@@ -67,7 +69,7 @@ stages:
         - stages/bootstrap_ci.py
         - ${software}
         - data/labels/${item.labels}
-        - data/predictions # holds the digests of the features, and of the plan's other sections
+        - data/${item.inputs}
         - reports/${key}/estimates.json
       params:
         - evaluation

@@ -2,33 +2,41 @@
 
     python benchmarks/daily_loop.py [ROUNDS]
 
-It works in a temporary clone of the last commit, with Sequester's environment active. Each side is
-the CPU time of DVC and all that it starts. Every round has a new `C`, so no cache can answer.
+It works in temporary folders, with Sequester's environment active: a clone of the last commit,
+whose sets have had their looks, and `sequester init --example`, where nothing is registered. Times
+are the CPU time of DVC and all that it starts. Every round has a new `C`, so no cache can answer.
 """
 
 import os
 import re
-import resource
-import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import numpy as np
+
 PROJECT = Path(__file__).resolve().parents[1]
 ROUNDS, TARGET = 5, 6
 
+# As the `dvc` program does, but telling its own time from that of the stages.
+REPRO = """
+import os, sys
+from dvc.cli import main
+code = main(["repro"])
+times = os.times()
+print(times.user + times.system, times.children_user + times.children_system)
+sys.exit(code)
+"""
 
-def cpu_seconds_of_repro(study):
-    environment = os.environ | {
-        "DVC_NO_ANALYTICS": "1",
-        "DVC_SITE_CACHE_DIR": str(study.with_name("site-cache")),
-    }
-    environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run(["dvc", "repro"], cwd=study, env=environment, check=True, stdout=subprocess.PIPE)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+def run(folder, *words):
+    return subprocess.run(words, cwd=folder, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def repro(study):
+    """Return the CPU seconds of DVC itself, and of the stages."""
+    return [float(word) for word in run(study, sys.executable, "-c", REPRO).split()[-2:]]
 
 
 def set_c(study, value):
@@ -36,23 +44,34 @@ def set_c(study, value):
     plan.write_text(re.sub(r"(?<=\{C: )[\d.]+", str(value), plan.read_text()))
 
 
-def main(rounds=ROUNDS):
+def measure(study, rounds):
+    """Print a study's row, and return its ratio."""
+    set_c(study, 0.5)
+    repro(study)
     idle, changed = [], []
+    for number in range(rounds):
+        idle.append(sum(repro(study)))
+        set_c(study, 2 + number)
+        changed.append(repro(study))
+    ratios = np.sum(changed, axis=1) / idle
+    own, stages = np.median(changed, axis=0)
+    print(
+        f"{study.name}: nothing to do {np.median(idle):.1f}; new C {own:.1f} in DVC and "
+        f"{stages:.1f} in the stages; ratio {np.median(ratios):.1f} "
+        f"({ratios.min():.1f} to {ratios.max():.1f})"
+    )
+    return np.median(ratios)
+
+
+def main(rounds=ROUNDS):
+    print(f"Medians of {rounds} rounds, in CPU seconds. The target is a ratio of {TARGET}.")
     with tempfile.TemporaryDirectory() as folder:
-        study = Path(folder, "study")
-        subprocess.run(["git", "clone", "-q", PROJECT, study], check=True)
-        set_c(study, 0.5)
-        cpu_seconds_of_repro(study)
-        for number in range(rounds):
-            idle.append(cpu_seconds_of_repro(study))
-            set_c(study, 2 + number)
-            changed.append(cpu_seconds_of_repro(study))
-    ratios = [after / before for after, before in zip(changed, idle, strict=True)]
-    ratio = statistics.median(ratios)
-    print(f"median of {rounds} rounds, in CPU seconds")
-    print(f"nothing to do {statistics.median(idle):.1f}, new C {statistics.median(changed):.1f}")
-    print(f"ratio {ratio:.1f} ({min(ratios):.1f} to {max(ratios):.1f}), target {TARGET}")
-    return int(ratio > TARGET)
+        os.environ.update(DVC_NO_ANALYTICS="1", DVC_SITE_CACHE_DIR=str(Path(folder, "site-cache")))
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        run(folder, "git", "clone", "-q", PROJECT, "looked")
+        run(folder, "sequester", "init", "unregistered", "--example")
+        ratios = [measure(Path(folder, name), rounds) for name in ("looked", "unregistered")]
+    return int(max(ratios) > TARGET)
 
 
 if __name__ == "__main__":

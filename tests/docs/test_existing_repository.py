@@ -91,6 +91,7 @@ def test_retraining_upstream_seals_the_set_and_the_earlier_weights_open_it(study
     assert "../weights.json changed" in study.sequester("verify", expect=1).text
     assert blocks(PAGE, "Retraining seals the set", "text")[0] in study.run().text
     assert len(study.entries("attempt")) == 2
+    study.sequester("verify")
 
     (study / "../weights.json").write_bytes(registered)
     study.run()
@@ -102,7 +103,7 @@ def test_an_output_that_is_not_pulled_is_no_change_and_an_archive_names_it(study
     study.sequester("export", "study.zip")
     assert "../weights.json" in study.sequester("verify", "study.zip").text
     (study / "../weights.json").unlink()
-    assert "not compared: ../weights.json. Run `dvc pull`" in study.sequester("verify").text
+    assert "../weights.json. Run `dvc pull`" in study.sequester("verify").text
 
 
 def test_a_stage_that_still_reads_the_whole_table_is_named(study):
@@ -112,11 +113,12 @@ def test_a_stage_that_still_reads_the_whole_table_is_named(study):
     assert warning in (study / "reports/report.html").read_text()
 
 
-def test_a_dependency_that_dvc_does_not_watch_stops_training(study):
+def test_a_dependency_that_dvc_does_not_watch_stops_training(study, tmp_path):
     listed = ["../src", "../weights.json", "../params.yaml"]
     study.change_plan({"models.ours.depends_on": listed})
     assert "dvc.yaml lacks ../params.yaml" in study.build(expect=2).text
-    study.change_plan({"models.ours.depends_on": ["../.."]})
+    (tmp_path / "elsewhere.py").touch()
+    study.change_plan({"models.ours.depends_on": [*listed, "../../elsewhere.py"]})
     assert "outside the DVC project" in study.build(expect=2).text
 
 

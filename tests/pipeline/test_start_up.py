@@ -49,6 +49,14 @@ def test_sets_that_a_change_has_sealed_need_no_tables_and_get_the_full_reason(lo
     ]
 
 
+def test_a_new_model_does_not_run_the_second_stage_of_a_set_that_is_not_registered(built):
+    built.dvc("commit", "--force")
+    built.change_plan({"models.logistic.params.C": 0.1})
+    said = built.dvc("repro", "bootstrap_ci@test").text
+    assert "Running stage 'evaluate@test'" in said
+    assert "'bootstrap_ci@test' didn't change" in said
+
+
 def test_a_run_ends_with_the_validation_result_and_the_next_step(built):
     validation, sealed, _, step, _ = built.run("report").text.splitlines()
     auc = built.results("validation")["validation"]["metrics"]["auc"]

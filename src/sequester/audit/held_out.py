@@ -138,7 +138,8 @@ def _stages_apart(study: Snapshot, role: str) -> list[str]:
     )
     return [
         f"In reports/{role}, estimates.json and results.json show {name} under different "
-        "registrations, or sealed in only one. Run `dvc repro`."
+        "registrations, or sealed in only one. Run `dvc repro`, and if DVC sees nothing to do, "
+        f"`dvc repro -f -s evaluate@{role} bootstrap_ci@{role}` first."
         for name in study.plan.sets_of(role)
         if estimates.get(name) is not results.get(name)
     ]
