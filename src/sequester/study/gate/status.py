@@ -4,7 +4,7 @@ from sequester.files import Json
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Sealed, decide
 from sequester.study.gate.recorded import AWAITS_LOOK
-from sequester.study.gate.signed import waiting_reason
+from sequester.study.gate.sealed import waiting_reason
 from sequester.study.study import Study
 from sequester.trail.ledger.read_only import is_read_only
 from sequester.trail.records.standing import standings
