@@ -59,4 +59,4 @@ def test_competing_risks_are_calibrated_at_both_horizons(desk):
     (early,) = results["variants"]
     for each in (results, early):
         assert each["metrics"]["oe_ratio"]["low"] < 1 < each["metrics"]["oe_ratio"]["high"]
-    assert early["horizon"] == 2 and "At time 2" in report
+    assert early["horizon"] == 2 and "At 2 years" in report
