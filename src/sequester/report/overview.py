@@ -18,6 +18,7 @@ from sequester.report.blocks import Cell, Forest, Mark
 from sequester.report.forests import difference_forest, forest_of, mark, set_marks
 from sequester.report.goals import margin_of, measure_of, tag_of
 from sequester.report.numbers import Scale, joined
+from sequester.report.variables import given_label
 from sequester.report.variants import listed, view_of
 from sequester.report.view import View
 from sequester.schema.places import entry_in, part_of, variant_in
@@ -54,7 +55,9 @@ def question(view: View) -> str:
 
 def outcome(view: View) -> str:
     """Name what is predicted."""
-    return view.layout.outcome(view.plan["outcome"])
+    planned = view.plan["outcome"]
+    label = given_label(view.plan["study"], planned.get("event") or "")
+    return view.layout.outcome(planned | {"event_label": label})
 
 
 def verdict(view: View) -> Verdict:

@@ -17,11 +17,20 @@ def variable_cell(study: Json, column: str) -> Cell:
     >>> cell.text, cell.remark
     ('Age, years', '')
     """
-    known = {column_key(name): each for name, each in study.get("variables", {}).items()}
-    given = known.get(column_key(column), {})
+    given = _given(study, column)
     label = given.get("label") or column
     text = ", ".join(filter(None, (label, given.get("unit"))))
     return Cell(text, "" if column_key(label) == column_key(column) else f"({column})")
+
+
+def given_label(study: Json, column: str) -> str | None:
+    """Return the label that the plan gives to a column, if any."""
+    return _given(study, column).get("label")
+
+
+def _given(study: Json, column: str) -> Json:
+    known = {column_key(name): each for name, each in study.get("variables", {}).items()}
+    return dict(known.get(column_key(column), {}))
 
 
 def with_time_unit(study: Json, period: str) -> str:

@@ -49,7 +49,7 @@ def roc(lines: Lines, at_threshold: Sequence[tuple[Style, float, float]], axes: 
     for style, points in lines:
         axes.plot(*_columns(points, "fpr", "tpr"), **stroke(style))
     for style, specificity, sensitivity in at_threshold:
-        axes.plot(1 - specificity, sensitivity, "o", color=style.colour, markeredgecolor="white")
+        axes.plot(1 - specificity, sensitivity, "o", color=style.colour, markersize=6)
 
 
 def precision_recall(lines: Lines, axes: Axes) -> None:

@@ -36,6 +36,8 @@ class LaneRow:
 def flow_drawing(title: str, rows: Sequence[LaneRow]) -> Drawing:
     """Draw the rows one under another."""
     across = max(len(row.lanes) for row in rows)
+    if across == 1 and any(row.lanes[0].parts for row in rows):
+        across = 2
     drawing = Drawing(title, across * (_LANE + _GAP))
     for row in rows:
         drawing.height = _add_row(drawing, row, drawing.height + _GAP / 2) + _GAP
@@ -58,8 +60,9 @@ def _add_row(drawing: Drawing, row: LaneRow, top: float) -> float:
     for (left, lane), start in zip(lanes, starts, strict=True):
         if lane.end:
             _add_arrow(drawing, left + _STEM, start, top)
-            end = _add_box(drawing, lane.end, left, top, _LANE)
-            bottoms.append(_add_parts(drawing, lane.parts, left, end))
+            width = drawing.width - _GAP if lane.parts and len(lanes) == 1 else _LANE
+            end = _add_box(drawing, lane.end, left, top, width)
+            bottoms.append(_add_parts(drawing, lane.parts, left, end, width))
     return max(bottoms)
 
 
@@ -72,10 +75,12 @@ def _add_exclusions(drawing: Drawing, box: Box, left: float, top: float) -> floa
     return bottom
 
 
-def _add_parts(drawing: Drawing, parts: Sequence[Box], left: float, top: float) -> float:
+def _add_parts(
+    drawing: Drawing, parts: Sequence[Box], left: float, top: float, room: float
+) -> float:
     bottom = top
     for place, part in enumerate(parts):
-        width = (_LANE + _PADDING) / len(parts) - _PADDING
+        width = (room + _PADDING) / len(parts) - _PADDING
         x = left + place * (width + _PADDING)
         _add_arrow(drawing, x + _STEM, top, top + _ARROW)
         bottom = max(bottom, _add_box(drawing, part, x, top + _ARROW, width))

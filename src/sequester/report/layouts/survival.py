@@ -30,9 +30,9 @@ _OVER_FOLLOW_UP = ("c_index", "calibration_slope")
 
 
 def _outcome(plan: Json) -> str:
-    if not plan.get("competing"):
-        return f"the time to {plan['event']}"
-    return f"the time to {plan['event']} = {plan['positive'] or 1}, with competing risks"
+    event = f"event {plan['positive'] or 1}" if plan.get("competing") else "the event"
+    named = plan.get("event_label") or f"{event} in “{plan['event']}”"
+    return f"the time to {named}{' (with competing risks)' * bool(plan.get('competing'))}"
 
 
 def _period(outcome: Json, metric: str) -> str:
@@ -46,16 +46,13 @@ def _period(outcome: Json, metric: str) -> str:
 
 def _methods(view: View) -> Iterator[str]:
     outcome = view.plan["outcome"]
+    unit = view.plan["study"].get("time_unit") or f"the unit of the column {outcome['time']}"
+    yield f"Time was measured in {unit}."
     if outcome["horizon"] is None:
         yield "No horizon was set, so every metric covers all follow-up."
     else:
         fate = "censored there" if outcome.get("censor_at_horizon") else "not cut off there"
-        yield (
-            f"The horizon was {outcome['horizon']:.10g}, in the unit of the column "
-            f"{outcome['time']}, and follow-up was {fate}."
-        )
-    if unit := view.plan["study"].get("time_unit"):
-        yield f"Time was measured in {unit}."
+        yield f"The horizon was {outcome['horizon']:.10g}, and follow-up was {fate}."
     if any("follow_up" in each.results for each in view.observed):
         yield "Median follow-up was estimated by the reverse Kaplan-Meier method."
     if outcome["horizon"] is not None:
