@@ -103,7 +103,7 @@ SCENARIOS = {
         ("Cohort, sampled by outcome", partial(weighted, by_outcome=True), (300, 1000, 4000)),
     ],
     "imputation": [("Cases, imputed", imputed, (60, 150, 500))],
-    "labels": [("Cases, four labels", labelled, (100, 300, 1000))],
+    "labels": [("Cases, four labels", labelled, (100, 300, 600))],
 }
 
 

@@ -1,6 +1,6 @@
 """The multi-label task."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +28,7 @@ from sequester.tasks.multilabel.truth import Multilabel
 if TYPE_CHECKING:
     from sequester.analysis.sample import Sample
 
+_FEW_FOR_PRECISION = 60
 _MOST_DRAWN = 20
 _DRAWN = ("roc", "calibration")
 
@@ -204,6 +205,12 @@ class MultilabelTask(Task[Multilabel, MultilabelCases]):
     def scarcity(self, cases: MultilabelCases) -> str | None:
         fewest = int(cases.sizes.min())
         return f"{counted(fewest, 'case')} in a class of one label" if fewest < FEW_CASES else None
+
+    def interval_doubt(self, metric: Metric, models: Sequence[MultilabelCases]) -> str | None:
+        fewest = int(models[0].sizes[1].min())
+        if metric.name == "average_precision" and fewest < _FEW_FOR_PRECISION:
+            return f"{counted(fewest, 'case')} of the rarest label"
+        return None
 
     def summaries(self, sample: "Sample", level: float) -> dict[str, Any]:
         assert isinstance(sample.truth, Multilabel)
