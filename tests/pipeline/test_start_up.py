@@ -42,7 +42,8 @@ def test_sets_that_a_change_has_sealed_need_no_tables_and_get_the_full_reason(lo
     assert looked.results("external")["north"]["reason"] == looked.status()["north"]["note"]
     assert looked.results("external")["external"]["reason"] == "Pooling waits for north."
     assert looked.run("report").text.splitlines()[1:] == [
-        "test, north: sealed. Since registration, models.logistic.params.C changed from 1.0 to 0.1.",
+        "test, north: sealed. Since registration, "
+        "models.logistic.params.C changed from 1.0 to 0.1.",
         "No held-out result: every held-out set is sealed. These are validation results only.",
         'Next: Undo that, or run `sequester register test north --reason "..."`.',
         "The report is reports/report.html",
