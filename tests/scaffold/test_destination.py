@@ -102,5 +102,5 @@ def test_a_late_failure_leaves_nothing(project, folder):
     (project / ".dvc/config").write_text("[core]\n    no_such_setting = 1\n")
     before = project.contents()
     project.init(*FLAGS, folder=folder, expect=1)
-    assert "DVC cannot track" in project.said
+    assert "DVC cannot read" in project.said and "no_such_setting" in project.said
     assert project.contents() == before

@@ -114,7 +114,7 @@ LOGISTIC = "sklearn.linear_model.LogisticRegression"
         ({"estimator": "models.broken.build"}, "at models/broken.py, line 1: ZeroDivisionError"),
         ({"predict": "exit 3 # {features} {out}"}, "ended with exit code 3"),
         ({"predict": "true {features} {out}"}, "wrote no file"),
-        ({"predict": "python stages/split.py {features} {out}"}, "Move it into models/"),
+        ({"predict": "python stages/split.py {features} {out}"}, "depends_on"),
         ({"predictions": "absent.csv"}, "models.logistic.predictions names absent.csv"),
     ],
 )
