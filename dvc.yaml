@@ -3,7 +3,7 @@
 stages:
   split:
     desc: Freeze the held-out sets, and part the features from the labels
-    cmd: sequester stage split
+    cmd: "sequester stage split  # needs Sequester 0.2+"
     deps:
       - stages/split.py
       - ${software}
@@ -17,7 +17,7 @@ stages:
 
   train_predict:
     desc: Fit on development data and predict every set, with no held-out label
-    cmd: sequester stage train_predict
+    cmd: "sequester stage train_predict  # needs Sequester 0.2+"
     deps:
       - stages/train_predict.py
       - ${software}

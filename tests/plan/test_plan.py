@@ -63,7 +63,7 @@ GOAL = {"set": "test", "metric": "auc", "above": 0.7}
             {"evaluation.goals": [GOAL | {"above": 70}]},
             "above is 70, but the value lies from 0 to 1",
         ),
-        ({"format": 2}, "upgrade Sequester"),
+        ({"format": 3}, "upgrade Sequester"),
     ],
 )
 def test_a_mistake_names_its_key_and_the_way_on(changes, expected):

@@ -33,7 +33,8 @@ class ComputePlan(Section):
 class Plan(Section):
     """A Sequester study's `params.yaml`."""
 
-    format: Literal[1]
+    format: Literal[1, 2]
+    """Both are read alike. Release 0.1.0 refuses 2, and asks for a newer Sequester."""
     software: str
     """The file or folder that pins the software. Every stage depends on it."""
     study: StudyPlan

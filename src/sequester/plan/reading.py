@@ -1,7 +1,7 @@
 """From `params.yaml` to a checked plan, or to one message that says what to fix."""
 
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -47,9 +47,10 @@ def checked_yaml(text: str, shape: type[Checked], *, source: str) -> Checked:
     if not isinstance(document, dict):
         keys = listing(shape.model_fields, most=6)
         raise InputError(f"{source} must be a mapping, with the keys {keys}.")
-    if isinstance(document.get("format"), int) and document["format"] > 1:
+    newest = max(get_args(shape.model_fields["format"].annotation))
+    if isinstance(document.get("format"), int) and document["format"] > newest:
         raise InputError(
-            f"{source} has format {document['format']}, and this version reads format 1; "
+            f"{source} has format {document['format']}, and this version reads up to {newest}; "
             "upgrade Sequester."
         )
     try:

@@ -39,7 +39,8 @@ def warn_of_other_versions(study: Study) -> None:
     if others:
         warn(
             f"the installed software differs from {study.plan.software}: {listing(others)}. "
-            f"Run `pip install -r {study.plan.software}`, or update the pins."
+            f"Run `pip install -r {study.plan.software}`, or update the pins. After "
+            "installing a newer Sequester, `sequester upgrade` does that."
         )
 
 
