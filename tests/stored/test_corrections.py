@@ -11,8 +11,9 @@ import pandas as pd
 import pytest
 from sklearn.metrics import roc_auc_score
 
+from sequester.trail.records.corrections import REASONS
 from support.audits import failures, unchecked, verify
-from support.studies import StudyFolder
+from support.studies import PROJECT, StudyFolder
 
 
 def stored(name, folder):
@@ -148,3 +149,8 @@ def test_a_withdrawal_after_a_correction_is_an_amendment(tmp_path):
     study.sequester("freeze", "north", "--reason", "Two withdrew")
     study.build()
     assert "amended" in study.sequester("register", "north", "--reason", "Two withdrew").text
+
+
+def test_the_page_on_upgrading_lists_every_correction():
+    page = (PROJECT / "docs/upgrading.md").read_text()
+    assert set(re.findall(r"`(\w+)` \|$", page, flags=re.MULTILINE)) == REASONS.keys()
