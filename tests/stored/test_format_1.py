@@ -46,6 +46,13 @@ def test_it_opens_whole_and_verifies(study):
     assert "approval" in study.sequester("verify").text
 
 
+def test_raising_the_plans_format_seals_nothing(study):
+    before = facts(study)
+    study.change_plan({"format": 2})
+    study.build()
+    assert facts(study) == before
+
+
 def test_its_export_verifies_with_no_repository(study, tmp_path):
     signers = study / "ledger/allowed_signers"
     checked = StudyFolder(tmp_path).sequester("verify", "export.zip", "--allowed-signers", signers)
