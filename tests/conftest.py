@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 from pathlib import Path
@@ -40,6 +41,11 @@ def pytest_configure():
         OPENBLAS_NUM_THREADS="1",
         PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     )
+
+
+def pytest_sessionstart():
+    """A worker holds a million objects of libraries, among which a search for garbage is slow."""
+    gc.set_threshold(200_000)
 
 
 def pytest_collection_modifyitems(items):

@@ -155,7 +155,7 @@ def test_a_name_that_occurs_twice_fails(auditor):
 
 def test_keys_inside_an_archive_are_not_thereby_trusted(looked, tmp_path):
     looked.sequester("sign", "--meaning", "approval", "--key", new_signer(looked, tmp_path))
-    looked.sequester("export", "signed.zip")
+    looked.sequester("export", "signed.zip", "--no-pdf")
     auditor = away_from_any_study(looked / "signed.zip", tmp_path / "auditor")
     assert "--allowed-signers" in unchecked(verify(auditor, "study.zip"))["signatures"]
     own = ("study.zip", "--allowed-signers", looked / "ledger/allowed_signers")
@@ -178,13 +178,13 @@ def test_a_bad_destination_is_refused_before_anything_is_disclosed(looked):
     looked.sequester("export", "params.yaml", "--force", "--cases", expect=2)
     looked.sequester("export", "absent/study.zip", "--cases", expect=2)
     assert looked.entries("disclosure") == []
-    looked.sequester("export", "study.zip", "--force")
+    looked.sequester("export", "study.zip", "--force", "--no-pdf")
     assert zipfile.is_zipfile(looked / "study.zip")
 
 
 def test_users_text_stays_text_in_the_table(built):
     built.sequester("register", "test", "--reason", '=SUM(1,2), "quoted"\nand é')
-    built.sequester("export", "study.zip")
+    built.sequester("export", "study.zip", "--no-pdf")
     table = rows(members(built / "study.zip")["ledger.csv"])
     assert table[-1]["reason"] == '\'=SUM(1,2), "quoted"\nand é'
     verify(built, "study.zip")
@@ -199,10 +199,10 @@ def test_cases_leave_only_when_asked_for_and_only_as_a_recorded_disclosure(tmp_p
     assert "No held-out set is open" in study.sequester("export", "a.zip", "--cases", expect=1).text
     study.sequester("register", "test")
     study.run()
-    study.sequester("export", "plain.zip")
+    study.sequester("export", "plain.zip", "--no-pdf")
     assert not any(b"patient-" in content for content in members(study / "plain.zip").values())
 
-    study.sequester("export", "cases.zip", "--cases")
+    study.sequester("export", "cases.zip", "--cases", "--no-pdf")
     files = members(study / "cases.zip")
     assert [name for name in files if b"patient-" in files[name]] == ["cases/test.csv"]
     cases = rows(files["cases/test.csv"])

@@ -339,5 +339,5 @@ def test_other_kinds_of_study_verify_and_export(tmp_path, task):
     study.sequester("register", "north" if task == "supplied" else "test")
     study.run()
     assert unchecked(verify(study, "--recompute")) == {}
-    study.sequester("export", tmp_path / "study.zip", "--cases")
+    study.sequester("export", tmp_path / "study.zip", "--cases", "--no-pdf")
     verify(study, tmp_path / "study.zip")

@@ -147,7 +147,7 @@ def test_other_predictions_than_the_registered_ones_spend_nothing(registered):
 
 def test_an_auditor_checks_the_signatures_against_the_custodians_key(evaluated, tmp_path):
     developer, key = evaluated.developer, evaluated.vault / "vault.pub"
-    developer.sequester("export", "study.zip")
+    developer.sequester("export", "study.zip", "--no-pdf")
     assert "Get vault.pub from them" in developer.sequester("verify", "study.zip").text
     said = developer.sequester("verify", "study.zip", "--vault-key", key).text
     assert f"Held by {CUSTODIAN}" in said and f"at test was made by {CUSTODIAN}" in said

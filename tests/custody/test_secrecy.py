@@ -41,7 +41,7 @@ def test_no_withheld_cell_is_within_the_developers_reach(tmp_path, withhold, fou
         team.look("--run-model")
     assert team.hand_back()["n"] == 60
     team.developer.sequester("verify")
-    team.developer.sequester("export", "study.zip")
+    team.developer.sequester("export", "study.zip", "--no-pdf")
     team.developer.push()
 
     held_out = cases[~cases["id"].astype(str).isin(team.developer.ids("development"))]

@@ -27,7 +27,7 @@ def test_a_registered_set_waits_and_no_run_of_the_developers_is_a_look(registere
     assert "waiting for the custodian's look at test" in report(developer)
     assert "waits for the custodian" in developer.results("test")["test"]["reason"]
     developer.sequester("verify", "--recompute")
-    developer.sequester("export", "study.zip")
+    developer.sequester("export", "study.zip", "--no-pdf")
     assert "in a vault" in developer.sequester("export", "c.zip", "--cases", expect=1).text
     assert developer.entries("attempt") == []
 

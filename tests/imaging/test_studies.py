@@ -81,7 +81,7 @@ def test_a_detector_is_judged_once_and_compared_in_a_diff(tmp_path):
     assert results["metrics"]["ap"]["estimate"] == pytest.approx(expected["ap"].estimate)
     report = (study / "reports/report.md").read_text()
     assert "The primary goal was met." in report and "worse in new images" in report
-    study.sequester("export", "study.zip", "--cases")
+    study.sequester("export", "study.zip", "--cases", "--no-pdf")
     assert (
         '""category"":""cell""'
         in zipfile.ZipFile(study / "study.zip").read("cases/test.csv").decode()
@@ -200,7 +200,7 @@ def test_supplied_masks(tmp_path, apart):
     test = table[table["case"].isin(stored_ids(study, "test", "case"))]
     assert results["metrics"]["dice"]["estimate"] == pytest.approx(mean_dice(test, tmp_path))
     assert results["standing"] == "pre-specified"
-    study.sequester("export", "study.zip", "--cases")
+    study.sequester("export", "study.zip", "--cases", "--no-pdf")
 
     path = study / ("models/found" if apart else "data/raw") / test["predicted"].iloc[0]
     path.unlink()

@@ -72,8 +72,7 @@ def test_a_task_goes_to_a_verified_archive_with_its_features_together(made, tmp_
     assert (results["standing"], study.status()["north"]["looks"]) == ("pre-specified", 1)
     assert "than chance" not in (study / "reports/report.md").read_text()
     study.sequester("verify", "--recompute")
-    with patch.dict("sys.modules", weasyprint=None):  # the PDF is slow, and tested elsewhere
-        study.sequester("export", "../study.zip", "--cases")
+    study.sequester("export", "../study.zip", "--cases", "--no-pdf")
     study.sequester("verify", "../study.zip")
     assert "north" in study.sequester("diff", "HEAD~1").text
 

@@ -194,5 +194,5 @@ def test_clones_that_froze_a_set_differently_give_an_archive_that_verifies(built
         study.sequester("freeze", "north", "--reason", "Consent was withdrawn")
         study.commit("Freeze")
     merge(other)
-    other.sequester("export", "study.zip")
+    other.sequester("export", "study.zip", "--no-pdf")
     verify(other, "study.zip")

@@ -109,7 +109,7 @@ def test_the_report_words_each_goal_and_the_archive_verifies(finished, tmp_path)
     page = (finished / "reports/report.html").read_text()
     for words in ("Against points", "Decisions at each threshold", "later, whose data had yet"):
         assert words in page
-    finished.sequester("export", tmp_path / "audit.zip")
+    finished.sequester("export", tmp_path / "audit.zip", "--no-pdf")
     finished.sequester("verify", tmp_path / "audit.zip")
 
 
@@ -323,5 +323,5 @@ def test_competing_risks_at_two_horizons(tmp_path):
         counts = [part["counts"][f"{kind}_by_horizon"] for kind in ("events", "competing")]
         assert counts == [expected[1], expected[2]]
     assert results["goals"][0]["met"]
-    study.sequester("export", tmp_path / "audit.zip")
+    study.sequester("export", tmp_path / "audit.zip", "--no-pdf")
     study.sequester("verify", tmp_path / "audit.zip")

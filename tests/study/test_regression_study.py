@@ -85,7 +85,7 @@ def test_an_estimator_is_split_fitted_judged_and_exported(office):
         r"\bAUC is the chance|[Pp]redicted risk", page
     )
     study.commit()
-    study.sequester("export", "study.zip", "--cases")
+    study.sequester("export", "study.zip", "--cases", "--no-pdf")
     study.sequester("verify", "study.zip")
     study.change_plan({"models.ridge.params.alpha": 1000})
     assert (

@@ -145,5 +145,5 @@ def test_a_study_reaches_a_verified_archive(tmp_path, flags):
         accuracy = study.results("test")["test"]["metrics"]["accuracy"]["estimate"]
         assert accuracy == pytest.approx(right.mean())
     study.sequester("diff", "HEAD")
-    study.sequester("export", tmp_path / "audit.zip")
+    study.sequester("export", tmp_path / "audit.zip", "--no-pdf")
     study.sequester("verify", tmp_path / "audit.zip")

@@ -1,6 +1,8 @@
 """Reading YAML 1.2 with the library that DVC uses, so that both see the same values."""
 
 from collections.abc import Iterator
+from copy import deepcopy
+from functools import lru_cache
 from typing import Any, NoReturn
 
 from ruamel.yaml import YAML
@@ -20,6 +22,11 @@ def load_yaml(text: str, *, source: str) -> Any:
     >>> load_yaml("[1e-3, no, on, 010]", source="example")
     [0.001, 'no', 'on', 10]
     """
+    return deepcopy(_parsed(text, source))
+
+
+@lru_cache(maxsize=32)  # The parser is slow, and a ledger holds the same plan many times.
+def _parsed(text: str, source: str) -> Any:
     yaml = YAML(typ="safe", pure=True)
     try:
         root = yaml.compose(text)
