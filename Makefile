@@ -15,6 +15,7 @@ repro: .venv/installed
 	@echo "The report is reports/report.html. To use dvc and sequester: source .venv/bin/activate"
 
 test: .venv/installed-dev
+	"$(BIN)/python" -m compileall -q src
 	"$(BIN)/pytest" -q -n auto --dist worksteal
 
 quick: .venv/installed-dev

@@ -1,3 +1,4 @@
+import contextlib
 import gc
 import os
 import sys
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import warm_start
 from support.newcomers import desk as desk
 from support.studies import PROJECT, small_study
 
@@ -29,8 +31,10 @@ END_TO_END = (
 )
 
 
-def pytest_configure():
+def pytest_configure(config):
     """Keep the tests off the network, and away from the user's git and DVC settings."""
+    if hasattr(config, "workerinput"):
+        return  # A worker inherits all this.
     for name in [name for name in os.environ if name.startswith(("GIT_", "DVC_"))]:
         del os.environ[name]
     os.environ.update(
@@ -41,6 +45,10 @@ def pytest_configure():
         OPENBLAS_NUM_THREADS="1",
         PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     )
+    cleanup = contextlib.ExitStack()
+    config.add_cleanup(cleanup.close)
+    programs = cleanup.enter_context(warm_start.programs())
+    os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
 
 
 def pytest_sessionstart():
@@ -53,6 +61,12 @@ def pytest_collection_modifyitems(items):
         path = item.path.relative_to(PROJECT).as_posix().removeprefix("tests/")
         if path.startswith(END_TO_END):
             item.add_marker(pytest.mark.end_to_end)
+
+
+@pytest.fixture
+def cold_start(monkeypatch):
+    """Run `dvc` and `sequester` as they are installed, each in a fresh interpreter."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
 
 
 @pytest.fixture(scope="session")

@@ -122,6 +122,7 @@ def test_a_dependency_that_dvc_does_not_watch_stops_training(study, tmp_path):
     assert "outside the DVC project" in study.build(expect=2).text
 
 
+@pytest.mark.usefixtures("cold_start")
 def test_a_sweep_runs_where_the_shell_finds_no_python(study, tmp_path):
     """Under pipx or `uv tool`, the `PATH` has the programs and not their environment."""
     replace_sections(study, blocks(PAGE, "Sweeping a parameter", "yaml")[0])

@@ -71,6 +71,7 @@ def kill_at(study, kind):
     pytest.fail(f"the run ended with no {kind}")
 
 
+@pytest.mark.usefixtures("cold_start")
 def test_a_kill_before_the_attempt_spends_nothing(registered):
     with Ledger.open(registered.root).locked(), doomed_run(registered) as process:
         assert any("sequester stage evaluate" in line for line in process.stdout)
@@ -79,6 +80,7 @@ def test_a_kill_before_the_attempt_spends_nothing(registered):
     verify(registered)
 
 
+@pytest.mark.usefixtures("cold_start")
 def test_a_kill_during_a_look_spends_it_and_the_next_run_finishes_it(registered):
     kill_at(registered, "attempt")
     assert (shown_auc(registered), recorded_aucs(registered)) == (None, [])
@@ -92,6 +94,7 @@ def test_a_kill_during_a_look_spends_it_and_the_next_run_finishes_it(registered)
     assert "with no result recorded" in verify(registered)["looks"]["notes"][1]
 
 
+@pytest.mark.usefixtures("cold_start")
 def test_a_kill_after_the_result_keeps_it(registered):
     kill_at(registered, "result")
     (auc,) = recorded_aucs(registered)

@@ -29,7 +29,7 @@ def wheel(tmp_path_factory):
 
 
 @pytest.fixture
-def installed(wheel, tmp_path, monkeypatch):
+def installed(wheel, cold_start, tmp_path, monkeypatch):
     """Put first on the path an environment that has the wheel, and borrows all other packages.
 
     Python does not follow the .pth files of a borrowed folder, so the checkout is out of reach.

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.preprocessing import StandardScaler
 
-from support.newcomers import FLAGS, cases, desk  # noqa: F401
+from support.newcomers import FLAGS, cases
 
 pytestmark = pytest.mark.end_to_end
 
@@ -23,7 +23,7 @@ def measured(n=200, *, seed=1, first_id=1, offset=0):
 
 
 @pytest.fixture
-def office(desk):  # noqa: F811
+def office(desk):
     desk.save("cases.csv", measured())
     desk.save("north.csv", measured(90, seed=2, first_id=1001, offset=3))
     return desk

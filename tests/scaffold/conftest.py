@@ -1,3 +1,0 @@
-from support.newcomers import desk
-
-__all__ = ["desk"]
