@@ -31,6 +31,17 @@ END_TO_END = (
 )
 
 
+NO_REFERENCE = "the reference data (../shared/reference) is not beside this checkout"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fail-on-skip",
+        action="store_true",
+        help="fail if a test is skipped, unless that is for want of the reference data",
+    )
+
+
 def pytest_configure(config):
     """Keep the tests off the network, and away from the user's git and DVC settings."""
     if hasattr(config, "workerinput"):
@@ -63,6 +74,17 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.end_to_end)
 
 
+def pytest_sessionfinish(session):
+    config = session.config
+    if hasattr(config, "workerinput") or not config.getoption("--fail-on-skip"):
+        return
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    for report in terminal.stats.get("skipped", []):
+        if NO_REFERENCE not in (reason := report.longrepr[2]):
+            terminal.write_line(f"\n{report.nodeid} must run. {reason}", red=True)
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture
 def cold_start(monkeypatch):
     """Run `dvc` and `sequester` as they are installed, each in a fresh interpreter."""
@@ -74,7 +96,7 @@ def reference():
     """The folder of public data and values computed in R, which is kept outside the project."""
     folder = PROJECT.parent / "shared" / "reference"
     if not folder.is_dir():
-        pytest.skip("the reference data (../shared/reference) is not beside this checkout")
+        pytest.skip(NO_REFERENCE)
     return folder
 
 

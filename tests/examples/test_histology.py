@@ -148,8 +148,6 @@ def test_the_model_learns_repeatably_and_scores_each_crop_alone(cut, params):
 def crops(reference, tmp_path_factory):
     """The reference crops, laid out as cut_crops.py would write them."""
     archive = reference / "images/histology/cells.zip"
-    if not archive.is_file():
-        pytest.skip("the reference data has no images/histology/cells.zip")
     folder = tmp_path_factory.mktemp("crops")
     with zipfile.ZipFile(archive) as opened:
         table = pd.read_csv(opened.open("cells.csv")).drop(columns="kind")
