@@ -93,7 +93,8 @@ def test_another_registered_file_goes_in_when_asked_for(revised):
     assert re.search("Read these before you send it.*models/weights.json", printed)
     verify(revised, "study.zip")
     asked = ("export", "other.zip", "--cases", "--include", "data/raw/main.csv")
-    assert "no file that a registration pins" in revised.sequester(*asked, expect=2).text
+    said = revised.sequester(*asked, expect=2).text
+    assert "no file in models/ that a registration pins" in said
     assert revised.entries("disclosure") == []
 
 

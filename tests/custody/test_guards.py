@@ -4,7 +4,6 @@ import json
 import pickle
 import shutil
 import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -269,17 +268,7 @@ main(sys.argv[2:])
 @pytest.mark.parametrize("write", range(3, 12))
 def test_a_killed_look_is_recorded_in_the_vault_or_not_spent(registered, _evaluated, write):
     study = registered.custodian
-    words = (
-        sys.executable,
-        "-P",
-        "-c",
-        KILLED_AT_A_WRITE,
-        write,
-        "look",
-        "test",
-        "--vault",
-        registered.vault,
-    )
+    words = ("warm-python", KILLED_AT_A_WRITE, write, "look", "test", "--vault", registered.vault)
     study.command(*words, expect=-9)
     for kind in ("attempt", "result"):
         assert len(study.entries(kind)) <= len(registered.in_vault(kind))
@@ -295,7 +284,7 @@ def test_a_killed_look_is_recorded_in_the_vault_or_not_spent(registered, _evalua
 
 
 def test_a_look_that_was_cut_off_is_finished_before_a_newer_registration(registered):
-    words = (sys.executable, "-P", "-c", KILLED_AT_A_WRITE, 6, "look", "test", "--vault")
+    words = ("warm-python", KILLED_AT_A_WRITE, 6, "look", "test", "--vault")
     registered.custodian.command(*words, registered.vault, expect=-9)
     registered.register(OTHER_MODEL)
     assert "was cut off" in registered.look()

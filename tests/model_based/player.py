@@ -14,7 +14,6 @@ from pathlib import Path
 from random import Random
 from unittest import mock
 
-import typer.main
 from model_based import edits
 from model_based.files import Files, development_file, held_out
 from model_based.oracle import Oracle, Present, Violation, require
@@ -298,14 +297,12 @@ def make_template(root):
     return study
 
 
-# The same input gives each the same answer, and together they would take two fifths of the time.
+# The same input gives each the same answer, and both are slow.
 _parsed_once = mock.patch("sequester.study.study.parse_plan", lru_cache(16)(parse_plan))
-_built_once = mock.patch("typer.main.get_command", cache(typer.main.get_command))
 _read_once = mock.patch("importlib.metadata.version", cache(importlib.metadata.version))
 
 
 @_parsed_once
-@_built_once
 @_read_once
 def play(template, seed, steps=None):
     """Play a seed's sequence, or only some of its steps, as far as the first violation."""

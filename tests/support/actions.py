@@ -21,6 +21,7 @@ from unittest.mock import patch
 import yaml
 
 from sequester.scaffold.template import workflow_file
+from support.remembering import remembering
 from support.studies import StudyFolder
 
 REPOSITORY = "lab/study"
@@ -233,10 +234,9 @@ def _relayed(words, folder, env):
     output, errors, code = io.StringIO(), io.StringIO(), 0
     with patch.dict(os.environ, env, clear=True), contextlib.chdir(folder):
         if words == ["dvc", "repro"]:
-            with patch("sequester.report.rendering.chart_image", return_value=""):  # slow to draw
-                finished = StudyFolder(folder).run(expect=None)
+            finished = StudyFolder(folder).run(expect=None)
             return finished.code, finished.text, ""
-        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors):
+        with contextlib.redirect_stdout(output), contextlib.redirect_stderr(errors), remembering():
             try:
                 code = (dvc_main if words[0] == "dvc" else main)(words[1:]) or 0
             except SystemExit as stop:

@@ -8,14 +8,12 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
 
-import cloudpickle
 import numpy as np
 import pandas as pd
 import yaml
 
-from sequester.report.rendering import chart_image
+from support.remembering import remembering
 
 PROJECT = Path(__file__).resolve().parents[2]
 ROLES = ("validation", "test", "external")
@@ -143,7 +141,7 @@ class StudyFolder:
         text, code = io.StringIO(), 0
         with (
             contextlib.chdir(self.root),
-            patch("sequester.report.rendering.chart_image", _drawn_once),
+            remembering(),
             contextlib.redirect_stdout(text),
             contextlib.redirect_stderr(text),
         ):
@@ -190,17 +188,6 @@ class StudyFolder:
         found = [self.json(path) for path in (self / "ledger/entries").glob("*.json")]
         found.sort(key=lambda entry: entry["time"])
         return [entry for entry in found if kind in (None, entry["kind"])]
-
-
-_IMAGES = {}
-
-
-def _drawn_once(panel):
-    """Charts are slow to draw, and many studies have the same ones."""
-    key = cloudpickle.dumps(panel)
-    if key not in _IMAGES:
-        _IMAGES[key] = chart_image(panel)
-    return _IMAGES[key]
 
 
 def _checked(finished, expect):

@@ -23,7 +23,11 @@ import traceback
 from functools import cache
 from pathlib import Path
 
-PROGRAMS = {"dvc": "dvc.cli:main", "sequester": "sequester.__main__:main"}
+PROGRAMS = {
+    "dvc": "dvc.cli:main",
+    "sequester": "sequester.__main__:main",
+    "warm-python": "__main__:_run_script",
+}
 LIBRARIES = """
     dvc.cli.parser dvc.repo.experiments.run dvc.repo.reproduce dvc.repo.index dvc.parsing
     dvc.schema dvc.scm dvc.config_schema dvc.dvcfile dvc.stage.run dvc.stage.cache dvc.data_cloud
@@ -38,14 +42,15 @@ line.connect({address!r})
 line.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("3i", 0, 1, 2))])
 line.sendall(marshal.dumps((sys.argv, posix.getcwd(), posix.environ)))
 line.shutdown(_socket.SHUT_WR)
-answer = line.recv(1)
-sys.exit(answer[0] if answer else "The command was killed.")
+for code in line.recv(1):
+    sys.exit(code)
+posix.kill(posix.getpid(), 9)  # With no answer, the command was killed.
 """
 
 
 @contextlib.contextmanager
 def programs():
-    """Start the server, and yield a folder for PATH that holds the two commands."""
+    """Start the server, and yield a folder for PATH that holds the commands."""
     with tempfile.TemporaryDirectory() as folder:
         address = f"{folder}/server"
         for name in PROGRAMS:
@@ -85,6 +90,11 @@ def _import_libraries():
         importlib.import_module(name)
     sys.modules["numba"].njit(lambda: 0)()  # Numba loads most of itself at the first call.
     gc.freeze()
+
+
+def _run_script():
+    """`warm-python SCRIPT ARGUMENTS` stands for `python -P -c SCRIPT ARGUMENTS`."""
+    exec(sys.argv.pop(1), {"__name__": "__main__"})
 
 
 def _exit_code(entry_point):
