@@ -1,9 +1,12 @@
+import contextlib
+import gc
 import os
 import sys
 from pathlib import Path
 
 import pytest
 
+from support import warm_start
 from support.newcomers import desk as desk
 from support.studies import PROJECT, small_study
 
@@ -28,8 +31,21 @@ END_TO_END = (
 )
 
 
-def pytest_configure():
+NO_REFERENCE = "the reference data (../shared/reference) is not beside this checkout"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--fail-on-skip",
+        action="store_true",
+        help="fail if a test is skipped, unless that is for want of the reference data",
+    )
+
+
+def pytest_configure(config):
     """Keep the tests off the network, and away from the user's git and DVC settings."""
+    if hasattr(config, "workerinput"):
+        return  # A worker inherits all this.
     for name in [name for name in os.environ if name.startswith(("GIT_", "DVC_"))]:
         del os.environ[name]
     os.environ.update(
@@ -40,6 +56,15 @@ def pytest_configure():
         OPENBLAS_NUM_THREADS="1",
         PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     )
+    cleanup = contextlib.ExitStack()
+    config.add_cleanup(cleanup.close)
+    programs = cleanup.enter_context(warm_start.programs())
+    os.environ["PATH"] = f"{programs}{os.pathsep}{os.environ['PATH']}"
+
+
+def pytest_sessionstart():
+    """A worker holds a million objects of libraries, among which a search for garbage is slow."""
+    gc.set_threshold(200_000)
 
 
 def pytest_collection_modifyitems(items):
@@ -49,12 +74,29 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.end_to_end)
 
 
+def pytest_sessionfinish(session):
+    config = session.config
+    if hasattr(config, "workerinput") or not config.getoption("--fail-on-skip"):
+        return
+    terminal = config.pluginmanager.get_plugin("terminalreporter")
+    for report in terminal.stats.get("skipped", []):
+        if NO_REFERENCE not in (reason := report.longrepr[2]):
+            terminal.write_line(f"\n{report.nodeid} must run. {reason}", red=True)
+            session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture
+def cold_start(monkeypatch):
+    """Run `dvc` and `sequester` as they are installed, each in a fresh interpreter."""
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+
+
 @pytest.fixture(scope="session")
 def reference():
     """The folder of public data and values computed in R, which is kept outside the project."""
     folder = PROJECT.parent / "shared" / "reference"
     if not folder.is_dir():
-        pytest.skip("the reference data (../shared/reference) is not beside this checkout")
+        pytest.skip(NO_REFERENCE)
     return folder
 
 

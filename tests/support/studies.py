@@ -13,6 +13,8 @@ import numpy as np
 import pandas as pd
 import yaml
 
+from support.remembering import remembering
+
 PROJECT = Path(__file__).resolve().parents[2]
 ROLES = ("validation", "test", "external")
 IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
@@ -139,6 +141,7 @@ class StudyFolder:
         text, code = io.StringIO(), 0
         with (
             contextlib.chdir(self.root),
+            remembering(),
             contextlib.redirect_stdout(text),
             contextlib.redirect_stderr(text),
         ):
