@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from sequester.analysis.inputs import Prediction, Settings, check_alignment
+from sequester.analysis.inputs import Prediction, check_alignment
 from sequester.analysis.sampled import with_sampling
 from sequester.errors import InputError
 from sequester.library import arguments
@@ -16,12 +16,12 @@ from sequester.library.running import (
     Groupings,
     comparators,
     grouping_columns,
+    imputation_rows,
     listed,
-    metric_names,
+    of_comparator,
     over_lists,
-    own,
     run,
-    stacked,
+    settings_from,
 )
 from sequester.schema.indeterminate import IndeterminateRule
 from sequester.tasks.binary.truth import Binary
@@ -100,17 +100,22 @@ def evaluate(
     labels = Binary(arguments.binary_labels(y_true, positive, if_more=_OTHER_TASKS))
     weights = None if weight is None else numbers(weight, "weight")
     truth = with_sampling(labels, weights, stratum, subject)
-    imputations = stacked(imputation, id, len(truth))
-    seed = arguments.seed_from(rng)
-    settings = Settings(
-        interval, n_resamples, level, seed, resample, metric_names(metrics), target_prevalence
+    imputations = imputation_rows(imputation, id, len(truth))
+    settings = settings_from(
+        metrics,
+        interval,
+        n_resamples,
+        level,
+        rng,
+        resample=resample,
+        target_prevalence=target_prevalence,
     )
     predictions = partial(arguments.binary_prediction, codes=indeterminate, rule=indeterminate_as)
 
     def measure(against: tuple[Any, Any], threshold: float | None) -> Evaluation:
         (name, scores), comparator = against, None
         if scores is not None:
-            its = own(against_threshold, name)
+            its = of_comparator(against_threshold, name)
             comparator = predictions(scores, "against", threshold if its is None else its)
         model = predictions(y_score, "y_score", threshold)
         return run(truth, model, comparator, subject, subgroups, settings, imputations=imputations)
@@ -171,8 +176,7 @@ def evaluate_multiclass(
     comparator = None
     if against is not None:
         comparator = Prediction(arguments.class_predictions(against, names, "against")[0])
-    seed = arguments.seed_from(rng)
-    settings = Settings(interval, n_resamples, level, seed, resample, metric_names(metrics))
+    settings = settings_from(metrics, interval, n_resamples, level, rng, resample=resample)
     truth = arguments.class_labels(y_true, names)
     return run(truth, Prediction(values), comparator, subject, subgroups, settings)
 
@@ -205,8 +209,7 @@ def evaluate_ordinal(
     model, comparator = Prediction(arguments.class_predictions(y_pred, classes, "y_pred")[0]), None
     if against is not None:
         comparator = Prediction(arguments.class_predictions(against, classes, "against")[0])
-    seed = arguments.seed_from(rng)
-    settings = Settings(interval, n_resamples, level, seed, resample, metric_names(metrics))
+    settings = settings_from(metrics, interval, n_resamples, level, rng, resample=resample)
     labels = arguments.class_labels(y_true, classes)
     truth = Ordinal(labels.y_true, labels.classes)
     return run(truth, model, comparator, subject, subgroups, settings)
@@ -242,10 +245,11 @@ def evaluate_regression(
     beside = (subject, imputation, id, *grouping_columns(subgroups))
     check_alignment(y_true, y_pred, *(values for _, values in rivals.values()), *beside)
     truth = Regression(numbers(y_true, "y_true"), within)
-    model, imputations = Prediction(numbers(y_pred, "y_pred")), stacked(imputation, id, len(truth))
-    settings = Settings(
-        interval, n_resamples, level, arguments.seed_from(rng), metrics=metric_names(metrics)
+    model, imputations = (
+        Prediction(numbers(y_pred, "y_pred")),
+        imputation_rows(imputation, id, len(truth)),
     )
+    settings = settings_from(metrics, interval, n_resamples, level, rng)
 
     def measure(against: tuple[Any, Any]) -> Evaluation:
         comparator = None if against[1] is None else Prediction(numbers(against[1], "against"))

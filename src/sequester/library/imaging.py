@@ -9,15 +9,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.data import is_missing
-from sequester.analysis.inputs import Prediction, Settings, check_alignment
+from sequester.analysis.inputs import Prediction, check_alignment
 from sequester.errors import InputError
 from sequester.images.boxes import NAME
 from sequester.images.coco import Coco, coco_of, read_coco
 from sequester.images.mask_files import MaskFile
 from sequester.images.masks import checked_mask
-from sequester.library.arguments import Seed, numbers, seed_from
+from sequester.library.arguments import Seed, numbers
 from sequester.library.results import Evaluation
-from sequester.library.running import Groupings, grouping_columns, metric_names, run
+from sequester.library.running import Groupings, grouping_columns, run, settings_from
 from sequester.ragged import Ragged, ragged
 from sequester.tasks.detection.truth import Detection
 from sequester.tasks.per_case.task import NoOutcome
@@ -66,7 +66,7 @@ def evaluate_detection(
     outcome = Detection(known.objects(classes), tuple(classes), iou, max_detections)
     theirs = threshold if against_threshold is None else against_threshold
     comparator = None if against is None else predicted(against, "against", theirs)
-    settings = Settings(interval, n_resamples, level, seed_from(rng), metrics=metric_names(metrics))
+    settings = settings_from(metrics, interval, n_resamples, level, rng)
     grouping_columns(subgroups)
     model = predicted(detections, "detections", threshold)
     return run(outcome, model, comparator, subject, subgroups, settings)
@@ -104,7 +104,7 @@ def evaluate_segmentation(
     names = None if classes is None else tuple(map(str, classes))
     outcome = Segmentation(_masks(truth, spacing, "truth"), names, tolerance)
     comparator = None if against is None else Prediction(_masks(against, spacing, "against"))
-    settings = Settings(interval, n_resamples, level, seed_from(rng), metrics=metric_names(metrics))
+    settings = settings_from(metrics, interval, n_resamples, level, rng)
     model = Prediction(_masks(predicted, spacing, "predicted"))
     return run(outcome, model, comparator, subject, subgroups, settings)
 
@@ -133,7 +133,7 @@ def evaluate_per_case(
     check_alignment(values, against, subject, *grouping_columns(subgroups))
     model = Prediction(numbers(values, "values"))
     comparator = None if against is None else Prediction(numbers(against, "against"))
-    settings = Settings(interval, n_resamples, level, seed_from(rng), metrics=metric_names(metrics))
+    settings = settings_from(metrics, interval, n_resamples, level, rng)
     return run(NoOutcome(len(model)), model, comparator, subject, subgroups, settings)
 
 

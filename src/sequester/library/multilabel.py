@@ -5,11 +5,11 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from sequester.analysis.inputs import Prediction, Settings, check_alignment
+from sequester.analysis.inputs import Prediction, check_alignment
 from sequester.library import arguments
 from sequester.library.arguments import Seed
 from sequester.library.results import Evaluation
-from sequester.library.running import Groupings, grouping_columns, metric_names, run
+from sequester.library.running import Groupings, grouping_columns, run, settings_from
 from sequester.tasks.multilabel.truth import Multilabel
 
 Columns = ArrayLike | Mapping[Any, ArrayLike]
@@ -50,13 +50,6 @@ def evaluate_multilabel(
     comparator = None
     if against is not None:
         comparator = Prediction(arguments.class_probabilities(against, names, "against")[0], shared)
-    settings = Settings(
-        interval,
-        n_resamples,
-        level,
-        arguments.seed_from(rng),
-        metrics=metric_names(metrics),
-        label_thresholds=by_label,
-    )
+    settings = settings_from(metrics, interval, n_resamples, level, rng, label_thresholds=by_label)
     truth = Multilabel(labels, tuple(map(str, names)))
     return run(truth, model, comparator, subject, subgroups, settings)

@@ -13,7 +13,7 @@ from sequester.analysis.data import factorize
 from sequester.analysis.imputation import rows_by_imputation
 from sequester.analysis.inputs import Prediction, Settings, Truth
 from sequester.errors import InputError
-from sequester.library import arguments
+from sequester.library.arguments import Seed, numbers, seed_from
 from sequester.library.origin import origin_of
 from sequester.library.results import Evaluation, with_further
 from sequester.limits import MAX_LISTED
@@ -25,10 +25,18 @@ Groupings = Mapping[str, ArrayLike]
 _LONG_WORK = 200_000_000
 
 
-def metric_names(metrics: Sequence[str] | None) -> tuple[str, ...] | None:
-    if metrics is None:
-        return None
-    return (metrics,) if isinstance(metrics, str) else tuple(metrics)
+def settings_from(
+    metrics: Sequence[str] | None,
+    interval: str,
+    n_resamples: int,
+    level: float,
+    rng: Seed,
+    **of_task: Any,
+) -> Settings:
+    """Return the settings for the options that every `evaluate` function has, and its own."""
+    if metrics is not None:
+        metrics = (metrics,) if isinstance(metrics, str) else tuple(metrics)
+    return Settings(interval, n_resamples, level, seed_from(rng), metrics=metrics, **of_task)
 
 
 def grouping_columns(subgroups: Groupings | None) -> list[ArrayLike]:
@@ -69,7 +77,9 @@ def run(
     return Evaluation(result, origin if imputations is None else origin.take(imputations[:, 0]))
 
 
-def stacked(imputation: ArrayLike | None, id: ArrayLike | None, n_rows: int) -> IntArray | None:
+def imputation_rows(
+    imputation: ArrayLike | None, id: ArrayLike | None, n_rows: int
+) -> IntArray | None:
     """Return the rows of each imputation, if there are any."""
     if imputation is None:
         return None
@@ -100,7 +110,7 @@ def listed(given: Any, name: str) -> dict[Any, Any]:
     """Name each of one or several numbers by itself."""
     if np.ndim(given) == 0:
         return {None: given}
-    values = arguments.numbers(given, name).tolist()
+    values = numbers(given, name).tolist()
     if len(set(values)) < len(values):
         raise InputError(f"{name} lists a value twice; give each once.")
     return dict(zip(values, given, strict=True))
@@ -113,6 +123,6 @@ def comparators(against: Any) -> dict[Any, tuple[Any, Any]]:
     return {str(name): (name, values) for name, values in against.items()}
 
 
-def own(setting: Any, comparator: Any) -> Any:
+def of_comparator(setting: Any, comparator: Any) -> Any:
     """Return what a setting holds for one comparator."""
     return setting.get(comparator) if isinstance(setting, Mapping) else setting

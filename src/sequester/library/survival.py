@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sequester.analysis.data import is_missing
-from sequester.analysis.inputs import Prediction, Settings, are_probabilities, check_alignment
+from sequester.analysis.inputs import Prediction, are_probabilities, check_alignment
 from sequester.errors import InputError
 from sequester.library import arguments
 from sequester.library.arguments import Seed, numbers
@@ -17,12 +17,12 @@ from sequester.library.running import (
     Groupings,
     comparators,
     grouping_columns,
+    imputation_rows,
     listed,
-    metric_names,
+    of_comparator,
     over_lists,
-    own,
     run,
-    stacked,
+    settings_from,
 )
 from sequester.metrics.arrays import FloatArray, Rows
 from sequester.metrics.life_table import COMPETING
@@ -80,13 +80,13 @@ def evaluate_survival(
         raise InputError("With several comparators, give against_probability by their names.")
     codes = [] if competing is None else np.ravel(np.array(competing, dtype=object)).tolist()
     happened, times = _events(event, codes), numbers(time, "time")
-    imputations, seed = stacked(imputation, id, len(times)), arguments.seed_from(rng)
-    settings = Settings(interval, n_resamples, level, seed, metrics=metric_names(metrics))
+    imputations = imputation_rows(imputation, id, len(times))
+    settings = settings_from(metrics, interval, n_resamples, level, rng)
 
     def measure(against: tuple[Any, Any], threshold: float | None, horizon: Any) -> Evaluation:
         (name, scores), comparator = against, None
         by_then = partial(_by_horizon, list(horizons.values()), horizon)
-        theirs = by_then(scores, own(against_probability, name))
+        theirs = by_then(scores, of_comparator(against_probability, name))
         if scores is not None or theirs is not None:
             comparator = _risks(theirs if scores is None else scores, theirs, threshold, "against")
         truth = Survival(times, happened, horizon, censor_at_horizon, bool(codes))
