@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.dummy import DummyClassifier
-from sklearn.utils import _safe_indexing
 
 from sequester.metrics.arrays import FloatArray
 from sequester.outcomes.classes import class_probabilities_of
@@ -24,11 +23,11 @@ class PerLabel(BaseEstimator):  # type: ignore[misc]
     def fit(self, features: Any, y: FloatArray) -> Self:
         self.estimators_ = []
         for column in y.T:
-            rows = np.flatnonzero(~np.isnan(column))
-            if not len(rows):
+            known = ~np.isnan(column)
+            if not known.any():
                 raise ValueError("a label is unknown in every training row")
-            own = clone(self.estimator) if np.ptp(column[rows]) else DummyClassifier()
-            own.fit(_safe_indexing(features, rows), column[rows].astype(np.int64))
+            own = clone(self.estimator) if np.ptp(column[known]) else DummyClassifier()
+            own.fit(features[known], column[known].astype(np.int64))
             self.estimators_.append(own)
         return self
 
