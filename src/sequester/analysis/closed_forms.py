@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable, Mapping, Sized
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from operator import attrgetter
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from sequester.metrics.arrays import BoolArray, FloatArray
 from sequester.metrics.averages import MeanOfRatios
 from sequester.schema.results import EntryExtras
 
-Denominator = Callable[[Any], BoolArray]
+Marker = Callable[[Any], BoolArray]
+"""Maps the cases to a mark for each."""
 Interval = Callable[[float], Limits]
 """Maps z, the normal quantile of the upper limit, to the limits."""
 
@@ -35,14 +37,21 @@ class ClosedForm:
     among: BoolArray | None = None
     details: EntryExtras = field(default_factory=EntryExtras)
 
+    def with_default(self, name: str, interval: Interval, among: BoolArray | None = None) -> Self:
+        """Add an interval, and make it the one that `auto` takes."""
+        intervals = {**self.intervals, name: interval}
+        return replace(self, intervals=intervals, default=name, among=among)
 
-def share_correct(denominator: Denominator) -> dict[str, Any]:
-    """Declare a metric to be the share of `cases.correct` among some of the cases."""
+
+def share_correct(
+    denominator: Marker, is_correct: Marker = attrgetter("correct")
+) -> dict[str, Any]:
+    """Declare a metric to be the share of correct predictions among some of the cases."""
     return {
         "format": "percent",
         "denominator": denominator,
-        "closed_form": partial(_proportion, denominator),
-        "paired_form": partial(_paired_proportions, denominator),
+        "closed_form": partial(_proportion, denominator, is_correct),
+        "paired_form": partial(_paired_proportions, denominator, is_correct),
     }
 
 
@@ -56,8 +65,8 @@ def mean_influence(values: BoolArray | FloatArray, among: BoolArray) -> FloatArr
     return np.where(among, (values - values[among].mean()) / among.sum(), 0.0)
 
 
-def _proportion(denominator: Denominator, cases: Any, estimate: float) -> ClosedForm:
-    correct, among = cases.correct, denominator(cases)
+def _proportion(denominator: Marker, is_correct: Marker, cases: Any, estimate: float) -> ClosedForm:
+    correct, among = is_correct(cases), denominator(cases)
     hits, trials = int((correct & among).sum()), int(among.sum())
     se = math.sqrt(hits * (trials - hits) / trials**3)
     intervals = {
@@ -71,15 +80,13 @@ def _proportion(denominator: Denominator, cases: Any, estimate: float) -> Closed
 
 
 def _paired_proportions(
-    denominator: Denominator, first: Any, second: Any, difference: float
+    denominator: Marker, is_correct: Marker, first: Any, second: Any, difference: float
 ) -> ClosedForm:
-    gain, among = first.correct.astype(np.float64) - second.correct, denominator(first)
+    gain, among = is_correct(first).astype(np.float64) - is_correct(second), denominator(first)
     wins, losses = (int((gain[among] == sign).sum()) for sign in (1, -1))
     pairs = int(among.sum())
     closed_form = from_influence((wins - losses) / pairs, mean_influence(gain, among))
-    tango: Interval = partial(proportions.tango, wins, losses, pairs)
-    intervals = {**closed_form.intervals, "tango": tango}
-    return replace(closed_form, intervals=intervals, default="tango", among=among)
+    return closed_form.with_default("tango", partial(proportions.tango, wins, losses, pairs), among)
 
 
 def from_influence(estimate: float, influence: FloatArray) -> ClosedForm:
@@ -123,6 +130,5 @@ def _jeffreys(
     estimate: float, influence: FloatArray, shares: FloatArray, bounds: Limits
 ) -> ClosedForm:
     form, size = from_influence(estimate, influence), 1 / float((shares**2).sum())
-    jeffreys: Interval = partial(bounded_mean, estimate, form.se, size, bounds)
-    intervals = {**form.intervals, "jeffreys": jeffreys}
-    return replace(form, intervals=intervals, default="jeffreys", among=shares > 0)
+    jeffreys = partial(bounded_mean, estimate, form.se, size, bounds)
+    return form.with_default("jeffreys", jeffreys, shares > 0)

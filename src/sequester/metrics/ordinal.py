@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from sequester.metrics.arrays import FloatArray, ratio
+from sequester.metrics.arrays import BoolArray, FloatArray, ratio
 from sequester.metrics.multiclass import MulticlassCases, WeightedCases
 from sequester.metrics.weighted import group_totals
 
@@ -12,6 +12,11 @@ from sequester.metrics.weighted import group_totals
 def grades_off(cases: MulticlassCases) -> FloatArray:
     """Return how many grades each prediction is from the truth."""
     return np.asarray(np.abs(cases.predicted - cases.label), dtype=np.float64)
+
+
+def is_within_one(cases: MulticlassCases) -> BoolArray:
+    """Mark the predictions that are at most one grade off."""
+    return grades_off(cases) <= 1
 
 
 def _mean(sample: WeightedCases, values: FloatArray) -> FloatArray:
@@ -57,7 +62,7 @@ def mae(sample: WeightedCases) -> FloatArray:
 
 def within_one(sample: WeightedCases) -> FloatArray:
     """The share of cases that are at most one grade off."""
-    return _mean(sample, (grades_off(sample.cases) <= 1).astype(np.float64))
+    return _mean(sample, is_within_one(sample.cases).astype(np.float64))
 
 
 def rps(sample: WeightedCases) -> FloatArray:

@@ -1,7 +1,6 @@
 """Standard errors and intervals of binary metrics that need no resampling."""
 
 import math
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -107,9 +106,8 @@ def paired_predictive_values(
         counts[0][0] / counts[0][1] - counts[1][0] / counts[1][1], influence
     )
     correlation = _share_correlation(right, first, second)
-    mover: Interval = partial(proportions.mover, counts[0], counts[1], correlation)
-    intervals = {**closed_form.intervals, "mover": mover}
-    return replace(closed_form, intervals=intervals, default="mover", among=first | second)
+    mover = partial(proportions.mover, counts[0], counts[1], correlation)
+    return closed_form.with_default("mover", mover, first | second)
 
 
 def _share_correlation(right: BoolArray, first: BoolArray, second: BoolArray) -> float:

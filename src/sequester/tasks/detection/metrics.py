@@ -1,11 +1,10 @@
 """The metrics of a detection task."""
 
-from dataclasses import replace
 from functools import partial
 from math import inf
 from typing import Any
 
-from sequester.analysis.closed_forms import ClosedForm, Interval, bounded, from_influence
+from sequester.analysis.closed_forms import ClosedForm, bounded, from_influence
 from sequester.analysis.metric import Metric, by_name
 from sequester.intervals.means import mean_count
 from sequester.metrics import detection
@@ -22,8 +21,7 @@ _FALSE_ALARMS = MeanOfRatios(detection.false_alarms_of_images)
 
 def _poisson(cases: detection.DetectionCases, estimate: float) -> ClosedForm:
     form = from_influence(estimate, _FALSE_ALARMS.influence(cases)[0])
-    poisson: Interval = partial(mean_count, estimate, form.se, len(cases))
-    return replace(form, intervals={**form.intervals, "poisson": poisson}, default="poisson")
+    return form.with_default("poisson", partial(mean_count, estimate, form.se, len(cases)))
 
 
 METRICS = by_name(

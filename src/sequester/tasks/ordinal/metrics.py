@@ -1,14 +1,10 @@
 """The metrics of an ordinal task."""
 
 import math
-from dataclasses import replace
 from functools import partial
-from operator import attrgetter
-from types import SimpleNamespace
 
 from sequester.analysis.closed_forms import (
     ClosedForm,
-    Interval,
     every_case,
     from_influence,
     share_correct,
@@ -33,18 +29,10 @@ def _kappa(name: str, label: str, power: int, meaning: str = "") -> Metric:
 
     def closed_form(cases: MulticlassCases, estimate: float) -> ClosedForm:
         form = from_influence(estimate, kappa.influence(cases))
-        fisher_z: Interval = partial(_fisher_z, estimate, form.se, len(cases))
-        return replace(form, intervals={**form.intervals, "fisher_z": fisher_z}, default="fisher_z")
+        return form.with_default("fisher_z", partial(_fisher_z, estimate, form.se, len(cases)))
 
     return Metric(name, kappa, label, meaning=meaning, closed_form=closed_form, **CORRELATION)
 
-
-def _near(cases: MulticlassCases) -> SimpleNamespace:
-    """The cases as a proportion takes them, with a miss by one grade counted as right."""
-    return SimpleNamespace(correct=ordinal.grades_off(cases) <= 1, every=every_case(cases))
-
-
-_SHARE = share_correct(attrgetter("every"))
 
 METRICS = by_name(
     _kappa(
@@ -61,12 +49,7 @@ METRICS = by_name(
         "within_one",
         ordinal.within_one,
         "Within one grade",
-        format="percent",
-        denominator=every_case,
-        closed_form=lambda cases, value: _SHARE["closed_form"](_near(cases), value),
-        paired_form=lambda one, other, value: _SHARE["paired_form"](
-            _near(one), _near(other), value
-        ),
+        **share_correct(every_case, ordinal.is_within_one),
     ),
     Metric(
         "mae",

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sequester.analysis.closed_forms import ClosedForm, Interval, from_influence, log_limits, wald
+from sequester.analysis.closed_forms import ClosedForm, from_influence, log_limits, wald
 from sequester.intervals.proportions import wilson
 from sequester.metrics import competing, survival
 from sequester.metrics.arrays import FloatArray
@@ -54,9 +54,7 @@ def _share(wrong: int, right: int, cases: SurvivalCases, estimate: float) -> Clo
     size = weights.sum() ** 2 / (weights**2).sum()
     if 0 < estimate < 1:
         size = estimate * (1 - estimate) / form.se**2
-    limits: Interval = partial(wilson, estimate * size, size)
-    intervals = {**form.intervals, "effective_wilson": limits}
-    return replace(form, intervals=intervals, default="effective_wilson", among=among)
+    return form.with_default("effective_wilson", partial(wilson, estimate * size, size), among)
 
 
 def by_influence(influence: Influence, *, is_default: bool = False) -> dict[str, Any]:
