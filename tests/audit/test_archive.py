@@ -127,7 +127,7 @@ def test_a_changed_plan_fails_with_a_new_manifest(auditor, exported):
 def test_a_removed_newest_entry_fails_with_a_new_manifest(auditor, _looked):
     newest = entry_files(_looked)[-1]
     repack(auditor / "study.zip", {f"ledger/entries/{newest.name}": None}, new_manifest=True)
-    assert newest.stem[:12] in failures(auditor, "study.zip")["contents"]
+    assert newest.stem[:8] in failures(auditor, "study.zip")["contents"]
 
 
 def test_a_damaged_zip_gives_a_clear_error(auditor, exported):

@@ -72,7 +72,7 @@ def test_an_edited_entry_is_named(looked):
 def test_a_removed_entry_is_named_and_sync_restores_it(looked, position):
     path = entry_files(looked)[position]
     path.unlink()
-    assert path.stem[:12] in failures(looked)["branch"]
+    assert path.stem[:8] in failures(looked)["branch"]
     assert "Restored 1 entry" in looked.sequester("sync").text
     verify(looked)
 
@@ -90,9 +90,9 @@ def test_a_lost_entry_stops_the_checks_that_rest_on_it_and_says_so(looked):
     shutil.rmtree(looked / ".git")
     looked.git("init", "-q")
     checks = verify(looked, expect=1)
-    assert lost.stem[:12] in checks["parents"]["problems"][0]
+    assert lost.stem[:8] in checks["parents"]["problems"][0]
     assert "No data, result or report was checked" in unchecked(checks)["results"]
-    assert lost.stem[:12] in looked.sequester("sync", expect=1).text
+    assert lost.stem[:8] in looked.sequester("sync", expect=1).text
 
 
 @pytest.mark.parametrize(
@@ -264,12 +264,12 @@ def test_a_broken_plan_fails_and_the_ledger_is_still_checked(looked):
 def test_a_result_with_no_attempt_before_it_fails(looked):
     result = looked.entries("result")[0]
     forged = plant(looked, result | {"parents": [result["body"]["registration"]]})
-    assert f"result {forged[:12]} does not follow the attempt" in failures(looked)["order"]
+    assert f"result {forged[:8]} does not follow the attempt" in failures(looked)["order"]
 
 
 def test_an_attempt_with_no_registration_before_it_fails(looked):
     forged = plant(looked, looked.entries("attempt")[0] | {"parents": []})
-    assert f"attempt {forged[:12]} does not follow the registration" in failures(looked)["order"]
+    assert f"attempt {forged[:8]} does not follow the registration" in failures(looked)["order"]
 
 
 def test_a_result_filed_under_another_set_fails(looked):
@@ -310,7 +310,7 @@ def test_a_moved_signature_is_named(looked, tmp_path):
     looked.sequester("sign", "--meaning", "approval", "--key", new_signer(looked, tmp_path))
     looked.look()
     moved = plant_last(looked, looked.entries("signature")[0])
-    assert f"Signature {moved[:12]} is invalid" in failures(looked)["signatures"]
+    assert f"Signature {moved[:8]} is invalid" in failures(looked)["signatures"]
 
 
 @pytest.mark.parametrize("task", ["multiclass", "survival", "supplied"])

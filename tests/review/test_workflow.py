@@ -170,7 +170,7 @@ def test_a_fork_is_checked_with_no_data_and_writes_nothing(study, hub):
     removed.unlink()
     propose(study)
     job = hub.pull_request("proposal", **fork).finish().jobs["evaluate"]
-    assert job.result == "failure" and removed.stem[:12] in job.summary
+    assert job.result == "failure" and removed.stem[:8] in job.summary
 
 
 def test_a_study_with_no_remote_is_told_so(study, hub):

@@ -102,7 +102,7 @@ def test_a_removed_entry_is_found_and_restored(study, entries, tmp_path, positio
     other = clone(study, tmp_path / "other", option)
     found = problems(other)
     assert list(found) == [check]
-    assert removed.id[:12] in found[check]
+    assert removed.id[:8] in found[check]
     assert "sequester sync" in found[check]
 
     done = sync(other)
@@ -117,7 +117,7 @@ def test_an_entry_edited_and_renamed_to_its_new_hash_is_found(study, entries):
     path.unlink()
     commit_all(study)
     git(study, "branch", "-D", BRANCH)
-    assert entries[1].id[:12] in problems(study)["history"]
+    assert entries[1].id[:8] in problems(study)["history"]
 
 
 def test_an_entry_dropped_by_a_merge_is_found(study, entries, monkeypatch):
@@ -128,7 +128,7 @@ def test_an_entry_dropped_by_a_merge_is_found(study, entries, monkeypatch):
     git(study, "merge", "-q", "--no-edit", "-s", "ours", "trial")
     git(study, "branch", "-D", "trial", BRANCH)
     monkeypatch.setenv("GIT_LITERAL_PATHSPECS", "1")
-    assert look.id[:12] in problems(study)["history"]
+    assert look.id[:8] in problems(study)["history"]
 
 
 def test_sync_recovers_an_entry_from_a_stash(study):
@@ -144,7 +144,7 @@ def test_history_is_followed_across_a_rename(study, entries):
     file_of(study / "moved", entries[1]).unlink()
     commit_all(study)
     git(study, "branch", "-D", BRANCH)
-    assert entries[1].id[:12] in problems(study / "moved")["history"]
+    assert entries[1].id[:8] in problems(study / "moved")["history"]
 
 
 def test_a_shallow_clone_says_what_it_cannot_see(study, entries, tmp_path):
@@ -167,7 +167,7 @@ def test_an_entry_removed_from_files_and_branch_is_found(study, tmp_path):
     file_of(tmp_path / "branch", entry).unlink()
     commit_all(tmp_path / "branch")
     file_of(study, entry).unlink()
-    assert entry.id[:12] in problems(study)["history"]
+    assert entry.id[:8] in problems(study)["history"]
     assert sync(study).branch == [entry.id]
 
 

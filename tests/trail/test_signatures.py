@@ -60,7 +60,7 @@ def test_says_what_a_signature_covers_and_what_came_later(signed, key):
     listed = subprocess.run(["ssh-keygen", "-lf", key], capture_output=True, text=True).stdout
     assert listed.split()[1] in note
     assert "review by Test Signer <signer@example.org>" in note
-    assert f"covers 2 entries. Later, and not covered: disclosure {disclosure.id[:12]}" in note
+    assert f"covers 2 entries. Later, and not covered: disclosure {disclosure.id[:8]}" in note
 
 
 @pytest.mark.parametrize("change", ["parents", "time", "actor", "meaning", "summary", "signature"])

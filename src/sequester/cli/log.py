@@ -9,6 +9,7 @@ import typer
 from sequester.cli.output import JsonFlag, print_json
 from sequester.errors import InputError, suggestion
 from sequester.terminal import printable
+from sequester.trail.ledger.entry import short
 
 
 def command(
@@ -43,7 +44,7 @@ def command(
             heading = day, event.actor
         is_judged = event.kind in ("registration", "look")
         standing = f" [{event.standing}]" if is_judged else ""
-        start = f"  {clock[:8]}  {event.id[:8]}  {event.kind:<12}  {event.set or '':<{width}}  "
+        start = f"  {clock[:8]}  {short(event.id)}  {event.kind:<12}  {event.set or '':<{width}}  "
         print(printable(f"{start}{event.text}{standing}"))
         if event.reason:
             print(printable(f"{'':<{len(start)}}Reason: {event.reason}"))

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from sequester.cli.studies import REASON, SetNames, open_study, warn_if_unfetched
+from sequester.trail.ledger.entry import short
 
 
 def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> None:
@@ -19,7 +20,7 @@ def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> Non
     registered = register(study, named_sets(study.plan, sets), reason=reason)
     for name, outcome in registered.items():
         verb = "registered" if outcome["is_new"] else "already registered"
-        print(f"{name}: {verb} as {outcome['registration'][:8]}, {outcome['standing']}.")
+        print(f"{name}: {verb} as {short(outcome['registration'])}, {outcome['standing']}.")
     if not any(outcome["is_new"] for outcome in registered.values()):
         return
     if not study.plan.evaluation.goals:

@@ -8,6 +8,7 @@ from sequester.limits import FEWEST_VALUES
 from sequester.report.blocks import Cell, ReportTable, Row
 from sequester.report.numbers import joined, moment
 from sequester.report.view import View
+from sequester.trail.ledger.entry import short
 
 _RUNS = {
     None: "no",
@@ -54,7 +55,7 @@ def tables(view: View) -> Iterator[ReportTable]:
         return
     rows: list[Row] = [
         [
-            Cell(look["set"], look["registration"][:8]),
+            Cell(look["set"], short(look["registration"])),
             f"{look['number']} of {look['max_looks']}",
             moment(look["time"]),
             look["actor"],

@@ -8,6 +8,7 @@ from sequester.report.blocks import Cell, ReportTable, Row
 from sequester.report.goals import claim, outcome_of
 from sequester.report.numbers import Scale
 from sequester.report.view import SetView, View
+from sequester.trail.ledger.entry import short
 
 WEAKER = "That is weaker than new data, because the developers had seen the earlier results."
 
@@ -48,8 +49,8 @@ def tables(view: View) -> Iterator[ReportTable]:
         return
     rows: list[Row] = [
         [
-            Cell(one["model"], f"{one['set']}, {one['registration'][:8]}"),
-            (one["against"] or "")[:8],
+            Cell(one["model"], f"{one['set']}, {short(one['registration'])}"),
+            short(one["against"] or ""),
             one["standing"],
             Cell(_MET[one["met"]], _goals(view, one)),
         ]

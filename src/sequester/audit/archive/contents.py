@@ -7,7 +7,6 @@ from sequester.files import Json, json_text
 from sequester.terminal import printable
 from sequester.trail.attest.vault_signatures import fingerprint
 from sequester.trail.digests import digest_of
-from sequester.trail.ledger.entry import short
 from sequester.trail.records.custody import custodians, vault_looks
 from sequester.trail.records.history import History
 from sequester.trail.records.log import events
@@ -15,6 +14,9 @@ from sequester.trail.records.log import events
 FORMAT = 2
 """Format 1 has no cover page, figures, tables, PDF, code or earlier reports."""
 ABOUT = "archive.json"
+ID_LENGTH = 12
+"""Of an id in an archive's file names and `custody.txt`, which `verify` compares."""
+
 PLAN = "params.yaml"
 PDF = "report.pdf"
 
@@ -24,7 +26,7 @@ _COLUMNS = ("time", "kind", "set", "text", "standing", "reason", "actor", "commi
 def registered_plans(history: History) -> dict[str, bytes]:
     """Return params.yaml as it stood at each registration."""
     return {
-        f"plans/{entry.body['set']}-{short(entry.id)}.yaml": entry.body["params"].encode()
+        f"plans/{entry.body['set']}-{entry.id[:ID_LENGTH]}.yaml": entry.body["params"].encode()
         for entry in history.of_kind("registration")
     }
 
@@ -51,7 +53,7 @@ def _custody(history: History) -> dict[str, bytes]:
         *(
             f"Look {said['number']} of {said['max_looks']} at {look.registration.set}: by "
             f"{look.attempts[0].actor} at {look.attempts[0].time}, under "
-            f"registration {short(look.registration.id)}"
+            f"registration {look.registration.id[:ID_LENGTH]}"
             for look, said in vault_looks(history)
         ),
         "",

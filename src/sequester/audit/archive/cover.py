@@ -13,6 +13,7 @@ from sequester.report.blocks import Cell, ReportTable, Row
 from sequester.report.document import Document
 from sequester.report.numbers import joined, moment
 from sequester.report.rendering import render_page
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.history import History
 from sequester.trail.records.log import events
 
@@ -77,7 +78,7 @@ def _attestations(history: History, kind: str) -> ReportTable | None:
         if later:
             covers = Cell("earlier events only", tag=f"not {counted(later, 'later event')}")
         what = str(entry.body.get("meaning" if kind == "signature" else "summary", ""))
-        rows.append([what, entry.actor, moment(entry.time), entry.id[:8], covers])
+        rows.append([what, entry.actor, moment(entry.time), short(entry.id), covers])
     first = ["Meaning", "Signed by"] if kind == "signature" else ["Timestamp", "Asked for by"]
     head = [*first, "Time by their clock (UTC)", "Entry", "Covers"]
     return ReportTable("", head, rows, layout="words") if rows else None
@@ -97,7 +98,7 @@ def _earlier(study: Snapshot, reports: list[EarlierReport]) -> Iterator[Link]:
     for folder in sorted(shown, key=lambda folder: [*map(superseded.index, shown[folder])]):
         looks = joined(
             f"{look.registration.model} in {look.registration.set} "
-            f"(registration {look.registration.id[:8]})"
+            f"(registration {short(look.registration.id)})"
             for look in shown[folder]
         )
         yield Link(

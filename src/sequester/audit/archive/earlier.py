@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from sequester.audit.archive.contents import PLAN
+from sequester.audit.archive.contents import ID_LENGTH, PLAN
 from sequester.audit.archive.stored_reports import laid_out
 from sequester.audit.archive.zipping import GET_ANOTHER
 from sequester.audit.held_out import verify_held_out
@@ -71,7 +71,7 @@ def committed_reports(study: Snapshot) -> list[EarlierReport]:
         paths = map(split_entry_path, _blobs(study.root, commit, "ledger/entries"))
         known = {path[1] for path in paths if path}
         newest = heads([entry for entry in history.entries if entry.id in known])
-        report = _checked(f"earlier/{short(commit)}", newest, files, history)
+        report = _checked(f"earlier/{commit[:ID_LENGTH]}", newest, files, history)
         if not report.problems and any(look in wanted for look in report.looks):
             found.append(report)
             wanted = [look for look in wanted if look not in report.looks]
@@ -147,7 +147,7 @@ def _checked(
 def looks_without_report(study: Snapshot, reports: list[EarlierReport]) -> list[str]:
     """Name the superseded looks that none of the reports shows."""
     return [
-        f"{look.registration.set} (registration {look.registration.id[:8]})"
+        f"{look.registration.set} (registration {short(look.registration.id)})"
         for look in superseded_looks(study)
         if not any(look in report.looks for report in reports)
     ]

@@ -7,8 +7,7 @@ from sequester.report.findings.performance import INCOMPLETE_SHARE
 from sequester.report.goals import margin_of
 from sequester.report.numbers import Scale, joined
 from sequester.report.view import SetView, View, excludes, has_interval
-
-SHORT_ID = 8
+from sequester.trail.ledger.entry import short
 
 
 def differences(view: View, each: SetView) -> Iterator[Finding]:
@@ -84,7 +83,7 @@ def changed(view: View, each: SetView) -> Iterator[Finding]:
         return
     text = (
         f"In {each.title} the comparator, {view.evaluation['against']}, differs in its "
-        f"{change['what']} from registration {change['registration'][:SHORT_ID]}."
+        f"{change['what']} from registration {short(change['registration'])}."
     )
     name = view.compared_metrics(each)[0]
     now = each.results["against"]["metrics"] if "against" in each.results else {}

@@ -16,6 +16,7 @@ from sequester.report.sections.flow import size_in_words
 from sequester.report.variants import further_views, listed
 from sequester.report.versions import as_an_update
 from sequester.report.view import SetView, View, is_trained_here
+from sequester.trail.ledger.entry import short
 
 _METHODS = {
     "logit_delong": "DeLong's variance on the logit scale",
@@ -138,7 +139,7 @@ def _models(view: View) -> Iterator[str]:
 
 def _recipe(model: Json) -> str:
     if registration := model.get("registration"):
-        return f"was the version of registration {registration[:8]}, with its very predictions"
+        return f"was the version of registration {short(registration)}, with its very predictions"
     if equation := model.get("equation"):
         text = f"was an equation with the linear predictor {equation['linear_predictor'].strip()}"
         if risks := equation["baseline_risk"]:

@@ -10,9 +10,10 @@ from sequester.report.goals import claim, outcome_of
 from sequester.report.numbers import Scale, moment
 from sequester.report.view import View
 from sequester.schema.results import LEADING_METRICS
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.registration import pinned_path
 
-SHORT_ID, SHORT_DIGEST = 8, 16
+SHORT_DIGEST = 16
 
 LIMITS = (
     "A registration is its author's word that nobody had seen the result. The ledger cannot see a "
@@ -66,7 +67,7 @@ def _looks(view: View, looks: list[Json]) -> ReportTable:
         has_standing = look["looked"] or not look["superseded"]
         rows.append(
             [
-                Cell(look["set"], look["registration"][:SHORT_ID], style),
+                Cell(look["set"], short(look["registration"]), style),
                 moment(look["registered"]),
                 moment(look["looked"]) if look["looked"] else "no",
                 Cell(look["standing"] if has_standing else "none", tag=_fate(view, look)),
@@ -109,7 +110,7 @@ def _adds(goal: Json, shown: str) -> bool:
 
 
 def _when(event: Json) -> Cell:
-    return Cell(moment(event["time"]), event["id"][:SHORT_ID])
+    return Cell(moment(event["time"]), short(event["id"]))
 
 
 def _history(events: list[Json]) -> ReportTable:
@@ -120,8 +121,8 @@ def _history(events: list[Json]) -> ReportTable:
             event["set"] or "",
             Cell(event["text"], tag=_departure(event["standing"])),
             str(actors.index(event["actor"]) + 1),
-            event["id"][:SHORT_ID],
-            (event["commit"] or "")[:SHORT_ID],
+            short(event["id"]),
+            short(event["commit"] or ""),
         ]
         for event in events
     ]

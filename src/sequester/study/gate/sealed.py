@@ -7,6 +7,7 @@ from sequester.study.gate.keys import pinned_keys
 from sequester.study.models.used_files import user_files, user_files_as_released
 from sequester.study.sets.manifest import current_manifest
 from sequester.study.study import Study
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
@@ -70,6 +71,6 @@ def changed_since(name: str, latest: Look, changes: dict[str, str]) -> str:
     if changes.keys() <= {"predictions", "development", "threshold", FIT}:
         way_back = "Restore the registered predictions (`dvc pull` fetches them)"
     return (
-        f"Since registration {latest.registration.id[:8]}, {'; '.join(changes.values())}. "
+        f"Since registration {short(latest.registration.id)}, {'; '.join(changes.values())}. "
         f'{way_back}, or run `sequester register {name} --reason "..."`.'
     )

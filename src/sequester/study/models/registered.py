@@ -19,7 +19,7 @@ from sequester.study.models.store import parse_predictions
 from sequester.study.models.stored_forms import count_answered
 from sequester.study.study import Study
 from sequester.trail.git import commit_of, git_text
-from sequester.trail.ledger.entry import ENTRIES_FOLDER
+from sequester.trail.ledger.entry import ENTRIES_FOLDER, short
 from sequester.trail.records.history import History
 from sequester.trail.records.registration import Registration
 from sequester.trail.records.rows import short_digests
@@ -109,7 +109,7 @@ def _fetched(
                 write_atomically(_kept(study, registration), content)
                 return ids, values
     raise AbsentFileError(
-        f"The predictions of registration {registration.id[:8]}, which {model} stands for, are "
+        f"The predictions of registration {short(registration.id)}, which {model} stands for, are "
         "neither here nor in DVC's cache or remote. Whoever registered it has them: ask them to "
         "run `dvc repro` with this plan, commit, and `dvc push`."
     )

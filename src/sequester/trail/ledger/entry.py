@@ -70,8 +70,8 @@ def now() -> str:
 
 
 def short(entry_id: str) -> str:
-    """Return the start of an id, enough to name an entry to a person."""
-    return entry_id[:12]
+    """Return the start of an id, as messages, the report and `ledger/state.json` show it."""
+    return entry_id[:8]
 
 
 def entry_count(count: int) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from sequester.trail.ledger.branch import Branch
-from sequester.trail.ledger.entry import Entry, in_order
+from sequester.trail.ledger.entry import Entry, in_order, short
 from sequester.trail.ledger.ledger import Ledger
 from sequester.trail.records.history import History
 from sequester.trail.records.log import Event, events
@@ -75,7 +75,7 @@ def news(whole: History, known: Collection[str]) -> News:
     part = History([entry for entry in whole.entries if entry.id in ids])
     now = standings(whole)
     changed = [
-        f"With them, {look.registration.set} under registration {look.registration.id[:8]} is "
+        f"With them, {look.registration.set} under registration {short(look.registration.id)} is "
         f"{becomes}, and not {was}."
         for look, was in standings(part).items()
         if (becomes := now[whole.look_of[look.registration.id]]) != was

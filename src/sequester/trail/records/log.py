@@ -15,7 +15,7 @@ from sequester.schema.entries import (
     ResultBody,
 )
 from sequester.schema.results import LEADING_METRICS, Measured
-from sequester.trail.ledger.entry import Entry
+from sequester.trail.ledger.entry import Entry, short
 from sequester.trail.records.corrections import reasons
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
@@ -98,7 +98,7 @@ class _Teller:
         purpose = "estimates" if entry.body["stage"] == "evaluate" else "intervals"
         text = (
             f"Labels opened{' again' if is_replay else ''} for {purpose}, "
-            f"under registration {registration[:8]}"
+            f"under registration {short(registration)}"
         )
         if not is_replay and entry is not self.history.look_of[registration].attempts[0]:
             text = f"The same look, continued for {purpose}"
@@ -112,7 +112,7 @@ class _Teller:
             text += "".join(f", {name}" for name in plan.get("evaluation.further_comparators", ()))
         text += f" on {counted(self.history.freezes[entry.body['freeze']].n, 'case')}"
         if entry.body["amends"] is not None:
-            text += f", amending {entry.body['amends'][:8]}"
+            text += f", amending {short(entry.body['amends'])}"
         return "; ".join([text, *entry.body["changes"]])
 
 

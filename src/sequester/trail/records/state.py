@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sequester.files import Json, json_text, write_atomically
 from sequester.trail.digests import digest_of
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.history import History
 from sequester.trail.records.log import events
 from sequester.trail.records.standing import standings
@@ -23,12 +24,14 @@ def state_of(history: History) -> Json:
     for freeze in history.freezes.values():
         looks = history.looks_of(freeze.set)
         registered = [
-            f"registration {look.registrations[-1].id[:8]} ({standing[look]})" for look in looks
+            f"registration {short(look.registrations[-1].id)} ({standing[look]})" for look in looks
         ]
         if freeze.custody is not None:
-            registered += [f"look {look.registration.id[:8]}" for look in looks if look.is_complete]
+            registered += [
+                f"look {short(look.registration.id)}" for look in looks if look.is_complete
+            ]
         role = "test" if freeze.set == "test" else "external"
-        state[role][freeze.set] = ", ".join([f"freeze {freeze.entry.id[:8]}", *registered])
+        state[role][freeze.set] = ", ".join([f"freeze {short(freeze.entry.id)}", *registered])
     milestones = [event.id for event in events(history) if not event.is_routine]
     state["history"] = f"{len(milestones)} events, digest {digest_of(milestones)[:12]}"
     return state

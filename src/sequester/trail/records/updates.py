@@ -7,6 +7,7 @@ from sequester.files import Json
 from sequester.schema.levels import update_level
 from sequester.schema.results import JudgedCriterion, Standing
 from sequester.tables import column_key
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.freeze import changed_keys
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
@@ -65,7 +66,7 @@ def _other_comparator(history: History, look: Look, accepted: Look) -> str | Non
     if len(named) != 1 or not is_same_version(named[0], theirs):
         return (
             "the comparator is not the last version that met its goals, which is a model with "
-            f'`registration: "{theirs.id[:8]}"`'
+            f'`registration: "{short(theirs.id)}"`'
         )
     frozen = (history.freezes[each.freeze_id].digest() for each in (ours, theirs))
     if ours.set != theirs.set or len(set(frozen)) > 1:
