@@ -7,7 +7,7 @@ from sequester.report.amendments import as_judged_before
 from sequester.report.net_benefit import beside_net_benefit
 from sequester.report.numbers import Scale
 from sequester.report.variables import with_time_unit
-from sequester.report.variants import listed, view_of
+from sequester.report.variants import comparator_names, listed, view_of
 from sequester.report.view import View
 from sequester.schema.places import part_of, variant_in
 from sequester.tasks import find_metric
@@ -91,9 +91,7 @@ def claim(view: View, criterion: Json, *, of_earlier_plan: bool = False) -> str:
     place = "the pooled cohorts" if criterion["set"] == "external" else criterion["set"]
     where = criterion.get("where", {})
     subject = f"{measure_of(view, criterion, of_earlier_plan=of_earlier_plan)} in {place}"
-    subject += "".join(
-        f" where {key} is {level}" for key, level in where.get("subgroup", {}).items()
-    )
+    subject += subgroup_of(criterion)
     remark = margin_of(criterion) or _of_sign(criterion)
     margin = f" ({remark})" if remark else ""
     if criterion["difference"]:
@@ -128,17 +126,20 @@ def measure_of(view: View, criterion: Json, *, of_earlier_plan: bool = False) ->
     return text if threshold is None else f"{text} at threshold {threshold:.6g}"
 
 
+def subgroup_of(criterion: Json) -> str:
+    """Word a criterion's subgroup, as in ` where sex is female`. Without one it is empty."""
+    subgroup = criterion.get("where", {}).get("subgroup", {})
+    return "".join(f" where {column} is {level}" for column, level in subgroup.items())
+
+
 def _own_threshold(view: View, criterion: Json, against: str) -> str:
     """Among several thresholds, say where a comparator keeps its own."""
     given = [
         view.evaluation["against_threshold"],
         *view.evaluation.get("further_against_thresholds", ()),
     ]
-    names = [view.evaluation["against"], *listed(view, "against")]
-    own, metric = (
-        dict(zip(names, given, strict=False)).get(against),
-        view.metrics.get(criterion["metric"]),
-    )
+    own = dict(zip(comparator_names(view), given, strict=False)).get(against)
+    metric = view.metrics.get(criterion["metric"])
     is_used = listed(view, "threshold") and metric and "threshold" in metric.needs
     return f" at {own:.6g}" if is_used and own is not None else ""
 

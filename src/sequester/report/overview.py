@@ -16,10 +16,10 @@ from sequester.report.amendments import (
 from sequester.report.analysis_notes import analysis_notes
 from sequester.report.blocks import Cell, Forest, Mark
 from sequester.report.forests import difference_forest, forest_of, mark, set_marks
-from sequester.report.goals import margin_of, measure_of, tag_of
+from sequester.report.goals import margin_of, measure_of, subgroup_of, tag_of
 from sequester.report.numbers import Scale, joined
 from sequester.report.variables import given_label
-from sequester.report.variants import listed, view_of
+from sequester.report.variants import comparator_names, view_of
 from sequester.report.view import View
 from sequester.schema.places import entry_in, part_of, variant_in
 
@@ -44,7 +44,7 @@ def question(view: View) -> str:
     """Return the plan's question, or word one from the plan."""
     if asked := view.plan["study"]["question"]:
         return str(asked)
-    rivals = [*filter(None, [view.evaluation["against"]]), *listed(view, "against")]
+    rivals = comparator_names(view)
     verb = "how does it compare with" if any(map(margin_of, view.all_criteria)) else "does it beat"
     compared = f", and {verb} {joined(f'“{name}”' for name in rivals)}" if rivals else ""
     return (
@@ -202,8 +202,7 @@ def main_forest(view: View) -> Forest:
     bounds: dict[str, list[float]] = {}
     for asked in view.criteria:
         if (asked["metric"], asked["difference"]) == (metric, difference):
-            limits = [asked[side] for side in ("above", "below") if asked[side] is not None]
-            bounds.setdefault(asked["set"], []).extend(limits)
+            bounds.setdefault(asked["set"], []).extend(_bounds(asked))
     rows: list[Mark | str] = []
     for each in view.sets.values():
         own, *originals = set_marks(view, each, metric, difference=difference)
@@ -219,6 +218,10 @@ def main_forest(view: View) -> Forest:
     return replace(forest, notes=[" ".join(notes).strip()])
 
 
+def _bounds(criterion: Json) -> list[float]:
+    return [criterion[side] for side in ("above", "below") if criterion[side] is not None]
+
+
 def _forest_of_part(view: View, asked: Json) -> Forest:
     """Plot a subgroup's or a class's value over the sets."""
     where, name, difference = asked["where"], asked["metric"], asked["difference"]
@@ -229,10 +232,8 @@ def _forest_of_part(view: View, asked: Json) -> Forest:
             label = each.label(f"n = {part_of(each.results, where).get('n', 0):,}")
             entry = entry_in(each.results, where, name, difference=difference)
             row = mark(label, entry, Scale(name, difference), shape=each.shape)
-        limits = [asked[side] for side in ("above", "below") if asked[side] is not None]
-        rows.append(replace(row, goals=limits if each.name == asked["set"] else ()))
-    title = measure_of(view, asked)
-    title += "".join(f" where {key} is {level}" for key, level in where.get("subgroup", {}).items())
+        rows.append(replace(row, goals=_bounds(asked) if each.name == asked["set"] else ()))
+    title = measure_of(view, asked) + subgroup_of(asked)
     title += f", minus that of {view.evaluation['against']}" if difference else ""
     return Forest(
         f"{title}, with {view.level} intervals",

@@ -20,6 +20,11 @@ def listed(view: View, key: str) -> list[Any]:
     return list(lists[key] or ())
 
 
+def comparator_names(view: View) -> list[str]:
+    """Return the main comparator, if there is one, and then the further ones."""
+    return [*filter(None, [view.evaluation["against"]]), *listed(view, "against")]
+
+
 def further_views(view: View, key: str) -> Iterator[View]:
     """Yield a view for each further item of one list."""
     return (view_of(view, {key: item}) for item in listed(view, key))

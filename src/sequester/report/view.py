@@ -82,6 +82,11 @@ class SetView:
         return Cell(name, remark, self.style, self.tag)
 
     @property
+    def label_with_n(self) -> Cell:
+        """The label of an open set's row, with its number of cases."""
+        return self.label(f"n = {self.results['n']:,}")
+
+    @property
     def n_compared(self) -> int | None:
         """The number of cases that both models scored, if there is a comparator."""
         if "against" not in self.results:

@@ -24,12 +24,17 @@ SUSPECT = ("probability_against_score", "threshold_off_scale", "stray_scores", "
 """The warnings that put a set's numbers as a whole in doubt."""
 
 
+def warned(each: SetView, *codes: str) -> Iterator[str]:
+    """Yield a set's warnings of these codes, each with the set's name."""
+    for warning in each.results.get("warnings", ()):
+        if warning["code"] in codes:
+            yield f"In {each.title}: {warning['message']}"
+
+
 def suspect(view: View, each: SetView) -> Iterator[Finding]:
     """Warnings that must not stay under a table."""
-    for warning in each.results.get("warnings", ()):
-        if warning["code"] in SUSPECT:
-            text = f"In {each.title}: {warning['message']}"
-            yield Finding("predictions_suspect", Severity.CAUTION, each.name, text)
+    for text in warned(each, *SUSPECT):
+        yield Finding("predictions_suspect", Severity.CAUTION, each.name, text)
 
 
 def chance(view: View, each: SetView) -> Iterator[Finding]:

@@ -49,10 +49,3 @@ def drop(view: View, each: SetView) -> Iterator[Finding]:
     for finding in transfer.discrimination_drop(view, each):
         is_plain = finding.code == "discrimination_drop"
         yield replace(finding, code="performance_drop") if is_plain else finding
-
-
-def warned(each: SetView, *codes: str) -> Iterator[str]:
-    """Yield a set's warnings of these codes, each with the set's name."""
-    for warning in each.results.get("warnings", ()):
-        if warning["code"] in codes:
-            yield f"In {each.title}: {warning['message']}"

@@ -17,9 +17,9 @@ from sequester.report.blocks import (
 from sequester.report.figures import imaging as draw
 from sequester.report.findings import transfer
 from sequester.report.findings.catalogue import Finding, Severity
-from sequester.report.findings.performance import few_events
+from sequester.report.findings.performance import few_events, warned
 from sequester.report.layout import Layout
-from sequester.report.layouts.by_class import class_tables, drop, warned
+from sequester.report.layouts.by_class import class_tables, drop
 from sequester.report.view import SetView, View
 from sequester.tasks.detection.truth import COCO_CAP, DEFAULT_IOU
 

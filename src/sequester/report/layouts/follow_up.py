@@ -48,7 +48,7 @@ def _length_and_end(view: View) -> ReportTable:
                 _count(counts["competing_events"], counts.get("competing_by_horizon"), "by")
             )
         ends.append(_count(counts["non_events"], _censored_early(each), "before"))
-        rows.append([each.label(f"n = {each.results['n']:,}"), *_length(each), *ends])
+        rows.append([each.label_with_n, *_length(each), *ends])
     unit = view.plan["study"].get("time_unit") or f"the unit of the column {outcome['time']}"
     head = ["", "Median follow-up (quartiles)", "Total follow-up", "Events"]
     head += [*["Competing events"] * has_competing, "Censored"]

@@ -40,7 +40,7 @@ def _agreement(view: View) -> Iterator[Block]:
         notes.append(
             f"The tolerance is {within:.10g}, in the unit of {view.plan['outcome']['column']}."
         )
-    rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in view.observed]
+    rows = [(each.label_with_n, each.results) for each in view.observed]
     yield Heading("Agreement")
     yield metric_table(view, "Agreement of predicted and observed values", rows, _AGREEMENT, notes)
 

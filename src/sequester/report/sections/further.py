@@ -10,7 +10,14 @@ from sequester.report.palette import nth_style
 from sequester.report.sections import comparisons
 from sequester.report.sections.performance import Labelled, metric_table
 from sequester.report.variables import with_time_unit
-from sequester.report.variants import combinations, further_views, in_words, listed, view_of
+from sequester.report.variants import (
+    combinations,
+    comparator_names,
+    further_views,
+    in_words,
+    listed,
+    view_of,
+)
 from sequester.report.view import View
 from sequester.schema.places import curve_name
 from sequester.schema.results import Curve
@@ -44,10 +51,7 @@ def horizons(view: View) -> Iterator[Block]:
     """Give each further horizon its results, differences and figures."""
     for own in further_views(view, "horizon") if view.open else ():
         yield Heading(_title(view, {"horizon": own.plan["outcome"]["horizon"]}))
-        rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in own.open]
-        yield metric_table(own, "Results", rows, own.headline)
-        yield from _decisions(own, rows)
-        yield from comparisons.comparator(own)
+        yield from _results(own)
         yield from own.layout.figures(own)
 
 
@@ -60,10 +64,14 @@ def combined(view: View) -> Iterator[Block]:
     for variant in combinations(view) if view.open else ():
         own = view_of(view, variant)
         yield Heading(_title(view, variant))
-        rows = [(each.label(f"n = {each.results['n']:,}"), each.results) for each in own.open]
-        yield metric_table(own, "Results", rows, own.headline)
-        yield from _decisions(own, rows)
-        yield from comparisons.comparator(own)
+        yield from _results(own)
+
+
+def _results(view: View) -> Iterator[Block]:
+    rows = [(each.label_with_n, each.results) for each in view.open]
+    yield metric_table(view, "Results", rows, view.headline)
+    yield from _decisions(view, rows)
+    yield from comparisons.comparator(view)
 
 
 def _decisions(view: View, rows: Labelled) -> Iterator[Block]:
@@ -85,8 +93,8 @@ def comparators(view: View) -> Iterator[Block]:
 
 
 def _all_models(view: View) -> Iterator[Block]:
-    model, against = view.evaluation["model"], view.evaluation["against"]
-    names = [model, *filter(None, [against]), *listed(view, "against")]
+    model = view.evaluation["model"]
+    names = [model, *comparator_names(view)]
     styles = {name: nth_style(position) for position, name in enumerate(names)}
     for each in view.looked or view.observed:
         panels, shown = [], set()

@@ -13,7 +13,7 @@ from sequester.report.numbers import joined, percent
 from sequester.report.overview import outcome
 from sequester.report.sections import analysed
 from sequester.report.sections.flow import size_in_words
-from sequester.report.variants import further_views, listed
+from sequester.report.variants import comparator_names, further_views, listed
 from sequester.report.versions import as_an_update
 from sequester.report.view import SetView, View, is_trained_here
 from sequester.trail.ledger.entry import short
@@ -215,8 +215,7 @@ def _threshold(view: View) -> Iterator[str]:
     if not sets:
         return
     value, rule = sets[-1].results["threshold"], view.evaluation["threshold"]
-    rivals = [view.evaluation["against"], *listed(view, "against")]
-    models = [view.model, *(view.plan["models"][name] for name in rivals if name)]
+    models = [view.model, *(view.plan["models"][name] for name in comparator_names(view))]
     if all(model.get("predicted") for model in models):
         yield f"The model{'s' * (len(models) > 1)} gave classes, so no threshold was applied."
         return

@@ -31,7 +31,7 @@ def in_brief(view: View) -> Iterator[ReportTable]:
         return
     rows: list[tuple[Cell, Mapping[str, Any]]] = []
     for each in view.open:
-        rows.append((each.label(f"n = {each.results['n']:,}"), each.results))
+        rows.append((each.label_with_n, each.results))
         rows += [
             (Cell(each.name, f"{name}, n = {results['n']:,}", each.style), results)
             for name, results in view.originals(each)
