@@ -1,4 +1,4 @@
-"""Outcomes and predictions that are no row of numbers: an image's boxes, or its mask.
+"""Outcomes and predictions that are not a row of numbers: an image's boxes, or its mask.
 
 They are held in an array of objects, one per case, with NaN for a case that has none. Boxes are an
 array with a row each. A mask that is stored is text, which starts with its digest.

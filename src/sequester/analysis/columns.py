@@ -59,7 +59,7 @@ def columns_of(features: pd.DataFrame) -> list[Column]:
     return [Column.of(str(name), cells) for name, cells in features.items()]
 
 
-def stacked(first: Column, second: Column) -> Column | None:
+def concatenated(first: Column, second: Column) -> Column | None:
     """One column under the other, or None when one holds numbers and the other text."""
     if first.levels is None and second.levels is None:
         return Column(first.name, np.concatenate([first.values, second.values]))
@@ -74,10 +74,10 @@ def stacked(first: Column, second: Column) -> Column | None:
     return Column(first.name, np.concatenate(parts), levels)
 
 
-def midranks(values: FloatArray) -> FloatArray:
+def centred_ranks(values: FloatArray) -> FloatArray:
     """Each value's place between -1/2 and 1/2. Ties share a place, and NaN gets the middle, 0.
 
-    >>> midranks(np.array([7.0, np.nan, 1.0, 7.0, 9.0])).tolist()
+    >>> centred_ranks(np.array([7.0, np.nan, 1.0, 7.0, 9.0])).tolist()
     [0.0, 0.0, -0.375, 0.0, 0.375]
     """
     present = ~np.isnan(values)
@@ -99,7 +99,7 @@ def design(columns: list[Column], *, spread: bool) -> tuple[FloatArray, list[str
         if column.levels is not None:
             candidates += [(column.values == code).astype(float) for code in column.common_levels()]
         else:
-            ranks = midranks(column.values)
+            ranks = centred_ranks(column.values)
             candidates += [ranks, ranks**2] if spread and column.kind == "numeric" else [ranks]
         varying = [term for term in candidates if np.ptp(term) > 1e-12]
         terms += varying
@@ -113,7 +113,7 @@ def quantile_groups(values: FloatArray, count: int) -> IntArray:
     >>> quantile_groups(np.array([5.0, 1.0, 1.0, 1.0, 3.0, 4.0]), 2).tolist()
     [1, 0, 0, 0, 1, 1]
     """
-    groups = np.floor((midranks(values) + 0.5) * count)
+    groups = np.floor((centred_ranks(values) + 0.5) * count)
     return np.unique(groups, return_inverse=True)[1].astype(np.int64)
 
 

@@ -1,4 +1,4 @@
-"""What the engine asks of a task. `sequester.tasks` holds the answers."""
+"""What the engine asks of a task. `sequester.tasks` implements it for each."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The limit on looks, and what else became of them."""
+"""Checking the limit on looks, and listing those that were interrupted or diverged."""
 
 from sequester.errors import counted, listing
 from sequester.trail.checks import Check
@@ -9,7 +9,7 @@ from sequester.trail.records.order import NOT_OURS
 
 
 def verify_looks(history: History) -> Check:
-    """Check that no look began beyond the limit, and tell what else became of the looks."""
+    """Check that no look began beyond the limit, and note interruptions and divergences."""
     beginnings = {look.attempts[0].id for look in history.looks if look.is_spent}
     problems = [
         problem

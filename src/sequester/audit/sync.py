@@ -1,4 +1,4 @@
-"""Restoring what is only missing from a ledger, and rebuilding its summary. This needs no plan."""
+"""Restoring a ledger's missing entries, and rebuilding its summary. This needs no plan."""
 
 from contextlib import suppress
 from dataclasses import dataclass

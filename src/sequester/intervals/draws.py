@@ -1,4 +1,4 @@
-"""Multinomial counts, drawn without a miss of the cache for every row.
+"""Multinomial counts, drawn in an order that suits the processor's cache.
 
 Random bits come from SplitMix64 and from RandomState, whose stream NumPy promises not to change.
 """

@@ -16,7 +16,7 @@ _PULLS = (1, 10, 100, 1e3, 1e4, 1e5)
 
 @dataclass(frozen=True)
 class LogisticLikelihood:
-    """Binomial counts with a row of `basis` each. Coefficients may be stacked, one set a row."""
+    """Binomial counts with a row of `basis` each. Coefficients may be stacked, one set per row."""
 
     basis: FloatArray
     hits: FloatArray

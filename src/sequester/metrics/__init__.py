@@ -1,1 +1,1 @@
-"""Pure functions of arrays and case weights, and their registry."""
+"""Pure functions of arrays and case weights."""

@@ -72,8 +72,8 @@ class PseudoFit:
 
     def coefficient(self, values: FloatArray, weights: Weights) -> FloatArray:
         """Return the slope if it is free, and else the intercept. It is NaN if none is best."""
-        lanes = zip(values.T, weights.T, strict=True)
-        found = [self._solve(own, weight)[-1] for own, weight in lanes]
+        weightings = zip(values.T, weights.T, strict=True)
+        found = [self._solve(own, weight)[-1] for own, weight in weightings]
         return np.asarray(self._start + np.array(found) / self._scale)
 
     def influence(self, values: FloatArray) -> FloatArray:

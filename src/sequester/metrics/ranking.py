@@ -1,4 +1,4 @@
-"""Areas under the ROC and precision-recall curves: sort once, then one scan a block of weights."""
+"""Areas under the ROC and precision-recall curves: one sort, then a scan per block of weights."""
 
 from functools import cached_property
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""One colour a set. Lines also differ in their dashes, so that colour is never needed."""
+"""One colour per set. Lines also differ in their dashes, so that colour is never needed."""
 
 from dataclasses import dataclass
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sequester.analysis.columns import design, midranks, quantile_groups
+from sequester.analysis.columns import centred_ranks, design, quantile_groups
 from sequester.analysis.sample import Sample
 from sequester.intervals.bootstrap import normal_quantile
 from sequester.intervals.means import totals_by, wilson_at_size
@@ -89,7 +89,7 @@ def induced_variance(y_true: FloatArray, y_score: FloatArray) -> tuple[float, in
     The curve is a regression on the score and a quadratic in its rank, fitted to the bin alone.
     A smoother that reached across bins would flatten the outer ones, and so invent loss.
     """
-    ranks = midranks(y_score)
+    ranks = centred_ranks(y_score)
     basis = np.column_stack([np.ones(len(ranks)), y_score - y_score.mean(), ranks, ranks**2])
     coefficients, _, rank, _ = np.linalg.lstsq(basis, y_true, rcond=1e-8)
     fitted = basis @ coefficients

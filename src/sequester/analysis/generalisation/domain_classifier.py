@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from sequester.analysis.assessment import assess
-from sequester.analysis.columns import design, stacked
+from sequester.analysis.columns import concatenated, design
 from sequester.analysis.inputs import Prediction, Settings
 from sequester.analysis.sample import Sample
 from sequester.intervals.bootstrap import normal_quantile
@@ -36,7 +36,7 @@ def domain_auc(
     if min(first.n_units, second.n_units) < FEWEST_SUBJECTS:
         return {"reason": f"Telling two sets apart needs {FEWEST_SUBJECTS} subjects in each."}
     theirs = {column.name: column for column in first.columns}
-    joined = [stacked(theirs[own.name], own) for own in second.columns if own.name in theirs]
+    joined = [concatenated(theirs[own.name], own) for own in second.columns if own.name in theirs]
     terms, names = design([column for column in joined if column is not None], spread=True)
     if not names:
         return {"reason": "The two sets share no feature that varies."}

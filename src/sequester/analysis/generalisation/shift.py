@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from sequester.analysis.columns import Column, rounded, stacked
+from sequester.analysis.columns import Column, concatenated, rounded
 from sequester.analysis.generalisation.domain_classifier import domain_auc
 from sequester.analysis.inputs import Settings
 from sequester.analysis.sample import Sample
@@ -44,7 +44,7 @@ def standardised_difference(first: Column, second: Column) -> float:
     >>> standardised_difference(Column("age", ages), Column("age", ages + 1))
     0.5
     """
-    both = stacked(first, second)
+    both = concatenated(first, second)
     if both is None:
         return np.nan
     if both.levels is not None:

@@ -55,7 +55,7 @@ def friedman_test(
     n, k = table.shape
     if k < 2:
         raise InputError("scores has one column; give a column for each of two or more procedures.")
-    ranks = midranks(table)
+    ranks = ranks_from_best(table)
     mean_ranks = ranks.mean(axis=0)
     chi2 = 12 * n / (k * (k + 1)) * float(np.sum((mean_ranks - (k + 1) / 2) ** 2))
     unanimous = math.isclose(chi2, n * (k - 1))
@@ -77,7 +77,7 @@ def friedman_test(
     return Friedman(*summary, p, method, critical, different)
 
 
-def midranks(scores: FloatArray) -> FloatArray:
+def ranks_from_best(scores: FloatArray) -> FloatArray:
     """Rank each row, 1 for the highest. Scores apart by rounding error alone are tied."""
     gaps = scores[:, None, :] - scores[:, :, None]
     tolerance = rounding_error(scores)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from numpy.typing import ArrayLike
 
 from sequester.analysis.procedures.checks import between, oriented, paired, rounding_error
-from sequester.analysis.procedures.ranks import midranks
+from sequester.analysis.procedures.ranks import ranks_from_best
 from sequester.intervals.bootstrap import student_quantile
 
 
@@ -43,7 +43,7 @@ def site_drop(
     home, away = (oriented(each.reshape(sites, -1), higher_is_better) for each in (home, away))
     reach = student_quantile(level, sites - 1) / math.sqrt(sites)
     drops = []
-    for gaps, ranks in zip((home - away).T, midranks(away).T, strict=True):
+    for gaps, ranks in zip((home - away).T, ranks_from_best(away).T, strict=True):
         mean, spread = float(gaps.mean()), float(gaps.std(ddof=1))
         margin = reach * spread if spread > rounding_error(home, away) else math.nan
         limits = mean - margin, mean + margin

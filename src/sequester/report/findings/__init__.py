@@ -1,1 +1,1 @@
-"""Findings: fixed rules that read the stored results and say what a statistician would."""
+"""Findings: fixed rules that read the stored results and point out what weakens them."""

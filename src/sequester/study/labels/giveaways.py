@@ -1,4 +1,4 @@
-"""Finding what would tell a set's outcomes to a study that is given its other columns."""
+"""Finding what would reveal a set's outcomes to a study that has only its other columns."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The files in `data/predictions`: one a model and set, with ids and never with labels."""
+"""The files in `data/predictions`: one per model and set, with ids and never with labels."""
 
 import json
 from dataclasses import dataclass

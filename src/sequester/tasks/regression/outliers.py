@@ -35,7 +35,7 @@ def heavy_errors(cases: RegressionCases) -> str | None:
     return f"over half of the errors' variance in {fewest:,} of {counted(n, 'case')}"
 
 
-def missing_codes(outcomes: FloatArray) -> str | None:
+def missing_code_warning(outcomes: FloatArray) -> str | None:
     """Warn of usual codes for a missing value that the other outcomes come nowhere near.
 
     A code counts if it is further from the rest than they span, or is the only kind below 0.

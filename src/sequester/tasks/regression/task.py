@@ -23,7 +23,7 @@ from sequester.schema.results import Curve, Measured, MetricEntries, PairedTest,
 from sequester.tasks.binary.worst_case import share_of_all
 from sequester.tasks.regression.curves import regression_curves
 from sequester.tasks.regression.metrics import METRICS
-from sequester.tasks.regression.outliers import heavy_errors, missing_codes
+from sequester.tasks.regression.outliers import heavy_errors, missing_code_warning
 from sequester.tasks.regression.truth import Regression
 
 if TYPE_CHECKING:
@@ -83,7 +83,7 @@ class RegressionTask(Task[Regression, RegressionCases]):
 
     def combine_outcomes(self, truth: Regression, subject: IntArray, how: str) -> Regression:
         combined = per_subject(truth.y_true, subject, how)
-        return replace(truth, y_true=combined, codes_in_rows=missing_codes(truth.y_true))
+        return replace(truth, y_true=combined, codes_in_rows=missing_code_warning(truth.y_true))
 
     def simulate(
         self, n: int, rng: np.random.Generator
@@ -150,7 +150,7 @@ class RegressionTask(Task[Regression, RegressionCases]):
                 "two_outcomes",
                 "The outcome holds at most two values. If they are classes, the task is binary.",
             )
-        if codes := truth.codes_in_rows or missing_codes(truth.y_true):
+        if codes := truth.codes_in_rows or missing_code_warning(truth.y_true):
             yield "outcome_codes", codes
         explained = metrics["r2"]["estimate"] if "r2" in metrics else None
         if explained is not None and explained < 0:

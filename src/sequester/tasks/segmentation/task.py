@@ -158,7 +158,7 @@ class SegmentationTask(Task[Segmentation, SegmentationCases]):
             yield (
                 "label_255",
                 "255 is read as one structure of several. If it marks voxels to ignore, or if "
-                "masks of 0 and 255 were smoothed, these results mean nothing: mend the masks.",
+                "masks of 0 and 255 were smoothed, these results mean nothing: fix the masks.",
             )
         if absent := [
             name for name, n in zip(cases.classes, cases.class_sizes, strict=True) if not n

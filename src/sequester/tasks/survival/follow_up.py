@@ -1,4 +1,4 @@
-"""Times as they are analysed: tied where only rounding parts them, and perhaps cut short."""
+"""Times as they are analysed: tied if they differ by rounding alone, and perhaps cut short."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Restoring what is only missing. Nothing is overwritten or removed."""
+"""Restoring missing entries from their other copies. Nothing is overwritten or removed."""
 
 from dataclasses import dataclass
 
