@@ -32,6 +32,11 @@ class Audit:
         """Whether no check found a problem."""
         return all(check.passed for check in self.checks)
 
+    @property
+    def problems(self) -> list[str]:
+        """What the checks found wrong, in their order."""
+        return [problem for check in self.checks for problem in check.problems]
+
     def to_json(self) -> Json:
         """Return what `sequester verify --json` prints."""
         return {

@@ -36,8 +36,8 @@ def sync(root: Path) -> Synced:
                     if uses := record_uses(ledger, history):
                         history = History(ledger.entries())
                     write_state(history, ledger.study)
-        problems = [problem for check in audit.checks for problem in check.problems]
-        return Synced(restored, _state(ledger.study) != before, restored.problems + problems, uses)
+        problems = restored.problems + audit.problems
+        return Synced(restored, _state(ledger.study) != before, problems, uses)
 
 
 def _state(study: Path) -> bytes | None:

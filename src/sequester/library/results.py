@@ -66,6 +66,7 @@ def _keywords(where: Mapping[str, Any]) -> str:
 
 class _Estimates(Mapping[str, Estimate]):
     _section: str
+    _is_paired = False
     _origin = _UNKNOWN  # For a result that an earlier release pickled.
 
     def __init__(self, result: Mapping[str, Any], origin: Origin = _UNKNOWN) -> None:
@@ -147,10 +148,6 @@ class _Estimates(Mapping[str, Estimate]):
         from sequester.report.one_result.page import fragment
 
         return fragment(self._view(), only_differences=self._is_paired)
-
-    @property
-    def _is_paired(self) -> bool:
-        return self._section == "difference"
 
     def _plotted(self) -> "ResultView":
         return self._view(*self._origin.paired) if self._is_paired else self._view(self._origin)
@@ -245,6 +242,7 @@ class Comparison(_Estimates):
     """The model minus the comparator, by metric name, on the cases that both scored."""
 
     _section = "difference"
+    _is_paired = True
 
     @property
     def model(self) -> Evaluation:

@@ -22,7 +22,7 @@ from sequester.plan.base import (
     split_list,
 )
 from sequester.schema.indeterminate import IndeterminateRule
-from sequester.schema.places import plain_name
+from sequester.tables import column_key
 
 Rate = Annotated[Number, Field(gt=0, le=1)]
 
@@ -238,8 +238,8 @@ class EvaluationPlan(Section):
         ):
             message = "needs one item for each comparator; null stands for the model's threshold."
             raise PlanError(message, key="against_threshold")
-        cut = [plain_name(each.column) for each in self.bands]
-        if any(list(map(plain_name, self.subgroups)).count(key) > 1 for key in cut):
+        cut = [column_key(each.column) for each in self.bands]
+        if any(list(map(column_key, self.subgroups)).count(key) > 1 for key in cut):
             raise PlanError("lists a column that it cuts twice; keep one.", key="subgroups")
         return self
 

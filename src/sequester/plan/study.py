@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from sequester.plan.base import PlanError, Section, Text
-from sequester.schema.places import plain_name
+from sequester.tables import column_key
 
 
 def _not_blank(text: str) -> str:
@@ -61,7 +61,7 @@ class StudyPlan(Section):
     def _check_variables(self) -> Self:
         first: dict[str, str] = {}
         for name in self.variables:
-            if (other := first.setdefault(plain_name(name), name)) != name:
+            if (other := first.setdefault(column_key(name), name)) != name:
                 message = f"names the same column as {other}; remove one."
                 raise PlanError(message, key=f"variables.{name}")
         return self

@@ -41,11 +41,11 @@ def entry_in(
 
 def spelled_as(names: Iterable[str], wanted: str) -> str | None:
     """Find a name, letter case and spacing aside."""
-    return next((name for name in names if plain_name(name) == plain_name(wanted)), None)
+    return next((name for name in names if _name_key(name) == _name_key(wanted)), None)
 
 
-def plain_name(name: str) -> str:
-    """Return a name without regard to letter case and spacing."""
+def _name_key(name: str) -> str:
+    """Unlike `column_key`, this keeps m² and m2 apart, as tables do for classes and levels."""
     return "_".join(name.casefold().split())
 
 

@@ -139,7 +139,7 @@ def _checked(
         newest,
         {f"{folder}/{name}": files[name] for name in names if name in files},
         looks,
-        [problem for check in audit.checks for problem in check.problems],
+        audit.problems,
         has_other_wording=any("worded the report" in text for text in doubts),
     )
 

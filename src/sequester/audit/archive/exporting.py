@@ -111,9 +111,8 @@ def _check_destination(path: Path, *, overwrite: bool) -> None:
 def _verified(root: Path) -> tuple[Snapshot, list[str]]:
     audit = verify_study(root, Trust.read())
     if not audit.passed or audit.study is None:
-        problems = [problem for check in audit.checks for problem in check.problems]
         heading = "Nothing was exported, because the study does not verify:"
-        raise RefusedError("\n  ".join([heading, *problems]))
+        raise RefusedError("\n  ".join([heading, *audit.problems]))
     return audit.study, [text for check in audit.checks for text in check.unchecked]
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from sequester.errors import InputError, RefusedError, listing
 from sequester.limits import MAX_ARCHIVE_BYTES, most_unpacked
 from sequester.trail.checks import Check
+from sequester.trail.digests import file_digest
 
 MANIFEST = "SHA256SUMS"
 GET_ANOTHER = "Ask for a new copy of the archive."
@@ -119,6 +120,5 @@ def verify_manifest(files: Mapping[str, bytes]) -> Check:
 def sha256(content: bytes | Path) -> str:
     """Return a digest as `sha256sum` prints it."""
     if isinstance(content, Path):
-        with content.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
+        return file_digest(content)
     return hashlib.sha256(content).hexdigest()

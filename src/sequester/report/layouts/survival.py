@@ -9,7 +9,7 @@ from sequester.report.blocks import Block, Panel, ReportTable, Row
 from sequester.report.figures import curves as draw
 from sequester.report.findings import performance, transfer
 from sequester.report.findings.catalogue import Finding, Severity
-from sequester.report.findings.performance import few_events
+from sequester.report.findings.performance import few_events, warned
 from sequester.report.layout import Layout
 from sequester.report.layouts import follow_up
 from sequester.report.layouts.risk_figures import (
@@ -110,10 +110,8 @@ def _few_events(view: View, each: SetView) -> Iterator[Finding]:
     events = counts.get("events_by_horizon", counts["events"])
     when = " by the horizon" if "events_by_horizon" in counts else ""
     yield from few_events(each, events, counted(events, "event") + when, "its estimates")
-    for warning in each.results.get("warnings", ()):
-        if warning["code"] in ("few_controls", "no_competing_events"):
-            text = f"In {each.title}: {warning['message']}"
-            yield Finding("too_few_events", Severity.CAUTION, each.name, text)
+    for text in warned(each, "few_controls", "no_competing_events"):
+        yield Finding("too_few_events", Severity.CAUTION, each.name, text)
 
 
 def _panels(view: View, each: SetView) -> Iterator[Guided]:

@@ -18,10 +18,8 @@ class Restored:
 
     files: list[str]
     """The entries written as files."""
-    branch: list[str]
-    """The entries that the local branch gained."""
     branch_moved: bool
-    """True also of a merge that brought no entry of this study."""
+    """Whether the local branch changed, even by a merge that brought no entry of this study."""
     problems: list[str]
 
 
@@ -33,9 +31,9 @@ def restore(ledger: Ledger) -> Restored:
         tip = commit_of(root, LOCAL_REF)
         found = find_ledger_copies(ledger.location)
         files = _restore_files(found)
-        branch = _restore_branch(found)
+        _restore_branch(found)
         problems = [problem for check in verify_ledger(ledger) for problem in check.problems]
-        return Restored(files, branch, commit_of(root, LOCAL_REF) != tip, problems)
+        return Restored(files, commit_of(root, LOCAL_REF) != tip, problems)
 
 
 def _restore_files(found: LedgerCopies) -> list[str]:
@@ -48,7 +46,7 @@ def _restore_files(found: LedgerCopies) -> list[str]:
     return missing
 
 
-def _restore_branch(found: LedgerCopies) -> list[str]:
+def _restore_branch(found: LedgerCopies) -> None:
     local = next((copy.tree for copy in found.copies if copy.ref == LOCAL_REF), {})
     prefix = found.location.prefix
     missing = sorted(entry_id for entry_id in found.originals if (prefix, entry_id) not in local)
@@ -57,4 +55,3 @@ def _restore_branch(found: LedgerCopies) -> list[str]:
         Branch(found.location).store(contents, f"sync {entry_count(len(missing))}")
     except (GitError, OSError) as error:
         raise unwritable(f"the branch {BRANCH}", error) from error
-    return missing
