@@ -29,6 +29,15 @@ class Sealed:
     reason: str
 
 
+def decide_with_predictions(current: CurrentState, history: History, name: str) -> Open | Sealed:
+    """Decide for a run that shows results, which needs the present predictions too."""
+    decision = decide(current, history, name)
+    if isinstance(decision, Open) and decision.pins.outputs is None:
+        reason = "Its predictions are missing or out of date; run `dvc repro`."
+        return Sealed(decision.freeze, reason)
+    return decision
+
+
 def decide(current: CurrentState, history: History, name: str) -> Open | Sealed:
     """Find the registration that matches the present plan, among all that the set has had."""
     freeze = current.freeze(history, name)

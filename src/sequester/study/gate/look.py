@@ -13,7 +13,7 @@ from sequester.plan.variants import Variant
 from sequester.schema.entries import AttemptBody, ResultBody
 from sequester.schema.results import AboutOpenSet, OpenSet, SetResults, StageResults, as_open
 from sequester.study.gate.current_state import CurrentState
-from sequester.study.gate.decision import Open, Sealed, decide
+from sequester.study.gate.decision import Open, Sealed, decide_with_predictions
 from sequester.study.labels.questions import refuse_changed_files
 from sequester.study.labels.released import refuse_other_custody
 from sequester.study.labels.store import LabelStore
@@ -63,10 +63,9 @@ def look_at(
     with study.ledger.locked():
         history = study.history()
         refuse_other_custody(study.plan, history)
-        decision = decide(current, history, name)
+        decision = decide_with_predictions(current, history, name)
         if (
             isinstance(decision, Open)
-            and decision.pins.outputs is not None
             and not decision.look.is_spent
             and not replay_only
             and record_uses(
@@ -74,17 +73,14 @@ def look_at(
             )
         ):
             history = study.history()
-            decision = decide(current, history, name)
+            decision = decide_with_predictions(current, history, name)
         if isinstance(decision, Sealed):
             return {"state": "sealed", "reason": decision.reason}
-        if decision.pins.outputs is None:
-            reason = "Its predictions are missing or out of date; run `dvc repro`."
-            return {"state": "sealed", "reason": reason}
         look, freeze = decision.look, decision.freeze
         if replay_only and not look.recorded(stage):
             return {"state": "sealed", "reason": "It has no result to replay; run `dvc repro`."}
         registered, present = look.registration.pins.outputs, decision.pins.outputs
-        assert registered is not None
+        assert registered is not None and present is not None
         was_wrong = is_corrected(registered, present)
         scored = current.every_variant(freeze, (present if was_wrong else registered).thresholds)
         labels = _checked_store(current, freeze)
@@ -111,8 +107,8 @@ def release(
     """Return a file made of a set's labels, once a disclosure with its digest is recorded."""
     study = current.study
     with study.ledger.locked():
-        decision = decide(current, study.history(), name)
-        if isinstance(decision, Sealed) or decision.pins.outputs is None:
+        decision = decide_with_predictions(current, study.history(), name)
+        if isinstance(decision, Sealed):
             raise RefusedError(f"{name} is not open, so its cases stay sealed. Run `dvc repro`.")
         labels = _checked_store(current, decision.freeze)
         return labels.disclose(decision.freeze, render=render, reason=reason)

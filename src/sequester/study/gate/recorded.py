@@ -2,7 +2,7 @@
 
 from sequester.schema.results import AboutOpenSet, SetResults, as_open
 from sequester.study.gate.current_state import CurrentState
-from sequester.study.gate.decision import Sealed, decide
+from sequester.study.gate.decision import Sealed, decide_with_predictions
 from sequester.study.labels.released import refuse_other_custody
 from sequester.trail.records.standing import standings
 
@@ -14,12 +14,9 @@ def recorded_result(current: CurrentState, name: str, *, stage: str) -> SetResul
     """Return a stage's results as the ledger holds them, or why there are none."""
     history = current.study.history()
     refuse_other_custody(current.study.plan, history)
-    decision = decide(current, history, name)
+    decision = decide_with_predictions(current, history, name)
     if isinstance(decision, Sealed):
         return {"state": "sealed", "reason": decision.reason}
-    if decision.pins.outputs is None:
-        reason = "Its predictions are missing or out of date; run `dvc repro`."
-        return {"state": "sealed", "reason": reason}
     look = decision.look
     if not look.is_complete:
         return {"state": "sealed", "reason": AWAITS_LOOK}

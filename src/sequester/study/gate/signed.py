@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from sequester.errors import RefusedError, listing
 from sequester.schema.results import AboutOpenSet, SetResults, as_open
 from sequester.study.gate.current_state import CurrentState
-from sequester.study.gate.decision import Sealed, decide
+from sequester.study.gate.decision import Sealed, decide_with_predictions
 from sequester.study.gate.sealed import waiting_reason
 from sequester.study.labels.released import refuse_other_custody
 from sequester.trail.attest.vault_signatures import is_signed_by
@@ -22,12 +22,9 @@ def signed_result(current: CurrentState, name: str, *, stage: str) -> SetResults
     """Return a stage's results as the vault signed them, or why there are none."""
     history = current.study.history()
     refuse_other_custody(current.study.plan, history)
-    decision = decide(current, history, name)
+    decision = decide_with_predictions(current, history, name)
     if isinstance(decision, Sealed):
         return {"state": "sealed", "reason": decision.reason}
-    if decision.pins.outputs is None:
-        reason = "Its predictions are missing or out of date; run `dvc repro`."
-        return {"state": "sealed", "reason": reason}
     look, custody = decision.look, history.custody
     if not look.is_complete or custody is None:
         return {"state": "sealed", "reason": waiting_reason(name)}
