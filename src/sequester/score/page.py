@@ -18,8 +18,7 @@ def check_page_path(path: Path) -> None:
 
 def write_page(evaluation: Evaluation, path: Path, table: Path, request: ScoreRequest) -> None:
     """Write the page, and say so on standard error, which leaves `--json` whole."""
-    columns = ", ".join(f"{role} {name!r}" for role, name in request.named_columns.items())
-    page = evaluation.to_html(table.name, note=columns and f"Columns: {columns}.")
+    page = evaluation.to_html(table.name, note=request.columns_in_words)
     try:
         write_atomically(path, page)
     except OSError as error:

@@ -61,12 +61,14 @@ class ScoreRequest(OutcomeFlags):
         return self.against is not None or self.against_probability is not None
 
     @property
-    def named_columns(self) -> dict[str, str]:
-        """The columns of the outcome and the predictions, by their flags' words."""
+    def columns_in_words(self) -> str:
+        """A sentence that names the columns which were read, or nothing if the flags name none."""
         names = ["label", "time", "event", "score", "predicted", "probabilities", "probability"]
         names += ["labels", "weight", "stratum", "imputation"]
         names += ["subject"] if self.truth else ["against", "against_probability", "subject"]
-        return {name.replace("_", " "): value for name in names if (value := getattr(self, name))}
+        given = {name.replace("_", " "): value for name in names if (value := getattr(self, name))}
+        columns = ", ".join(f"{role} {column!r}" for role, column in given.items())
+        return f"Columns: {columns}." if columns else ""
 
     def _check_task(self) -> None:
         reader, options = self.reader, self.options

@@ -5,7 +5,7 @@ from typing import Any, cast
 
 from sequester.analysis.task import AnyTask
 from sequester.errors import counted
-from sequester.report.one_result.counts import cases_in_words
+from sequester.report.one_result.counts import as_matrix, cases_in_words
 from sequester.report.variants import in_words
 from sequester.schema.results import (
     Assessment,
@@ -27,9 +27,8 @@ def print_assessment(result: Assessment, *, request: ScoreRequest, level: float)
     task = request.reader.task.under(request.options)
     printer = _Printer(task, level, result.get("periods", {}))
     print(cases_in_words(result))
-    columns = ", ".join(f"{role} {name!r}" for role, name in request.named_columns.items())
-    if columns:
-        print(printable(f"Columns: {columns}."))
+    if request.columns_in_words:
+        print(printable(request.columns_in_words))
     printer.metrics("", result["metrics"])
     if "confusion" in result:
         _print_confusion(result["confusion"])
@@ -62,11 +61,7 @@ def print_assessment(result: Assessment, *, request: ScoreRequest, level: float)
 
 
 def _print_confusion(confusion: ConfusionTable) -> None:
-    if "matrix" in confusion:
-        classes, matrix = confusion["classes"], confusion["matrix"]
-    else:
-        classes = ["positive", "negative"]
-        matrix = [[confusion["tp"], confusion["fn"]], [confusion["fp"], confusion["tn"]]]
+    classes, matrix = as_matrix(confusion)
     print()
     print_table(
         ["True \\ predicted", *map(printable, classes)],

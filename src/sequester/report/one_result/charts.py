@@ -1,13 +1,14 @@
 """The charts that a result has. They follow from its curves, whatever its task."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sequester.report.blocks import Cell, Panel
 from sequester.report.figures import agreement, confusion, imaging, models
 from sequester.report.figures import curves as draw
+from sequester.report.one_result.counts import as_matrix
 from sequester.report.one_result.view import ResultView
 from sequester.report.palette import Style, nth_style
 from sequester.schema.results import Curve
@@ -175,10 +176,3 @@ def _confusion(view: ResultView, style: Style) -> Charts:
     if table := view.results.get("confusion"):
         chart = partial(confusion.matrix, style.colour, *as_matrix(table))
         yield "confusion", Chart(Panel("Confusion matrix", chart))
-
-
-def as_matrix(table: Mapping[str, Any]) -> tuple[list[str], list[list[int]]]:
-    """Return the classes, and a row of counts for each true one."""
-    if "matrix" in table:
-        return table["classes"], table["matrix"]
-    return ["positive", "negative"], [[table["tp"], table["fn"]], [table["fp"], table["tn"]]]

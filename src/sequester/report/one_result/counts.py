@@ -1,4 +1,4 @@
-"""The sentences that open a result, in a terminal and on a page."""
+"""A result's counts, as a terminal and a page show them."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -51,3 +51,10 @@ def cases_in_words(result: Assessment) -> str:
     if result.get("censor_at_horizon"):
         sentences.append(f"Follow-up is censored at time {result['horizon']:.10g}.")
     return " ".join(sentences)
+
+
+def as_matrix(table: Mapping[str, Any]) -> tuple[list[str], list[list[int]]]:
+    """Return a confusion table's classes, and a row of counts for each true one."""
+    if "matrix" in table:
+        return table["classes"], table["matrix"]
+    return ["positive", "negative"], [[table["tp"], table["fn"]], [table["fp"], table["tn"]]]

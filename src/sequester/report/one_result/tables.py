@@ -8,8 +8,7 @@ from sequester.errors import counted
 from sequester.report.blocks import Cell, Forest, Mark, ReportTable, Row
 from sequester.report.forests import mark
 from sequester.report.numbers import Scale, p_value
-from sequester.report.one_result.charts import as_matrix
-from sequester.report.one_result.counts import cases_in_words
+from sequester.report.one_result.counts import as_matrix, cases_in_words
 from sequester.report.one_result.view import ResultView
 from sequester.report.sections.notes import caveats, metric_caveats
 from sequester.report.variants import in_words

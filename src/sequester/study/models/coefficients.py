@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from sequester.errors import InputError
 from sequester.files import json_text, write_atomically
+from sequester.metrics.arrays import FloatArray
 from sequester.schema.coefficients import CategoryTerm, LinearEquation, Link, NumberTerm
 from sequester.schema.validation import validated
 from sequester.study.models.estimators import FittedEstimator
@@ -25,7 +25,6 @@ from sequester.study.sets.store import StoredSets
 
 FILE = "coefficients.json"
 
-Floats = NDArray[np.float64]
 _LINKS: tuple[Link, ...] = ("logit", "identity", "log", "softmax")
 
 
@@ -99,8 +98,8 @@ def _candidates(
 
 
 def _terms(
-    prepare: Any, weights: Floats, features: pd.DataFrame
-) -> tuple[list[NumberTerm | CategoryTerm], Floats] | None:
+    prepare: Any, weights: FloatArray, features: pd.DataFrame
+) -> tuple[list[NumberTerm | CategoryTerm], FloatArray] | None:
     """Return a term for each feature, and what undoing the preprocessing adds to the intercepts."""
     shift = np.zeros(len(weights))
     is_number = (features.dtypes == np.float64).to_numpy()
@@ -138,7 +137,7 @@ def _terms(
     return [terms[name] for name in features.columns], shift
 
 
-def _against_reference(name: str, by_level: dict[str, Floats], reference: str) -> CategoryTerm:
+def _against_reference(name: str, by_level: dict[str, FloatArray], reference: str) -> CategoryTerm:
     """Give each level's difference from the commonest, which is also what a missing value gets."""
     base = by_level[reference]
     levels = {level: (own - base).tolist() for level, own in by_level.items() if level != reference}
@@ -154,7 +153,7 @@ def _gives(equation: LinearEquation, features: pd.DataFrame, values: Values) -> 
     return predicted.shape == expected.shape and np.allclose(predicted, expected, 1e-6, 1e-8)
 
 
-def _linear_predictors(equation: LinearEquation, features: pd.DataFrame) -> Floats:
+def _linear_predictors(equation: LinearEquation, features: pd.DataFrame) -> FloatArray:
     total = np.tile(np.array(equation["intercepts"], dtype=np.float64), (len(features), 1))
     for term in equation["terms"]:
         cells = features[term["feature"]]
@@ -168,7 +167,7 @@ def _linear_predictors(equation: LinearEquation, features: pd.DataFrame) -> Floa
     return total
 
 
-def _through_link(equation: LinearEquation, linear: Floats) -> Floats:
+def _through_link(equation: LinearEquation, linear: FloatArray) -> FloatArray:
     from scipy.special import expit, softmax
 
     match equation["link"]:

@@ -19,9 +19,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 from scipy import special
 
+from sequester.metrics.arrays import BoolArray
 from sequester.study.sets.leakage.compared import ComparedTable
 
-Mask = NDArray[np.bool_]
 Hashes = NDArray[np.uint64]
 
 SURPRISING = math.log(1e6)
@@ -41,8 +41,8 @@ _TOLERATED_SHARE = 0.001
 class Copies:
     """The rows of the second table that the first also has, and the rare ones among them."""
 
-    rows: Mask
-    unlikely: Mask
+    rows: BoolArray
+    unlikely: BoolArray
     beyond_chance: bool
 
 
@@ -58,7 +58,7 @@ class _Patterns:
     agreement: list[float]
 
     @property
-    def shared(self) -> Mask:
+    def shared(self) -> BoolArray:
         return (self.in_first > 0) & (self.in_second > 0)
 
 
@@ -173,7 +173,7 @@ def _without_derived(
     return kept
 
 
-def _near_misses(patterns: _Patterns) -> Iterator[tuple[float, Mask, Mask]]:
+def _near_misses(patterns: _Patterns) -> Iterator[tuple[float, BoolArray, BoolArray]]:
     """Yield, for each column, how often it agrees and which patterns differ in it alone.
 
     The first mask is for a neighbour anywhere, the second for a pattern of the second table with
@@ -190,7 +190,7 @@ def _near_misses(patterns: _Patterns) -> Iterator[tuple[float, Mask, Mask]]:
         )
 
 
-def _judge_rare_matches(patterns: _Patterns, tolerated: float) -> tuple[bool, Mask]:
+def _judge_rare_matches(patterns: _Patterns, tolerated: float) -> tuple[bool, BoolArray]:
     """Tell whether rare matches are too many, and return the ones worth a warning."""
     rare = [patterns.log_chance <= math.log(rarity) for rarity, _ in _RARITIES]
     lonely = patterns.shared & rare[-1]

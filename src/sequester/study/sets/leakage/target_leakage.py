@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from scipy import special
 
 from sequester.errors import InputError
+from sequester.metrics.arrays import IntArray
 from sequester.tables import Table, column_key, feature
-
-Codes = NDArray[np.intp]
 
 _NEARLY_ALL = 0.95
 _FALSE_ALARMS = 1e-3
@@ -71,7 +70,7 @@ def telling_features(
                 break
 
 
-def _sample(labels: np.ndarray) -> Codes:
+def _sample(labels: np.ndarray) -> IntArray:
     """Return the labelled rows, with large classes thinned evenly."""
     members = [np.flatnonzero(labels == label) for label in np.unique(labels[labels >= 0])]
     thinned = [rows[:: math.ceil(len(rows) * len(members) / _MOST_ROWS)] for rows in members]
@@ -85,7 +84,7 @@ def _values(table: Table, name: str, missing: Sequence[object]) -> "pd.Series[An
         return feature(table, name, setting="features", missing=missing, numeric=False)
 
 
-def _guesses(values: "pd.Series[Any]", classes: Codes) -> dict[str, Codes]:
+def _guesses(values: "pd.Series[Any]", classes: IntArray) -> dict[str, IntArray]:
     """Predict each row's class from the feature in each of the ways that apply."""
     absent = values.isna().to_numpy()
     guesses = {}
@@ -101,7 +100,7 @@ def _guesses(values: "pd.Series[Any]", classes: Codes) -> dict[str, Codes]:
     return guesses
 
 
-def _by_group(groups: Codes, classes: Codes) -> Codes:
+def _by_group(groups: IntArray, classes: IntArray) -> IntArray:
     """Guess the class most typical of the other rows in a row's group, or -1 if it is alone."""
     counts = np.zeros((groups.max() + 1, classes.max() + 1))
     np.add.at(counts, (groups, classes), 1)
@@ -113,7 +112,7 @@ def _by_group(groups: Codes, classes: Codes) -> Codes:
     return np.where(counts.sum(axis=1)[groups] > 1, guesses, -1)
 
 
-def _bands(values: NDArray[np.float64], classes: Codes) -> Codes:
+def _bands(values: NDArray[np.float64], classes: IntArray) -> IntArray:
     """Order the classes by median, and cut where each two neighbours are best told apart."""
     members = [np.sort(values[classes == code]) for code in np.unique(classes)]
     members.sort(key=lambda ordered: ordered[len(ordered) // 2])
@@ -124,11 +123,11 @@ def _bands(values: NDArray[np.float64], classes: Codes) -> Codes:
     return np.searchsorted(np.sort(cuts), values, side="left")
 
 
-def _balanced_accuracy(guesses: Codes, classes: Codes) -> float:
+def _balanced_accuracy(guesses: IntArray, classes: IntArray) -> float:
     return float(np.mean(np.bincount(classes, weights=guesses == classes) / np.bincount(classes)))
 
 
-def _evidence(guesses: Codes, classes: Codes) -> float:
+def _evidence(guesses: IntArray, classes: IntArray) -> float:
     """Return the log likelihood ratio against guesses that are independent of the class."""
     observed = pd.crosstab(guesses, classes).to_numpy()
     expected = np.outer(observed.sum(axis=1), observed.sum(axis=0)) / observed.sum()
