@@ -82,16 +82,6 @@ __all__ = [
 ]
 
 _HOMES = {
-    "library.evaluation": (
-        "compare",
-        "evaluate",
-        "evaluate_multiclass",
-        "evaluate_ordinal",
-        "evaluate_regression",
-    ),
-    "library.multilabel": ("evaluate_multilabel",),
-    "library.survival": ("evaluate_survival",),
-    "outcomes.cause_specific": ("CauseSpecificCox",),
     "analysis.planning.riley": ("size_for_validation",),
     "analysis.planning.sizes": (
         "accuracy_spread",
@@ -109,8 +99,18 @@ _HOMES = {
     "analysis.procedures.sweep": ("choose_strongest",),
     "analysis.procedures.t_tests": ("corrected_t_test", "five_by_two_test"),
     "analysis.procedures.variance": ("variance_by_source",),
+    "library.evaluation": (
+        "compare",
+        "evaluate",
+        "evaluate_multiclass",
+        "evaluate_ordinal",
+        "evaluate_regression",
+    ),
     "library.imaging": ("evaluate_detection", "evaluate_per_case", "evaluate_segmentation"),
+    "library.multilabel": ("evaluate_multilabel",),
     "library.results": ("Comparison", "Estimate", "Evaluation"),
+    "library.survival": ("evaluate_survival",),
+    "outcomes.cause_specific": ("CauseSpecificCox",),
 }
 
 

@@ -19,6 +19,7 @@ from sequester.schema.results import MetricEntry
 
 MANY_UNDEFINED = 0.05
 """The share of undefined resamples above which an interval carries a warning."""
+NO_VARIATION = "The data show no variation from which to make an interval."
 _NO_WIDTH = 1e-10
 
 
@@ -85,7 +86,7 @@ class Quantity:
             if entry["low"] is None or entry["high"] is None:
                 entry["reason"] = "The data do not bound it on every side."
         else:
-            entry["reason"] = "The data show no variation from which to make an interval."
+            entry["reason"] = NO_VARIATION
         if _NO_WIDTH < self.se < math.inf and math.isfinite(self.estimate):
             entry["se"] = self.se
         if self.halves is not None and "se" in entry:

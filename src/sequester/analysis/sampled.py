@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from sequester.analysis.data import MISSING_GROUP, Data, factorize, refuse_any
 from sequester.analysis.estimates import Estimates
 from sequester.analysis.inputs import Settings, Truth
-from sequester.analysis.interval_choice import add_warning
+from sequester.analysis.interval_choice import NO_VARIATION, add_warning
 from sequester.analysis.metric import Metric
 from sequester.errors import InputError, counted
 from sequester.intervals.auc import envelope
@@ -101,7 +101,7 @@ class SampledEstimates(Estimates):
             size = self.sampling.take(metric.denominator(cases[0])).effective_size
             limits, method = envelope(limits, wilson(value * size, size, t)), f"{method}+wilson"
         if not 0 < limits[1] - limits[0] < math.inf:
-            return no_interval(value, "The data show no variation from which to make an interval.")
+            return no_interval(value, NO_VARIATION)
         lowest, highest = metric.range(difference=bool(second))
         entry = no_interval(value)
         entry["low"], entry["high"] = max(lowest, limits[0]), min(highest, limits[1])

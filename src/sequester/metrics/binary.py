@@ -13,6 +13,7 @@ from sequester.metrics.weighted import Weighted, Weights, group_sums, group_tota
 
 CALIBRATION_EDGES = np.arange(1, 10) / 10
 """Expected calibration error uses the bins [0, 0.1], (0.1, 0.2] and so on."""
+NOT_PROBABILITIES = "The scores are not probabilities: some lie outside 0 to 1."
 NO_RISKS = "The predictions are only 0 and 1, so they are classes and state no risk."
 
 
@@ -42,10 +43,7 @@ class BinaryCases:
         checks = {
             "threshold": (self.flagged is not None, "No threshold was given."),
             "prevalence": (self.target_prevalence is not None, "No target prevalence was given."),
-            "probabilities": (
-                self.probabilities,
-                "The scores are not probabilities: some lie outside 0 to 1.",
-            ),
+            "probabilities": (self.probabilities, NOT_PROBABILITIES),
             "risks": (not self.only_classes, NO_RISKS),
             "risk threshold": (
                 self.threshold is not None and 0 <= self.threshold < 1,

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator
 
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.life_table import COMPETING, EVENT
+from sequester.outcomes.survival_estimators import refuse_past_follow_up
 
 _MOST_STEPS = 200
 _CONVERGED = 1e-10
@@ -50,11 +51,7 @@ class CauseSpecificCox(BaseEstimator):  # type: ignore[misc]
 
     def predict_cumulative_incidence(self, features: ArrayLike, time: float) -> FloatArray:
         """Return each row's chance of the event by a time."""
-        if time > self.times_[-1]:
-            raise ValueError(
-                f"outcome.horizon is {time:g}, past the last follow-up time in training "
-                f"({self.times_[-1]:g}); lower it"
-            )
+        refuse_past_follow_up(time, self.times_[-1])
         x = np.asarray(features, dtype=np.float64) - self.centre_
         own, other = np.exp((self.coef_ @ x.T).clip(-300, 300))
         risk, event_free = np.zeros(len(x)), np.ones(len(x))

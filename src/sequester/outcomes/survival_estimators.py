@@ -68,10 +68,15 @@ def hides_that_it_predicts_time(estimator: Any) -> bool:
     return not hasattr(estimator, _MARK) and predicts_time(estimator)
 
 
-def _survival_at(curve: Any, horizon: float) -> float:
-    if horizon > curve.x[-1]:
+def refuse_past_follow_up(horizon: float, last: float) -> None:
+    """Stop a model from predicting beyond the times that it was trained on."""
+    if horizon > last:
         raise ValueError(
             f"outcome.horizon is {horizon:g}, past the last follow-up time in training "
-            f"({curve.x[-1]:g}); lower it"
+            f"({last:g}); lower it"
         )
+
+
+def _survival_at(curve: Any, horizon: float) -> float:
+    refuse_past_follow_up(horizon, curve.x[-1])
     return 1.0 if horizon < curve.x[0] else float(curve(horizon))

@@ -15,7 +15,7 @@ from sequester.analysis.inputs import Prediction, are_probabilities
 from sequester.analysis.sample import Sample
 from sequester.analysis.scales import are_classes, without_rounding_error
 from sequester.analysis.task import Diagnoses
-from sequester.metrics.binary import NO_RISKS
+from sequester.metrics.binary import NO_RISKS, NOT_PROBABILITIES
 
 
 def binary_diagnoses(sample: Sample, level: float, rng: Sequence[np.random.Generator]) -> Diagnoses:
@@ -29,7 +29,7 @@ def binary_diagnoses(sample: Sample, level: float, rng: Sequence[np.random.Gener
 
 def _not_probabilities(sample: Sample) -> dict[str, Any] | None:
     if not are_probabilities(sample.model.values):
-        return {"reason": "The scores are not probabilities: some lie outside 0 to 1."}
+        return {"reason": NOT_PROBABILITIES}
     return {"reason": NO_RISKS} if are_classes(sample.model.values) else None
 
 

@@ -33,6 +33,7 @@ from sequester.schema.results import (
     PairedTest,
     TaskDetails,
 )
+from sequester.tasks.classification import FEW_IN_CELL
 from sequester.tasks.survival.curves import survival_curves
 from sequester.tasks.survival.follow_up import tied_times
 from sequester.tasks.survival.metrics import COMPETING_METRICS, METRICS
@@ -41,8 +42,6 @@ from sequester.tasks.survival.truth import Survival
 
 if TYPE_CHECKING:
     from sequester.analysis.sample import Sample
-
-_FEW_IN_CELL = 5
 
 
 class SurvivalTask(Task[Survival, SurvivalCases]):
@@ -290,7 +289,7 @@ class SurvivalTask(Task[Survival, SurvivalCases]):
     def interval_doubt(self, metric: Metric, models: Sequence[SurvivalCases]) -> str | None:
         if "horizon" in metric.needs and models[0].event_free.sum() < FEW_CASES:
             return _controls(models[0])
-        if "threshold" in metric.needs and (fewest := _smallest_cell(models)) < _FEW_IN_CELL:
+        if "threshold" in metric.needs and (fewest := _smallest_cell(models)) < FEW_IN_CELL:
             return f"{counted(fewest, 'case')} in a cell of the confusion matrix"
         return None
 
