@@ -62,7 +62,7 @@ def test_an_empty_ledger_passes_and_needs_no_sync(tmp_path):
 def test_a_sound_ledger_passes_and_sync_changes_nothing(study, entries):
     assert problems(study) == {}
     done = sync(study)
-    assert (done.files, done.branch, done.branch_moved, done.problems) == ([], [], False, [])
+    assert (done.files, done.branch_moved, done.problems) == ([], False, [])
 
 
 def test_an_edited_entry_is_named_kept_and_restored_on_request(study, entries):
@@ -90,7 +90,7 @@ def test_an_edit_that_was_committed_and_undone_stays_on_record(study, entries):
 def test_an_edit_with_no_original_does_not_promise_a_sync(study):
     improve(plant(study, entry_text(body={"auc": 0.7})))
     assert "No sound copy" in problems(study)["entries"]
-    assert sync(study).branch == []
+    assert not sync(study).branch_moved
 
 
 @pytest.mark.parametrize("position", [0, 1], ids=["oldest", "newest"])
@@ -158,7 +158,7 @@ def test_a_shallow_clone_says_what_it_cannot_see(study, entries, tmp_path):
 
 def test_a_parent_that_is_nowhere_is_named(study):
     plant(study, entry_text(parents=["a" * 64]))
-    assert "aaaaaaaaaaaa is missing" in problems(study)["parents"]
+    assert "aaaaaaaa is missing" in problems(study)["parents"]
 
 
 def test_an_entry_removed_from_files_and_branch_is_found(study, tmp_path):
@@ -168,7 +168,8 @@ def test_an_entry_removed_from_files_and_branch_is_found(study, tmp_path):
     commit_all(tmp_path / "branch")
     file_of(study, entry).unlink()
     assert entry.id[:8] in problems(study)["history"]
-    assert sync(study).branch == [entry.id]
+    assert sync(study).branch_moved
+    assert entry.id in git(study, "ls-tree", "-r", "--name-only", BRANCH)
 
 
 def test_an_edit_on_the_branch_is_named_and_not_overwritten(study, entries, tmp_path):
@@ -190,7 +191,7 @@ def test_sync_merges_diverged_branches_without_adding_an_entry(study, entries, t
     git(other, "fetch", "-q")
     assert f"lacks 1 entry. Run `git push origin {BRANCH}`" in notes(other)
     done = sync(other)
-    assert (done.files, done.branch) == ([ours.id], [ours.id])
+    assert (done.files, done.branch_moved) == ([ours.id], True)
     git(other, "push", "-q", "origin", BRANCH)
     assert len(kinds(study)) == 4
 
@@ -215,4 +216,4 @@ def test_checks_a_folder_with_no_repository(tmp_path):
     contents = read_entry_files(tmp_path / "ledger" / "entries")
     (form,), (gap,) = verify_entries(contents).problems, verify_parents(contents).problems
     assert "not in canonical form" in form
-    assert "bbbbbbbbbbbb is missing" in gap
+    assert "bbbbbbbb is missing" in gap

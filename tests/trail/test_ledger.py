@@ -192,7 +192,7 @@ def test_an_open_ledger_sees_new_entries_and_later_edits(study):
     ("content", "message"),
     [
         (entry_text(format=3), "Install a newer Sequester"),
-        (entry_text(parents=["a" * 64]), "aaaaaaaaaaaa is missing"),
+        (entry_text(parents=["a" * 64]), "aaaaaaaa is missing"),
         (entry_text(body=[]), "lacks the fields"),
         (entry_text(body={"auc": float("nan")}), "is not JSON"),
         (b"[]", "lacks the fields"),
