@@ -232,7 +232,7 @@ class Plan(Section):
                     raise PlanError(message, key=f"evaluation.goals.{position}.set")
 
     def _check_registered_models(self) -> None:
-        """Such a model has its own threshold, and predictions for held-out cases alone."""
+        """Refuse a threshold, or a goal on validation, for a model given by its registration."""
         evaluation, because = self.evaluation, "a model that is given by its registration"
         if any(self.models[name].registration for name in evaluation.own_thresholds):
             message = f"has no effect on {because}; remove it."

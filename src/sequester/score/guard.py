@@ -122,7 +122,7 @@ def _by_content(table: Table, freeze: Freeze) -> int:
 def _by_id_alone(
     table: Table, id_columns: list[str], freezes: list[Freeze], cleared: Sequence[CaseDigests] = ()
 ) -> Iterator[tuple[str, int]]:
-    """Without a set's raw data nothing can clear a shared id, so it counts."""
+    """Count the ids shared with sets whose raw data is absent, where outcomes cannot be compared."""
     for column in id_columns if freezes else ():
         texts = table.cells[column].tolist()
         typed = short_digests(texts)

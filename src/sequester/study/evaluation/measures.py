@@ -166,7 +166,7 @@ def by_earlier_use(cases: Units, plan: Plan, uses: dict[str, Mask], *, name: str
 
 
 def _diagnosis(cases: Units, plan: Plan, development: Units | None) -> Json:
-    """These analyses are unweighted, and of one table, so they would mislead otherwise."""
+    """Diagnose a set's results, unless it has weights or imputations, which that would ignore."""
     from sequester.analysis.generalisation.diagnosis import Development, diagnose
 
     if cases.truth.sampling is not None or cases.scored.model.imputed is not None:

@@ -45,7 +45,7 @@ def _not_spent(plan: Plan) -> str:
 
 
 def _warn_of_outliers(study: Study, developed: Mapping[str, SetResults]) -> None:
-    """Held-out data are likely to have the same slips, which would spoil the look."""
+    """Warn of outlying outcomes or errors in development, which held-out data may share."""
     found = {
         warning["code"]: warning["message"]
         for name in ("validation", "train")

@@ -82,7 +82,10 @@ def register(study: Study, names: list[str], *, reason: str | None) -> dict[str,
 
 
 def _format(plan: Plan) -> int:
-    """Release 0.1.0 would call a planned update post hoc, and look at a vault's set itself."""
+    """Return the entry's format: 2 where 0.1.0 must refuse the registration.
+
+    That release would call a planned update post hoc, and look at a vault's set itself.
+    """
     return 2 if plan.data.withhold or plan.evaluation.updates else 1
 
 

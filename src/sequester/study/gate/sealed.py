@@ -38,7 +38,7 @@ def plainly_sealed(study: Study, history: History, name: str) -> str | None:
 
 
 def _has_other_data(study: Study, freeze: Freeze, look: Look) -> bool:
-    """Such a change belongs in the reason too, and only `decide` can word it."""
+    """Tell whether the data may have changed since registration, which only `decide` can word."""
     manifest, trained_on = current_manifest(study), look.registration.outputs.development
     if manifest is None or freeze.entry.id != look.registration.freeze_id:
         return True

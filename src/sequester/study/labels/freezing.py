@@ -201,7 +201,10 @@ def _freeze(
 
 
 def _of_the_rest(held_out: HeldOut, rows: NormalisedRows) -> list[str]:
-    """Columns' digests tell nothing once cases come or go, so a withdrawal could hide an edit."""
+    """Word edits to the cases that remain when others are added or withdrawn.
+
+    The columns' digests then all differ, so a withdrawal could otherwise hide an edit.
+    """
     freeze = held_out.freeze
     if freeze is None or not (kept := isin(rows.ids, freeze.cases.ids)).any():
         return []

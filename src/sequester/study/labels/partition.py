@@ -142,7 +142,7 @@ def _as_released(study: Study, history: History, source: CaseTable | None) -> Pa
 
 
 def without_test_rows(source: CaseTable | None, plan: Plan) -> tuple[CaseTable | None, int]:
-    """Bar and count the rows from the sites or the period of a test set that is in a vault."""
+    """Drop and count the rows from the sites or the period of a test set that is in a vault."""
     if source is None or not (barred := meets_rule(source, plan)).any():
         return source, 0
     return source.take(~barred), int(barred.sum())

@@ -124,7 +124,7 @@ def _is_same_outcome(ours: np.ndarray, theirs: np.ndarray, *, of: int) -> bool:
 
 
 def _coarse(cells: np.ndarray) -> np.ndarray:
-    """Cut a quantity into thirds: each of its own values would match one of any other's."""
+    """Cut a quantity into thirds, since values that never repeat agree with any coding."""
     numbers = pd.to_numeric(pd.Series(cells), errors="coerce")
     if numbers.nunique() <= min(_MOST_CLASSES, max(3, len(cells) // 2)):
         return cells

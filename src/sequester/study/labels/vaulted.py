@@ -113,7 +113,7 @@ class VaultTables:
                 write_atomically(self._digests_of(freeze), digests.astype(">u8").tobytes())
 
     def _digests_of(self, freeze: Freeze) -> Path:
-        """The ledger's digests of rows leave out the outcome, so the vault keeps whole ones."""
+        """Return the file of a freeze's row digests. Unlike the ledger's, they cover outcomes."""
         return self.folder.with_name("freezes") / freeze.entry.id
 
     def _edited(self, freeze: Freeze, cases: CaseTable) -> int | None:
@@ -125,7 +125,7 @@ class VaultTables:
 
 
 def _whole_rows(cases: CaseTable, freeze: Freeze) -> Digests:
-    """These never leave the vault, so they need no key."""
+    """Digest each row with its outcome. The digests never leave the vault, so they need no key."""
     return replace(cases.rows, keying=Keying()).contents(sorted(freeze.entry.body["columns"]))
 
 
@@ -213,7 +213,10 @@ class ChangedInVaultError(RefusedError):
 
 
 def _was_developed_on(cases: CaseTable, freeze: Freeze, plan: Plan, history: History) -> bool:
-    """Compare with all development data that the ledger has had, which keyed digests cannot be."""
+    """Tell whether a set's cases are in any development data that the ledger has recorded.
+
+    The freeze's own digests are keyed, so they cannot be compared with those records.
+    """
     records = [entry.id for entry in history.of_kind("development")]
     ours = CaseDigests.of(
         replace(cases.rows, keying=Keying()),

@@ -68,7 +68,7 @@ class DevelopmentData:
         return self._default(name) if rule is None else rule
 
     def _default(self, name: str) -> float | None:
-        """One half suits probabilities only. Other scores need a threshold in the plan."""
+        """Return the task's default threshold, if all of the model's scores are probabilities."""
         default = self._plan.task.default_threshold
         if default is None:
             return None

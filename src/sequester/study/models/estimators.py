@@ -129,7 +129,7 @@ class FittedEstimator:
         return Output(values, as_released=self._as_released(sample, values))
 
     def _as_released(self, sample: ModelInput, values: Values) -> AsReleased | None:
-        """Only a held-out set has registrations to be known again."""
+        """Return the wrong predictions that 0.1.0 made for a held-out set, if it made any."""
         if sample.truth is not None or self.learner.plan.outcome.further_horizons:
             return None
         model = self.estimator[-1] if self.learner.model.preprocess else self.estimator

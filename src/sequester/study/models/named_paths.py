@@ -154,7 +154,7 @@ def _is_input(path: Path, study: Study) -> bool:
 
 
 def _is_installed(path: Path, root: Path) -> bool:
-    """Tell an interpreter or its environment, which the plan's `software` stands for."""
+    """Tell whether a path is an interpreter or its environment, which `software` pins."""
     own = [folder for folder in (path, *path.parents) if not root.is_relative_to(folder)]
     if any(os.path.lexists(folder / mark) for folder in own for mark in _MARKS_OF_AN_ENVIRONMENT):
         return True

@@ -137,7 +137,7 @@ def score_set(
 
 
 def _sampling(plan: Plan, name: str, table: Table) -> SamplingColumns | None:
-    """The development data alone may lack the weights, and are then taken as they are."""
+    """Read a set's weights and strata. Only the development data may lack them."""
     weight = plan.data.weight
     if weight is None or (name == "development" and not table.has(weight)):
         return None

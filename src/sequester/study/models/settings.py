@@ -33,7 +33,7 @@ def ask_for_survival_curves(estimator: Any) -> None:
 
 
 def is_survival_estimator(estimator: Any) -> bool:
-    """Tell one of scikit-survival's own classes."""
+    """Tell whether an estimator's class is one of scikit-survival's own."""
     return type(estimator).__module__.startswith("sksurv.")
 
 

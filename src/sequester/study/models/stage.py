@@ -100,7 +100,7 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
 def _as_registered(
     study: Study, name: str, samples: list[ModelInput]
 ) -> tuple[str | None, list[str]]:
-    """Such a model is never fitted again, so it has no predictions for development data."""
+    """Write the predictions of a model that is given by its registration. Nothing is fitted."""
     history, notes = study.history(), []
     registration = registration_of(history, study, name)
     threshold = registration.outputs.thresholds.get(registration.model)

@@ -61,7 +61,7 @@ def changes(pinned: Pins, present: Pins) -> dict[str, str]:
 
 
 def _in_plain_words(found: dict[str, str], was: Json, now: Json) -> dict[str, str]:
-    """Some pinned keys change although nobody has edited them, which must not read as an edit."""
+    """Reword changes to pinned keys that are derived from others, so none reads as an edit."""
     for derived, written in _AS_WRITTEN.items():
         found = {key: words.replace(derived, written, 1) for key, words in found.items()}
     for key in (key for key in found if key.startswith("data.missing.") and key not in was):
@@ -93,7 +93,7 @@ def is_corrected(was: Outputs, now: Outputs) -> bool:
 
 
 def _of_training(was: Outputs, now: Outputs, *, has_cause: bool) -> dict[str, str]:
-    """The digest also changes with the choice of columns, which a changed plan explains."""
+    """Word a change of the training data, unless a changed choice of columns explains it."""
     if was.training == now.training:
         return {}
     if has_cause and None in (was.training, now.training):

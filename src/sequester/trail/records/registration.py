@@ -108,7 +108,7 @@ class Pins:
 
 @lru_cache(maxsize=32)
 def _data_section(plan: str) -> Json:
-    """Sets are often registered together, under one text."""
+    """Parse a plan's `data`. This is cached, since several sets often register one text."""
     return dict(YAML(typ="base").load(plan)["data"])
 
 

@@ -99,7 +99,10 @@ def _other_plan(first: Look, look: Look) -> str | None:
 
 
 def _may_change(key: str, plan: Json) -> bool:
-    """A missing code belongs to the model, unless the evaluation reads its column."""
+    """Tell whether a planned update may change a key.
+
+    It may change a column's missing codes, unless the evaluation reads that column.
+    """
     if not key.startswith("data.missing."):
         return f"{key}.".startswith(_MODEL_AND_ITS_DATA)
     named: tuple[str, ...] = (
