@@ -122,7 +122,7 @@ def _by_content(table: Table, freeze: Freeze) -> int:
 def _by_id_alone(
     table: Table, id_columns: list[str], freezes: list[Freeze], cleared: Sequence[CaseDigests] = ()
 ) -> Iterator[tuple[str, int]]:
-    """Count the ids shared with sets whose raw data is absent, where outcomes cannot be compared."""
+    """Count the ids shared with sets whose outcomes are not at hand to compare."""
     for column in id_columns if freezes else ():
         texts = table.cells[column].tolist()
         typed = short_digests(texts)
