@@ -11,7 +11,7 @@ from sequester.study.evaluation.held_out import replayed
 from sequester.study.labels.freezing import changes_in_words
 from sequester.study.study import Study
 from sequester.trail.checks import Check
-from sequester.trail.ledger.entry import entry_count
+from sequester.trail.ledger.entry import entry_count, short
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import STAGES, Look
 
@@ -61,6 +61,6 @@ def _replay(vault: Vault, ledger: VaultLedger, look: Look, scratch: Path) -> Ite
             yield f"{name} could not be replayed. {results['reason']}"
         elif "diverged_from" in results:
             yield (
-                f"The replay of {name} diverged from its look; entry {results['record'][:12]} "
+                f"The replay of {name} diverged from its look; entry {short(results['record'])} "
                 "holds it. Compare the software versions in the ledger."
             )

@@ -23,6 +23,7 @@ from sequester.study.models.store import parse_predictions
 from sequester.study.sets.sources import DIGEST_PREFIX, file_columns, identity_columns
 from sequester.study.sets.store import read_parquet
 from sequester.tables import canonical, column_key
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
 from sequester.trail.records.pin_changes import HELD_OUT_KEYS
@@ -62,7 +63,7 @@ def kept_predictions(vault: Vault, history: History, workspace: Workspace, model
         return no_predictions(workspace.study, named, len(_ids(workspace)))
     if registration is None or not history.look_of[registration.id].is_spent:
         raise ShownError(
-            f"{model} stands for registration {named.id[:8]}, whose model has had no look at "
+            f"{model} stands for registration {short(named.id)}, whose model has had no look at "
             f"{workspace.name}, so the vault has no predictions of it."
         )
     look = history.look_of[registration.id]
@@ -105,7 +106,10 @@ def _is_amendment(vault: Vault, history: History, workspace: Workspace, original
 def _has_same_features(
     vault: Vault, workspace: Workspace, original: Look, model: str, positions: np.ndarray
 ) -> Mask:
-    """A changed row may get another prediction. A changed score does not excuse itself."""
+    """Mark the cases whose features are as they were at the original look.
+
+    Only the others may get another prediction. A column of scores is no feature.
+    """
     plan, name = workspace.study.plan, workspace.name
     before = read_parquet(vault.kept(original.registration.id) / "features" / f"{name}.parquet")
     after = workspace.stored.features(name).cells

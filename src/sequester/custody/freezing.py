@@ -69,7 +69,7 @@ def freeze_in_vault(
 
 
 def _new_columns(added: Collection[str]) -> list[str]:
-    """Elsewhere a new column joins the freeze unasked. Here it may be released with the rest."""
+    """Word new columns as a change, since the vault might release them with the rest."""
     return [f"it has {counted(len(added), 'new column')}, {listing(added)}"] if added else []
 
 

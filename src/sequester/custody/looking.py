@@ -23,6 +23,7 @@ from sequester.study.models.supplied import supplied_outputs
 from sequester.study.study import Study
 from sequester.terminal import printable, warn
 from sequester.trail.attest.signatures import signatures
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import STAGES, Look
 from sequester.trail.records.standing import standings, unplanned_updates
@@ -46,7 +47,7 @@ def look(
         if dry_run:
             for each in (each for each in due if not each.is_spent):
                 if not is_at_hand(study, each.registration):
-                    warn(f"the files of {each.registration.id[:8]} are not all here. {FETCH}")
+                    warn(f"the files of {short(each.registration.id)} are not all here. {FETCH}")
             return []
         if any(_models_to_run(study.plan, each) for each in due) and not may_run_model:
             raise InputError(
@@ -85,8 +86,9 @@ def _check_policy(vault: Vault, history: History, look: Look) -> None:
     signed = signatures(history.entries, path.read_text(encoding="utf-8-sig"))
     if not any(each.status == "trusted" and registration.id in each.covered for each in signed):
         raise RefusedError(
-            f"The vault's policy asks for a signature over registration {registration.id[:8]}, by "
-            f"a key in its {policy.signers}. Its owner must run `sequester sign`, commit and push."
+            f"The vault's policy asks for a signature over registration {short(registration.id)}, "
+            f"by a key in its {policy.signers}. Its owner must run `sequester sign`, commit and "
+            "push."
         )
 
 
@@ -95,7 +97,7 @@ def _tell_cost(vault: Vault, history: History, look: Look) -> None:
     entry, name = registration.entry, registration.set
     print(
         printable(
-            f"{name}: registration {registration.id[:8]} of {listing(entry.body['models'])}, by "
+            f"{name}: registration {short(registration.id)} of {listing(entry.body['models'])}, by "
             f"{entry.actor} on {entry.time[:10]}."
         )
     )
@@ -209,7 +211,10 @@ def _add_predictions(
 
 
 def _check_default_threshold(workspace: Workspace) -> None:
-    """Without the cases, `register` could not see whether one half suits the scores."""
+    """Refuse the default threshold for scores that are no probabilities.
+
+    `register` could not check that, since it did not have the cases.
+    """
     assert workspace.predictions is not None
     plan = workspace.study.plan
     for model in workspace.registration.outputs.thresholds:

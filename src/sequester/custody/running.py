@@ -119,7 +119,7 @@ def _copied(source: Path, target: Path) -> bool:
 def _add_cases(
     job: Study, workspace: Workspace, name: str, rows: np.ndarray, *, source: Path
 ) -> None:
-    """The development data goes too, since it settles which columns are numbers."""
+    """Write the set's features, and the development data, which settles the columns' types."""
     stored = workspace.stored
     sets = {key: each for key, each in stored.manifest.sets.items() if key in (name, "development")}
     for each in sets:

@@ -23,7 +23,7 @@ from sequester.study.labels.vaulted import ChangedInVaultError, VaultTables
 from sequester.study.sets.sources import file_columns, outcome_columns
 from sequester.tables import column_key
 from sequester.trail.attest.vault_signatures import is_signed_by, signed
-from sequester.trail.ledger.entry import Entry, now, parse_entry
+from sequester.trail.ledger.entry import Entry, now, parse_entry, short
 from sequester.trail.ledger.entry_files import entry_files, read_entry_files, write_entry_file
 
 FORMAT = 1
@@ -68,7 +68,7 @@ def draw_of(plan: Plan) -> Json:
 
 
 class Vault:
-    """A vault that is whole."""
+    """A vault's folder, checked as it is opened."""
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder.expanduser().resolve()
@@ -143,7 +143,7 @@ class Vault:
         """Return the folder with the inputs of a look that has begun."""
         if not (self.looks / registration).is_dir():
             raise ShownError(
-                f"The vault lacks its copy of the look under {registration[:8]}. Restore its "
+                f"The vault lacks its copy of the look under {short(registration)}. Restore its "
                 "newest backup; if DVC tracks it, run `dvc pull` there."
             )
         return self.looks / registration

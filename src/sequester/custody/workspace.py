@@ -26,6 +26,7 @@ from sequester.study.models.store import StoredPredictions, parse_predictions, w
 from sequester.study.sets.store import StoredSets, read_parquet
 from sequester.study.study import Study
 from sequester.tables import Table, column_key
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
 from sequester.trail.records.registration import Pins, Registration
@@ -85,8 +86,9 @@ class Workspace(CurrentState):
     def not_honest(self, what: str) -> ShownError:
         """Return the error for a registration that contradicts itself."""
         return ShownError(
-            f"What registration {self.registration.id[:8]} pins is not what {what} gives. Either "
-            "it was made by a version of Sequester other than this, or not by Sequester at all."
+            f"What registration {short(self.registration.id)} pins is not what {what} gives. "
+            "Either it was made by a version of Sequester other than this, or not by Sequester at "
+            "all."
         )
 
     def take_predictions(self, model: str, name: str, sketch: Sketch | None) -> None:
@@ -105,7 +107,7 @@ class Workspace(CurrentState):
         if not is_sound or (sketch is not None and not Sketch.of(values).agrees_with(sketch)):
             raise ShownError(
                 f"The predictions of {model} for {name} are not those of registration "
-                f"{self.registration.id[:8]}. {FETCH}"
+                f"{short(self.registration.id)}. {FETCH}"
             )
         self.put_predictions(model, name, values)
 
