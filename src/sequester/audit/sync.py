@@ -1,4 +1,4 @@
-"""Restoring what is only missing from a ledger, and rebuilding its summary. This needs no plan."""
+"""Restoring a ledger's missing entries, and rebuilding its summary. This needs no plan."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,8 +36,8 @@ def sync(root: Path) -> Synced:
                     if uses := record_uses(ledger, history):
                         history = History(ledger.entries())
                     write_state(history, ledger.study)
-        problems = [problem for check in audit.checks for problem in check.problems]
-        return Synced(restored, _state(ledger.study) != before, restored.problems + problems, uses)
+        problems = restored.problems + audit.problems
+        return Synced(restored, _state(ledger.study) != before, problems, uses)
 
 
 def _state(study: Path) -> bytes | None:

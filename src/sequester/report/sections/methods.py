@@ -13,9 +13,10 @@ from sequester.report.numbers import joined, percent
 from sequester.report.overview import outcome
 from sequester.report.sections import analysed
 from sequester.report.sections.flow import size_in_words
-from sequester.report.variants import further_views, listed
+from sequester.report.variants import comparator_names, further_views, listed
 from sequester.report.versions import as_an_update
 from sequester.report.view import SetView, View, is_trained_here
+from sequester.trail.ledger.entry import short
 
 _METHODS = {
     "logit_delong": "DeLong's variance on the logit scale",
@@ -138,7 +139,7 @@ def _models(view: View) -> Iterator[str]:
 
 def _recipe(model: Json) -> str:
     if registration := model.get("registration"):
-        return f"was the version of registration {registration[:8]}, with its very predictions"
+        return f"was the version of registration {short(registration)}, with its very predictions"
     if equation := model.get("equation"):
         text = f"was an equation with the linear predictor {equation['linear_predictor'].strip()}"
         if risks := equation["baseline_risk"]:
@@ -214,8 +215,7 @@ def _threshold(view: View) -> Iterator[str]:
     if not sets:
         return
     value, rule = sets[-1].results["threshold"], view.evaluation["threshold"]
-    rivals = [view.evaluation["against"], *listed(view, "against")]
-    models = [view.model, *(view.plan["models"][name] for name in rivals if name)]
+    models = [view.model, *(view.plan["models"][name] for name in comparator_names(view))]
     if all(model.get("predicted") for model in models):
         yield f"The model{'s' * (len(models) > 1)} gave classes, so no threshold was applied."
         return

@@ -7,6 +7,7 @@ from sequester.files import Json
 from sequester.schema.levels import update_level
 from sequester.schema.results import JudgedCriterion, Standing
 from sequester.tables import column_key
+from sequester.trail.ledger.entry import short
 from sequester.trail.records.freeze import changed_keys
 from sequester.trail.records.history import History
 from sequester.trail.records.looks import Look
@@ -65,7 +66,7 @@ def _other_comparator(history: History, look: Look, accepted: Look) -> str | Non
     if len(named) != 1 or not is_same_version(named[0], theirs):
         return (
             "the comparator is not the last version that met its goals, which is a model with "
-            f'`registration: "{theirs.id[:8]}"`'
+            f'`registration: "{short(theirs.id)}"`'
         )
     frozen = (history.freezes[each.freeze_id].digest() for each in (ours, theirs))
     if ours.set != theirs.set or len(set(frozen)) > 1:
@@ -98,7 +99,10 @@ def _other_plan(first: Look, look: Look) -> str | None:
 
 
 def _may_change(key: str, plan: Json) -> bool:
-    """A missing code belongs to the model, unless the evaluation reads its column."""
+    """Tell whether a planned update may change a key.
+
+    It may change a column's missing codes, unless the evaluation reads that column.
+    """
     if not key.startswith("data.missing."):
         return f"{key}.".startswith(_MODEL_AND_ITS_DATA)
     named: tuple[str, ...] = (
