@@ -76,7 +76,7 @@ def test_an_archive_verifies_with_no_repository_and_says_what_it_cannot_show(aud
 def test_the_documented_check_without_sequester_finds_a_changed_result(auditor):
     if not (shutil.which("jq") and shutil.which("unzip")):
         pytest.skip("the check by hand needs jq and unzip")
-    script = documented_script("### Without Sequester")
+    script = documented_script("## Without Sequester", "auditing.md")
     auditor.command("sh", "-ec", script)
     shutil.rmtree(auditor / "study")
     edited = with_value(members(auditor / "study.zip")[RESULTS], "sets.test.metrics.auc.low", 0.99)

@@ -13,7 +13,7 @@ from support.studies import PROJECT
 
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").glob("*.md"))]
 COMMANDS = typer.main.get_command(app).commands
-every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(PROJECT)))
 
 
 def anchors(page):
@@ -45,9 +45,10 @@ def test_commands_and_flags_exist(page):
         assert {word for word in words if word.startswith("--")} <= {*known, "--help"}, line
 
 
-def test_the_readme_links_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+def test_the_index_links_every_page():
+    index = PROJECT / "docs/README.md"
+    others = [page.name for page in PAGES[1:] if page != index]
+    assert [name for name in others if f"({name})" not in index.read_text()] == []
 
 
 def test_every_command_and_public_name_is_documented():

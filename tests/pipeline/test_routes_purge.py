@@ -35,7 +35,7 @@ def test_the_documented_purge_leaves_no_copy_of_a_patient_and_a_trail_that_verif
         assert holders(place, patient) != []
 
     study.write_table("main.csv", cases[cases["id"] != patient])
-    run_script(study, documented_script("### Purging a withdrawn patient"))
+    run_script(study, documented_script("## Purging a withdrawn patient", "privacy.md"))
     assert holders(tmp_path, patient) == []
     assert patient not in study.git("log", "--all", "--patch").text
     assert holders(tmp_path / "remote", study.ids("test")[0]) != []

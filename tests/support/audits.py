@@ -97,7 +97,7 @@ def new_signer(study, folder):
     return key
 
 
-def documented_script(heading, page="trail.md"):
+def documented_script(heading, page):
     """Return the first shell block under a heading of a page in docs/."""
     section = (PROJECT / "docs" / page).read_text().split(f"\n{heading}\n")[1]
     return section.split("```sh\n")[1].split("```")[0]

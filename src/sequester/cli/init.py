@@ -2,121 +2,117 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from sequester.cli import table_options
-from sequester.cli.table_options import column
+from sequester.cli.table_options import ANY_TASK, IMAGES, SURVIVAL, option
 from sequester.errors import InputError
+from sequester.tasks import STUDY_TASK_NAMES, TaskName
 from sequester.terminal import printable, warn
 
 if TYPE_CHECKING:
     from sequester.scaffold.destination import Destination
     from sequester.scaffold.draft import Draft
 
-
-def _table(text: str, metavar: str = "FILE") -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Sets")
-
-
-def _model(text: str, metavar: str = "COLUMN") -> Any:
-    return typer.Option(help=text, metavar=metavar, rich_help_panel="Model")
+SETS = "Development and held-out data"
+TRAINED = "A model trained in the study"
+SUPPLIED = "Predictions made elsewhere"
+CUSTODY = "Custody"
 
 
 def command(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="A new folder, or one in a repository.")
     ],
-    example: Annotated[bool, typer.Option("--example", help="Make the heart study.")] = False,
-    data: Annotated[Path | None, _table("The table to develop on.")] = None,
-    external: Annotated[
-        list[str] | None, _table("A held-out cohort. Repeatable.", "NAME=FILE")
-    ] = None,
+    example: Annotated[
+        bool, typer.Option("--example", help="Make the heart disease example.")
+    ] = False,
+    data: Annotated[Path | None, option(SETS, "The table to develop on.", "FILE")] = None,
     test: Annotated[
-        str | None, _table("A test table, or the share of --data: by default 0.3.", "FILE|SHARE")
+        str | None,
+        option(SETS, "A test table, or a share of --data. Default 0.3.", "FILE|SHARE"),
     ] = None,
     test_site: Annotated[
-        list[str] | None, _table("Test on these rows of --data. Repeatable.", "COLUMN=VALUE")
+        list[str] | None, option(SETS, "Hold out these rows of --data. Repeatable.", "COLUMN=VALUE")
     ] = None,
     test_from: Annotated[
-        str | None, _table("Test on the rows of --data from this day on.", "COLUMN=DATE")
+        str | None, option(SETS, "Hold out the rows of --data from this day on.", "COLUMN=DATE")
     ] = None,
-    id: Annotated[str | None, column("A pseudonymous id for each row.", "--id")] = None,
-    subject: Annotated[str | None, column("The person, when one gives several rows.")] = None,
-    label: Annotated[str | None, column("The true class, value or mask.")] = None,
-    positive: Annotated[
-        str | None,
-        column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
+    external: Annotated[
+        list[str] | None, option(SETS, "A held-out cohort. Repeatable.", "NAME=FILE")
     ] = None,
-    task: table_options.TaskFlag = None,
-    time: Annotated[str | None, column("Survival: time to the event or to censoring.")] = None,
-    event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
+    id: Annotated[
+        str | None, option(ANY_TASK, "A pseudonymous id for each row.", "COLUMN", "--id")
+    ] = None,
+    subject: table_options.Subject = None,
+    label: table_options.Label = None,
+    positive: table_options.Positive = None,
+    task: Annotated[TaskName | None, table_options.task_option(STUDY_TASK_NAMES)] = None,
+    threshold: Annotated[
+        float | None, option(ANY_TASK, "A score at or above this is positive.", "NUMBER")
+    ] = None,
+    subgroup: table_options.Subgroup = None,
+    features: Annotated[
+        list[str] | None,
+        option(TRAINED, "The columns to learn from. By default, all usable ones.", "A,B"),
+    ] = None,
+    categorical: Annotated[
+        list[str] | None, option(TRAINED, "A column whose numbers are codes. Repeatable.")
+    ] = None,
+    predictions: Annotated[
+        Path | None,
+        option(SUPPLIED, "Their table. With no other table, it is also the test set.", "FILE"),
+    ] = None,
+    score: Annotated[str | None, option(SUPPLIED, table_options.SCORE_HELP)] = None,
+    predicted: Annotated[str | None, option(SUPPLIED, table_options.PREDICTED_HELP)] = None,
+    weight: table_options.Weight = None,
+    stratum: table_options.Stratum = None,
+    indeterminate: table_options.Indeterminate = None,
+    indeterminate_as: table_options.IndeterminateAs = None,
+    probabilities: table_options.Probabilities = None,
+    classes: table_options.Classes = None,
+    labels: table_options.Labels = None,
+    time: table_options.Time = None,
+    event: table_options.Event = None,
     competing: table_options.Competing = None,
     horizon: Annotated[
-        float | None, column("Survival: the time at which to judge.", metavar="TIME")
+        float | None, option(SURVIVAL, "The time at which to evaluate risks.", "TIME")
     ] = None,
     censor_at_horizon: Annotated[
         bool | None,
         typer.Option(
             "--censor-at-horizon/--no-censor-at-horizon",
-            help="Survival: end all follow-up at the horizon. On, if there is a horizon.",
+            help="End all follow-up at the horizon. On by default, if there is a horizon.",
             show_default=False,
-            rich_help_panel="Columns",
+            rich_help_panel=SURVIVAL,
         ),
-    ] = None,
-    within: Annotated[
-        float | None, column("Regression: the largest error that is right.", metavar="ERROR")
-    ] = None,
-    categorical: Annotated[
-        list[str] | None, column("Its numbers are codes, not quantities. Repeatable.")
-    ] = None,
-    files: Annotated[
-        list[str] | None, column("Paths of images, other files or folders. Repeatable.")
-    ] = None,
-    subgroup: Annotated[list[str] | None, column("Also report by this. Repeatable.")] = None,
-    features: Annotated[
-        list[str] | None, _model("Columns to learn from; by default all that can serve.", "A,B")
-    ] = None,
-    predictions: Annotated[
-        Path | None, _model("Predictions made elsewhere. Alone, it is the test set too.", "FILE")
-    ] = None,
-    score: Annotated[
-        str | None, _model("Higher means positive, or an earlier event; or a value.")
-    ] = None,
-    probabilities: Annotated[
-        str | None, _model("Multiclass: the start of each class's column.", "PREFIX")
     ] = None,
     probability: Annotated[
-        str | None, _model("Survival: the probability of an event by the horizon.")
+        str | None, option(SURVIVAL, "A supplied probability of an event by the horizon.")
     ] = None,
-    threshold: Annotated[
-        float | None, _model("A score at or above it is positive.", "NUMBER")
+    within: table_options.Within = None,
+    files: Annotated[
+        list[str] | None, option(IMAGES, "Paths of images, other files or folders. Repeatable.")
     ] = None,
-    vault: Annotated[
-        Path | None, _table("A new folder, outside the study, to hold the held-out data.", "DIR")
-    ] = None,
-    withhold: Annotated[
-        str | None, _table("What the vault keeps: labels, by default, or all.", "labels|all")
-    ] = None,
-    labels: table_options.Labels = None,
-    weight: table_options.Weight = None,
-    stratum: table_options.Stratum = None,
-    indeterminate: table_options.Indeterminate = None,
-    indeterminate_as: table_options.IndeterminateAs = None,
-    predicted: table_options.Predicted = None,
-    tolerance: table_options.Tolerance = None,
-    iou: table_options.Iou = None,
-    max_detections: table_options.MaxDetections = None,
-    classes: table_options.Classes = None,
     link: Annotated[
         bool,
-        typer.Option(
-            "--link",
-            help="Link to images and masks instead of copying them. They become read-only.",
-            rich_help_panel="Boxes and masks",
+        option(
+            IMAGES, "Link to the files, and make no copy. They become read-only.", None, "--link"
         ),
     ] = False,
+    iou: table_options.Iou = None,
+    max_detections: table_options.MaxDetections = None,
+    tolerance: table_options.Tolerance = None,
+    vault: Annotated[
+        Path | None,
+        option(CUSTODY, "A new folder, outside the study, for the held-out data.", "DIR"),
+    ] = None,
+    withhold: Annotated[
+        str | None,
+        option(CUSTODY, "What developers do not get: the labels (default) or all.", "labels|all"),
+    ] = None,
     missing: table_options.Missing = None,
     encoding: table_options.Encoding = None,
     delimiter: table_options.Delimiter = None,
@@ -129,7 +125,7 @@ def command(
 
     Develop a model: `--data cases.csv --id id --label y --positive 1`
 
-    Judge predictions: `--predictions scored.csv --id id --label y --score p`
+    Evaluate predictions: `--predictions scored.csv --id id --label y --score p`
     """
     from sequester.scaffold.creation import create_study
     from sequester.scaffold.destination import Destination

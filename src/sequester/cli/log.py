@@ -17,7 +17,7 @@ def command(
     ] = None,
     json: JsonFlag = False,
 ) -> None:
-    """Tell the ledger's history, oldest first."""
+    """Show the ledger's history, oldest first."""
     from sequester.trail.ledger.ledger import Ledger
     from sequester.trail.ledger.location import find_study
     from sequester.trail.records.history import History

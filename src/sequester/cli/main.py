@@ -13,10 +13,12 @@ from sequester.errors import InputError, SequesterError
 from sequester.files import print_as_utf8
 
 PANELS = {
-    "Set up": ["init", "upgrade", "sample-size"],
-    "Evaluate": ["status", "rehearse", "register", "look", "freeze", "disclose", "score"],
+    "Set up a study": ["init", "sample-size", "upgrade"],
+    "Open a held-out set": ["status", "rehearse", "register", "look"],
+    "Record a change or a disclosure": ["freeze", "disclose"],
     "Work with others": ["diff", "resolve", "sync", "push"],
-    "Audit": ["log", "verify", "sign", "timestamp", "export", "pdf"],
+    "Hand over and audit": ["log", "verify", "sign", "timestamp", "export", "pdf"],
+    "Without a study": ["score"],
 }
 INTERRUPTED = 130
 
@@ -58,7 +60,10 @@ def _options(
         typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
     ] = False,
 ) -> None:
-    """Evaluate a model on data that stays frozen, and record every look at it."""
+    """Evaluate a model on data that stays frozen, and record every look at it.
+
+    Start with `sequester init`. In the study that it makes, `dvc repro` runs the pipeline.
+    """
 
 
 def main(arguments: list[str] | None = None) -> None:

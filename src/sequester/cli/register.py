@@ -6,7 +6,7 @@ from sequester.cli.studies import REASON, SetNames, open_study, warn_if_unfetche
 
 
 def command(sets: SetNames, reason: Annotated[str | None, REASON] = None) -> None:
-    """Commit to the present plan and predictions for held-out sets.
+    """Commit to the current plan and predictions for held-out sets.
 
     This is your word that nobody has seen the result. The next `dvc repro` is the look,
     unless a custodian makes it. Registering a set again, or cases that were used before, needs a

@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """Show the whole report with made-up outcomes in the sealed sets.
 
-    It checks the plan as `register` does, reads no held-out label, and records nothing.
+    It checks the plan as `register` does, uses no held-out label, and records nothing.
     """
     from sequester.files import write_atomically
     from sequester.report import render_html

@@ -1,102 +1,104 @@
 """`sequester score`: metrics with intervals for a loose table of predictions."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, cast
+from typing import Annotated, Literal, cast
 
 import typer
 
 from sequester.cli import table_options
 from sequester.cli.output import JsonFlag, print_json
-from sequester.cli.table_options import column
+from sequester.cli.table_options import ANY_TASK, BINARY, CLASSES, SURVIVAL, option
 from sequester.intervals.methods import INTERVAL_METHODS
+from sequester.tasks import TASK_NAMES, TaskName
 
-
-def _analysis(text: str, *flags: str, metavar: str | None = None) -> Any:
-    return typer.Option(*flags, help=text, metavar=metavar, rich_help_panel="Analysis")
+COMPARING = "Comparing models"
+INTERVALS = "Confidence intervals"
 
 
 def command(
     file: Annotated[
-        Path, typer.Argument(help="A CSV, TSV, Parquet or Excel table; or detections.")
+        Path, typer.Argument(help="A CSV, TSV, Parquet or Excel table, or a file of detections.")
     ],
-    task: table_options.TaskFlag = None,
-    label: Annotated[str | None, column("The true class, value or mask.")] = None,
-    positive: Annotated[
-        str | None,
-        column("The positive class or event, unless it is 1, true or yes.", metavar="VALUE"),
-    ] = None,
-    score: Annotated[
-        str | None, column("Higher means positive, or an earlier event; or a value.")
-    ] = None,
-    probabilities: Annotated[
-        str | None, column("Multiclass: the start of each class's column.", metavar="PREFIX")
-    ] = None,
-    time: Annotated[str | None, column("Survival: time to the event or to censoring.")] = None,
-    event: Annotated[str | None, column("Survival: 1 for an event, 0 for censoring.")] = None,
-    competing: table_options.Competing = None,
-    probability: Annotated[
-        list[str] | None, column("Survival: the probability of an event by each horizon.")
-    ] = None,
-    against: Annotated[
-        list[str] | None, column("Another model's column, prefix or file. Repeatable.")
-    ] = None,
-    against_probability: Annotated[
-        list[str] | None, column("Survival: each other model's, by each horizon.")
-    ] = None,
-    subject: Annotated[str | None, column("The person, when one gives several rows.")] = None,
-    subgroup: Annotated[list[str] | None, column("Also report by this. Repeatable.")] = None,
-    cuts: Annotated[
-        list[str] | None, column("Also report by bands of this. Repeatable.", metavar="COLUMN=A,B")
-    ] = None,
-    imputation: Annotated[
-        str | None, column("The imputation, with a row for each case and imputation.")
-    ] = None,
-    id: Annotated[str | None, column("The case's id; a repeat is refused.", "--id")] = None,
+    task: Annotated[TaskName | None, table_options.task_option(TASK_NAMES)] = None,
+    label: table_options.Label = None,
+    positive: table_options.Positive = None,
+    score: Annotated[str | None, option(ANY_TASK, table_options.SCORE_HELP)] = None,
+    predicted: Annotated[str | None, option(ANY_TASK, table_options.PREDICTED_HELP)] = None,
     threshold: Annotated[
-        list[float] | None, _analysis("A score at or above it is positive. Repeatable.")
-    ] = None,
-    against_threshold: Annotated[
-        list[float] | None, _analysis("Each other model's threshold, if it differs.")
-    ] = None,
-    horizon: Annotated[
-        list[float] | None, _analysis("Survival: the time at which to judge. Repeatable.")
-    ] = None,
-    censor_at_horizon: Annotated[
-        bool, _analysis("Survival: end all follow-up at the horizon.", "--censor-at-horizon")
-    ] = False,
-    within: Annotated[
-        float | None, _analysis("Regression: the largest error that is right.")
+        list[float] | None,
+        option(ANY_TASK, "A score at or above this is positive. Repeatable.", "NUMBER"),
     ] = None,
     metric: Annotated[
-        list[str] | None, _analysis("Report only this. Repeatable.", metavar="NAME")
+        list[str] | None, option(ANY_TASK, "Report only this metric. Repeatable.", "NAME")
     ] = None,
-    interval: Annotated[
-        str, _analysis(f"One of {', '.join(INTERVAL_METHODS)}.", metavar="METHOD")
-    ] = "auto",
-    level: Annotated[float, _analysis("The confidence level.")] = 0.95,
-    resamples: Annotated[int, _analysis("The number of bootstrap resamples.")] = 2000,
-    resample: Annotated[
-        Literal["auto", "class"], _analysis("'class' keeps each class's size fixed.")
-    ] = "auto",
-    seed: Annotated[int, _analysis("The seed of the resampling.")] = 0,
-    target_prevalence: Annotated[
-        float | None, _analysis("Also give predictive values at this prevalence.")
+    id: Annotated[
+        str | None, option(ANY_TASK, "The case's id. A repeated id is refused.", "COLUMN", "--id")
     ] = None,
-    labels: table_options.Labels = None,
-    label_threshold: Annotated[
+    subject: table_options.Subject = None,
+    subgroup: table_options.Subgroup = None,
+    cuts: Annotated[
         list[str] | None,
-        _analysis("Multilabel: one label's own. Repeatable.", metavar="LABEL=NUMBER"),
+        option(ANY_TASK, "Also report by bands of this column. Repeatable.", "COLUMN=A,B"),
+    ] = None,
+    target_prevalence: Annotated[
+        float | None, option(BINARY, "Also give predictive values at this prevalence.", "SHARE")
     ] = None,
     weight: table_options.Weight = None,
     stratum: table_options.Stratum = None,
     indeterminate: table_options.Indeterminate = None,
     indeterminate_as: table_options.IndeterminateAs = None,
+    probabilities: table_options.Probabilities = None,
+    classes: table_options.Classes = None,
+    labels: table_options.Labels = None,
+    label_threshold: Annotated[
+        list[str] | None,
+        option(CLASSES, "Multilabel: one label's own threshold. Repeatable.", "LABEL=NUMBER"),
+    ] = None,
+    time: table_options.Time = None,
+    event: table_options.Event = None,
+    competing: table_options.Competing = None,
+    horizon: Annotated[
+        list[float] | None,
+        option(SURVIVAL, "The time at which to evaluate risks. Repeatable.", "TIME"),
+    ] = None,
+    censor_at_horizon: Annotated[
+        bool, option(SURVIVAL, "End all follow-up at the horizon.", None, "--censor-at-horizon")
+    ] = False,
+    probability: Annotated[
+        list[str] | None,
+        option(SURVIVAL, "The probability of an event by the horizon. Give one per horizon."),
+    ] = None,
+    within: table_options.Within = None,
     truth: table_options.TruthFile = None,
-    predicted: table_options.Predicted = None,
-    tolerance: table_options.Tolerance = None,
     iou: table_options.Iou = None,
     max_detections: table_options.MaxDetections = None,
-    classes: table_options.Classes = None,
+    tolerance: table_options.Tolerance = None,
+    against: Annotated[
+        list[str] | None, option(COMPARING, "Another model's column, prefix or file. Repeatable.")
+    ] = None,
+    against_threshold: Annotated[
+        list[float] | None,
+        option(COMPARING, "Each other model's threshold, if it differs.", "NUMBER"),
+    ] = None,
+    against_probability: Annotated[
+        list[str] | None,
+        option(COMPARING, "Survival: each other model's probability by each horizon."),
+    ] = None,
+    interval: Annotated[
+        str, option(INTERVALS, f"One of {', '.join(INTERVAL_METHODS)}.", "METHOD")
+    ] = "auto",
+    level: Annotated[float, option(INTERVALS, "The confidence level.", "SHARE")] = 0.95,
+    resamples: Annotated[
+        int, option(INTERVALS, "The number of bootstrap resamples.", "COUNT")
+    ] = 2000,
+    resample: Annotated[
+        Literal["auto", "class"],
+        option(INTERVALS, "'class' keeps each class's size fixed.", "auto|class"),
+    ] = "auto",
+    seed: Annotated[int, option(INTERVALS, "The seed of the resampling.", "NUMBER")] = 0,
+    imputation: Annotated[
+        str | None, option(INTERVALS, "The imputation's number, to pool by Rubin's rules.")
+    ] = None,
     missing: table_options.Missing = None,
     encoding: table_options.Encoding = None,
     delimiter: table_options.Delimiter = None,

@@ -13,7 +13,7 @@ def command(
         Path | None, vault_flag("As the custodian, also restore what only the vault has.")
     ] = None,
 ) -> None:
-    """Restore ledger entries that are only missing, and rebuild ledger/state.json.
+    """Restore missing ledger entries, and rebuild ledger/state.json.
 
     It uses what this repository holds, so run `git fetch` first. It changes no entry.
     """

@@ -22,6 +22,8 @@ TaskName = Literal[
     "per_case",
 ]
 TASK_NAMES: tuple[TaskName, ...] = get_args(TaskName)
+# Values per case come with no outcome to freeze, so no study takes them.
+STUDY_TASK_NAMES: tuple[TaskName, ...] = tuple(name for name in TASK_NAMES if name != "per_case")
 DEFAULT_TASK: TaskName = "binary"
 
 
