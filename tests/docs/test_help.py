@@ -13,6 +13,12 @@ def option(command, flag):
     return next(each for each in COMMANDS[command].params if flag in each.opts)
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_flag_is_explained(command):
+    flags = [each for each in COMMANDS[command].params if each.opts[0].startswith("--")]
+    assert [each.opts[0] for each in flags if not each.help] == []
+
+
 def test_each_command_offers_the_tasks_that_it_takes():
     for name in TASK_NAMES:
         assert name in option("score", "--task").help

@@ -1,15 +1,11 @@
 """The commands in docs/own-study.md, as typed there."""
 
-import re
 import shutil
 
 import pytest
-import typer
 from sklearn.metrics import roc_auc_score
 
-from sequester.cli.main import app
 from support.newcomers import blocks, cases, commands, follow, scored
-from support.studies import PROJECT
 
 PAGE = "own-study.md"
 PUBLIC_TABLES = {
@@ -62,7 +58,9 @@ def test_pima_with_its_test_file(public):
 
 
 def test_parkinsons_by_subject(public):
-    assert reach_a_report(public, "Several rows a person")["counts"]["subjects"] == round(0.3 * 32)
+    assert reach_a_report(public, "Several rows per person")["counts"]["subjects"] == round(
+        0.3 * 32
+    )
 
 
 def test_dermatology_with_six_classes(public):
@@ -74,17 +72,6 @@ def test_rotterdam_to_gbsg(public):
     results = reach_a_report(public, "Survival, with an external cohort", role="external")
     # Of the 299 events, 14 come after the horizon, where a new study ends follow-up.
     assert (results["n"], results["counts"]["events"], results["horizon"]) == (686, 285, 1826)
-
-
-def test_the_table_of_flags_is_complete():
-    table = (PROJECT / "docs" / PAGE).read_text().partition("## Flags")[2].partition("\n## ")[0]
-    documented = {flag for row in re.findall(r"^\|(.*?)\|", table, re.M) for flag in _flags(row)}
-    init = typer.main.get_command(app).commands["init"]
-    assert documented == {flag for option in init.params for flag in _flags(" ".join(option.opts))}
-
-
-def _flags(text):
-    return re.findall(r"--[a-z][a-z-]*", text)
 
 
 def test_a_quantity(desk):
