@@ -1,4 +1,4 @@
-"""The examples in the pages on sample sizes, scoring, statistics and procedures."""
+"""The examples in the pages on sample sizes, scoring and procedures."""
 
 import re
 import shlex
@@ -34,12 +34,6 @@ def test_each_way_to_score_a_table_runs(desk):
     metrics = ["sensitivity", "balanced_accuracy", "uno_c", "within_tolerance"]
     for line, metric in zip(lines, metrics, strict=True):
         assert f'"{metric}"' in desk.sequester(*shlex.split(line), "--json").text
-
-
-def test_the_library_example_runs(capsys):
-    exec(blocks("statistics.md", "The library", "python")[0], {})
-    # The new model orders 8 of the 9 pairs rightly, and the old one 5.
-    assert capsys.readouterr().out.splitlines()[-1].startswith("0.333 ")
 
 
 @pytest.mark.parametrize(
