@@ -32,6 +32,14 @@ def test_a_label_with_one_class_leaves_the_mean_undefined():
     assert undefined / 2000 == pytest.approx(15 / 27, abs=0.04)
 
 
+def test_a_difference_in_mean_average_precision_is_always_doubted():
+    rng = np.random.default_rng(0)
+    y, (one, other) = rng.integers(0, 2, (200, 2)), rng.random((2, 200, 2))
+    result = evaluate_multilabel(y, one, against=other, n_resamples=100)
+    assert "too narrow" in result.comparison["average_precision"].warning
+    assert result["average_precision"].warning is result.comparison["auc"].warning is None
+
+
 def test_a_threshold_must_name_a_label():
     with pytest.raises(InputError, match="'c', which is no label"):
         evaluate_multilabel(Y, P, threshold={"c": 0.5})

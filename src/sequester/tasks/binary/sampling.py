@@ -44,6 +44,8 @@ def sampling_doubt(metric: Metric, models: Sequence[BinaryCases], sampling: Samp
             cells = [cases.cell == cell for cell in range(4)]
         if (fewest := min(map(size, cells))) < FEW_IN_CELL:
             return f"the worth of {fewest:.0f} cases in a cell of the two-by-two table"
+        if size(among) < FEW_IN_CLASS:
+            return f"the worth of {size(among):.0f} cases in the denominator"
     if len(models) > 1 and size(among & (first.correct != models[1].correct)) < 2 * FEW_IN_CELL:
         return "so few cases on which the models disagree"
     return None

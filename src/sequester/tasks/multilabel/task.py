@@ -28,7 +28,6 @@ from sequester.tasks.multilabel.truth import Multilabel
 if TYPE_CHECKING:
     from sequester.analysis.sample import Sample
 
-_FEW_FOR_PRECISION = 60
 _MOST_DRAWN = 20
 _DRAWN = ("roc", "calibration")
 
@@ -207,9 +206,8 @@ class MultilabelTask(Task[Multilabel, MultilabelCases]):
         return f"{counted(fewest, 'case')} in a class of one label" if fewest < FEW_CASES else None
 
     def interval_doubt(self, metric: Metric, models: Sequence[MultilabelCases]) -> str | None:
-        fewest = int(models[0].sizes[1].min())
-        if metric.name == "average_precision" and fewest < _FEW_FOR_PRECISION:
-            return f"{counted(fewest, 'case')} of the rarest label"
+        if metric.name == "average_precision" and len(models) > 1:
+            return "a difference in mean average precision"
         return None
 
     def summaries(self, sample: "Sample", level: float) -> dict[str, Any]:
