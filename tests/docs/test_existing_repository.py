@@ -151,3 +151,34 @@ def test_weights_that_a_stage_writes_into_models_get_no_pointer(study):
     study.build()
     assert [path.name for path in (study / "models").glob("*.dvc")] == ["loose.bin.dvc"]
     study.dvc("dag")
+
+
+def test_the_top_of_the_repository_is_no_study_and_no_way_round_it(study):
+    top = StudyFolder(study / "..")
+    assert "Change to study." in top.sequester("status", expect=2).text
+    scoring = ("score", "data/cases.csv", "--id", "id", "--label", "y", "--score", "a")
+    assert "held-out set test" in top.sequester(*scoring, expect=1).text
+
+
+def test_a_diff_names_what_changed_outside_the_study(study):
+    (study / "../src/train.py").write_text(f"{TRAIN}# Tidied.\n")
+    (study / "../dvc.lock").write_text((study / "../dvc.lock").read_text() + "\n")
+    (study / "../notes.txt").write_text("Nothing depends on this.")
+    changes = json.loads(study.sequester("diff", "HEAD", "--no-rebuild", "--json").text)
+    assert changes["code"] == ["../dvc.lock changed", "../src/train.py changed"]
+
+
+def test_a_merge_of_two_retrainings_pins_the_merged_weights(study):
+    changes = {"theirs": ("params.yaml", "penalty: 9.0\n"), "ours": ("src/train.py", TRAIN + "#\n")}
+    for branch, (name, text) in changes.items():
+        study.git("checkout", "-q", "-b", branch, "main")
+        (study / ".." / name).write_text(text)
+        study.dvc("repro", "--single-item", "../dvc.yaml:train")
+        lock = study / "../dvc.lock"
+        lock.write_text(f"# On {branch}\n{lock.read_text()}")
+        study.git("commit", "-qam", branch)
+    assert "Merge conflict in" in study.git("merge", "theirs", expect=1).text
+    study.sequester("resolve")
+    assert study.json("../weights.json")["penalty"] == "9.0"
+    assert study.git("diff", "--name-only").text == ""
+    assert "--penalty 9.0" in " ".join(study.git("show", ":dvc.lock").text.split())

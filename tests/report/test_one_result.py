@@ -70,6 +70,7 @@ def test_every_task_has_frames_plots_and_pages(name):
 def test_an_estimate_is_a_number_in_a_format_and_has_its_limits_without_one():
     found = sequester.Estimate(0.75, 0.5, 0.9, "wilson")
     assert (float(found), f"{found:.1%}", f"{found:>6.2f}") == (0.75, "75.0%", "  0.75")
+    assert (round(found, 1), f"{found:>60}") == (0.8, str(found).rjust(60))
     assert f"{found}" == "0.750 (0.500 to 0.900, wilson)"
     assert math.isnan(float(sequester.evaluate([1, 1], [0.1, 0.2])["auc"]))
 
@@ -150,3 +151,11 @@ def test_names_stay_text_in_pages_and_plots():
         result.plot(kind, ax=axes(), label=MARKUP).figure.draw_without_rendering()
     legend = result.plot("roc", ax=axes()).get_legend()
     assert sorted(text.get_text() for text in legend.get_texts()) == [MARKUP, "_well"]
+
+
+@pytest.mark.parametrize("kind", ["forest", "confusion"])
+def test_a_plot_that_would_hide_another_is_refused(kind):
+    result = sequester.evaluate([0, 0, 1, 1], [0.1, 0.6, 0.4, 0.9], threshold=0.5)
+    axes = result.plot(kind, ax=Figure().add_subplot())
+    with pytest.raises(sequester.InputError, match="give it its own"):
+        result.plot(kind, ax=axes)

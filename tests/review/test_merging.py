@@ -79,3 +79,9 @@ def test_a_merge_takes_the_other_sides_data_and_leaves_its_look_to_be_made(study
     verify(study)
     study.dvc("repro", "evaluate@test")
     assert use_of_test(study) == (1, 0, "pre-specified")
+
+
+def test_stored_numbers_are_not_passed_off_as_those_of_a_changed_model(built):
+    built.change_plan({"models.logistic.features": ["noise"]})
+    comment = built.sequester("diff", "HEAD", "--no-rebuild").text
+    assert "Validation: not checked" in comment and "The head was not run" in comment

@@ -2,6 +2,7 @@
 
 import copy
 import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, Any, Literal
@@ -38,8 +39,12 @@ class Estimate:
         return float(self.estimate)
 
     def __format__(self, specification: str) -> str:
-        """A number's format writes the estimate. With none, the text has the limits too."""
-        return format(self.estimate, specification) if specification else str(self)
+        """A number's format writes the estimate. With only a width, the text has the limits too."""
+        is_text = re.fullmatch(r"(.?[<>^])?\d*s?", specification)
+        return format(str(self) if is_text else self.estimate, specification)
+
+    def __round__(self, digits: int | None = None) -> float:
+        return round(self.estimate, digits)
 
     def __str__(self) -> str:
         known = [abs(each) for each in (self.estimate, self.low, self.high) if not math.isnan(each)]

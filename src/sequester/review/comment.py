@@ -8,6 +8,11 @@ from sequester.review.diff import worse_metrics
 
 _MOST_ITEMS = 25
 _MOST_CHARACTERS = 300
+_CAUSES = ("plan", "code", "data")
+_AS_COMMITTED = (
+    "**The head was not run.** Its numbers are those of its stored report, which may be older "
+    "than the changes below."
+)
 _SHOWN_KINDS = {
     "freeze": "Freeze",
     "registration": "Registration",
@@ -113,6 +118,7 @@ def _validation(changes: Json) -> list[str]:
     others = _table([each for each in metrics if not each["leading"]], validation["level"])
     return [
         f"### Validation: {_summary(changes)}",
+        *[_AS_COMMITTED] * _is_as_committed(changes),
         _design(validation),
         _table([each for each in metrics if each["leading"]], validation["level"]),
         f"<details><summary>Other metrics</summary>\n\n{others}\n\n</details>",
@@ -120,11 +126,18 @@ def _validation(changes: Json) -> list[str]:
     ]
 
 
+def _is_as_committed(changes: Json) -> bool:
+    is_changed = any(changes[part] for part in _CAUSES)
+    return is_changed and bool(changes["head"]["predictions"].startswith("not available"))
+
+
 def _summary(changes: Json) -> str:
     words = [each["word"] for each in changes["validation"]["metrics"].values() if each["leading"]]
     counts = {"worse": len(worse_metrics(changes)), "better": words.count("better")}
     if any(counts.values()):
         return ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    if _is_as_committed(changes):
+        return "not checked"
     return "within noise" if "within noise" in words else "unchanged"
 
 
@@ -170,7 +183,7 @@ def _causes(changes: Json) -> str:
         f"**{part.capitalize()}**\n{_bullets([_code(item) for item in changes[part]])}"
         if changes[part]
         else f"**{part.capitalize()}:** no change."
-        for part in ("plan", "code", "data")
+        for part in _CAUSES
     ]
     return "\n\n".join(parts)
 

@@ -1,5 +1,6 @@
 """Gathering what changed between two revisions of a study."""
 
+import posixpath
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
@@ -11,12 +12,15 @@ from sequester.plan.plan import Plan
 from sequester.review.comparison import compare_sides
 from sequester.review.revision import Revision, open_revision, resolve
 from sequester.review.sides import Side, read_side
+from sequester.study.generated import is_outer_lock
+from sequester.study.upstream import dependencies
 from sequester.terminal import warn
 from sequester.trail.git import git_text
 from sequester.trail.ledger.copies import find_ledger_copies
 from sequester.trail.ledger.entry import in_order
 from sequester.trail.ledger.integrity import readable_entries
 from sequester.trail.ledger.ledger import Ledger
+from sequester.trail.ledger.location import Location
 from sequester.trail.ledger.read_only import is_read_only
 from sequester.trail.records.committed import news
 from sequester.trail.records.freeze import changed_keys
@@ -47,7 +51,7 @@ def diff(folder: Path, base: str, head: str | None, *, may_rebuild: bool) -> Jso
         earlier = _base(ledger, commits[0], Path(scratch, "base"), history)
         before = None if earlier is None else read_side(earlier, may_rebuild=may_rebuild)
         after = read_side(later, may_rebuild=may_rebuild)
-    files = _changed_files(ledger.study, *commits)
+    files = _changed_files(ledger.location, *commits)
     return {
         "base": {"revision": base, "commit": commits[0], "predictions": before and before.source},
         "head": {"revision": head, "commit": commits[1], "predictions": after.source},
@@ -55,7 +59,8 @@ def diff(folder: Path, base: str, head: str | None, *, may_rebuild: bool) -> Jso
         "absent_entries": len(was - now),
         "news": asdict(news(history, now)) if head is None else None,
         "plan": [] if before is None else _changed_plan(before.plan, after.plan),
-        "code": _under(files, "models/", "stages/", "dvc.yaml", after.plan.software),
+        "code": _under(files, "models/", "stages/", "dvc.yaml", after.plan.software)
+        + _upstream(files, after.plan),
         "data": [*_changed_sets(before, after), *_under(files, "data/raw")],
         "validation": before and compare_sides(before, after),
     }
@@ -79,15 +84,26 @@ def _changed_plan(before: Plan, after: Plan) -> list[str]:
     return list(changed_keys(was, now).values())
 
 
-def _changed_files(study: Path, base: str, head: str | None) -> dict[str, str]:
-    options = ["--name-status", "--no-renames", "--relative", "-z"]
-    words = git_text(study, "diff", *options, base, *([head] if head else []), "--").split("\0")
+def _changed_files(location: Location, base: str, head: str | None) -> dict[str, str]:
+    """Return the fate of each changed file in the repository, by its path from the study."""
+    top, options = location.root, ["--name-status", "--no-renames", "-z"]
+    words = git_text(top, "diff", *options, base, *([head] if head else []), "--").split("\0")
     fates = zip(words[1::2], words[::2], strict=False)
     files = {path: _FATES.get(status, "changed") for path, status in fates}
     if head is None:
-        untracked = git_text(study, "ls-files", "--others", "--exclude-standard", "-z")
+        untracked = git_text(top, "ls-files", "--others", "--exclude-standard", "-z")
         files |= dict.fromkeys(filter(None, untracked.split("\0")), "added")
-    return files
+    return {posixpath.relpath(path, location.prefix or "."): files[path] for path in files}
+
+
+def _upstream(files: dict[str, str], plan: Plan) -> list[str]:
+    """What a stage outside the study writes shows in git only as a change to its lock file."""
+    if not (listed := dependencies(plan)):
+        return []
+    folders = (f"{posixpath.normpath(path)}/" for path in listed)
+    whole = {posixpath.normpath(path) + suffix for path in listed for suffix in ("", ".dvc")}
+    named = [path for path in files if path in whole or is_outer_lock(path)]
+    return _under(files, *folders, *named)
 
 
 def _under(files: dict[str, str], *places: str) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from sequester.errors import RefusedError, listing
 from sequester.plan.plan import ROLES
 from sequester.study.gate.recorded import AWAITS_LOOK, AWAITS_POOLING
-from sequester.study.generated import DERIVED, is_derived
+from sequester.study.generated import DERIVED, is_derived, is_outer_lock
 from sequester.study.result_files import read_results
 from sequester.trail.git import git_text, run_git
 from sequester.trail.ledger.read_only import VARIABLE
@@ -21,10 +21,11 @@ _AGAIN = "then run `sequester resolve` again."
 def take_one_side(root: Path) -> list[str]:
     """Put a whole version in place of each generated file in conflict, and return their names."""
     sides: dict[str, set[str]] = {}
-    for line in filter(None, git_text(root, "ls-files", "--unmerged", "-z").split("\0")):
+    for line in filter(None, git_text(root, "ls-files", "--unmerged", "-z", ":/").split("\0")):
         details, _, path = line.partition("\t")
-        sides.setdefault(path, set()).add(details.split()[2])
-    if by_hand := [path for path in sides if not is_derived(path)]:
+        if is_outer_lock(path) or not path.startswith("../"):
+            sides.setdefault(path, set()).add(details.split()[2])
+    if by_hand := [path for path in sides if not (is_derived(path) or is_outer_lock(path))]:
         raise RefusedError(
             f"Only you can settle the conflict in {listing(by_hand)}. Do so and `git add` it, "
             f"{_AGAIN}"
@@ -47,7 +48,8 @@ def regenerate(root: Path) -> list[str]:
     waiting = [role for role in ROLES if {AWAITS_LOOK, AWAITS_POOLING} & {*reasons[role].values()}]
     _mark_as_not_run(root, [f"{stage}@{role}" for role in waiting for stage in STAGES])
     present = [name for name in ("ledger/entries", *DERIVED) if (root / name).exists()]
-    run_git(root, "add", "--all", "--", *present)
+    locks = git_text(root, "ls-files", "-z", ":/*dvc.lock").split("\0")
+    run_git(root, "add", "--all", "--", *present, *filter(is_outer_lock, locks))
     return [name for role in waiting for name, why in reasons[role].items() if why == AWAITS_LOOK]
 
 

@@ -40,8 +40,17 @@ def entry_in(
 
 
 def spelled_as(names: Iterable[str], wanted: str) -> str | None:
-    """Find a name, letter case and spacing aside."""
-    return next((name for name in names if _name_key(name) == _name_key(wanted)), None)
+    """Find a name, letter case and spacing aside. Of several, take the closest.
+
+    >>> levels = ["site a", "site_a"]
+    >>> spelled_as(levels, "Site_A"), spelled_as(levels, "Site  A")
+    ('site_a', 'site a')
+    """
+    alike = [name for name in names if _name_key(name) == _name_key(wanted)]
+    words = wanted.casefold().split()
+    return max(
+        alike, key=lambda name: (name == wanted, name.casefold().split() == words), default=None
+    )
 
 
 def _name_key(name: str) -> str:

@@ -12,6 +12,7 @@ from sequester.study.labels.questions import case_matches
 from sequester.study.sets.sources import identity_columns
 from sequester.study.study import Study
 from sequester.tables import Table, canonical, column_key
+from sequester.trail.ledger.location import is_study, studies_in_repository
 from sequester.trail.records.cases import CaseDigests, beyond_chance
 from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.history import History
@@ -24,8 +25,9 @@ _MOST_ID_COLUMNS = 20
 def refuse_held_out(
     table: Table, *paths: Path, outcome: Sequence[str], id: str | None, subject: str | None = None
 ) -> None:
-    """Refuse a table with held-out cases of a study around its files or around the working folder.
+    """Refuse a table with held-out cases of a study near its files or the working folder.
 
+    A study is near a folder that it holds, or that is in its repository.
     With no `outcome` to compare, the ids decide.
     """
     if any(is_vault(folder) for path in paths for folder in path.resolve().parents):
@@ -33,9 +35,8 @@ def refuse_held_out(
             f"{table.source} is in a vault, and `score` records nothing. Use `sequester look`."
         )
     starts = (Path.cwd().resolve(), *(path.resolve().parent for path in paths))
-    for root in sorted(
-        {each for start in starts for each in (start, *start.parents) if _is_study(each)}
-    ):
+    around = {each for start in starts for each in (start, *start.parents) if is_study(each)}
+    for root in sorted(around.union(*map(studies_in_repository, set(starts)))):
         study = Study(root)
         for name, count in _held_out_cases(study, table, outcome, [id, subject]):
             way_on = (
@@ -53,12 +54,6 @@ def refuse_held_out(
                 f"{table.source} holds {counted(count, 'case')} of the held-out set {name}, and "
                 f"`score` records nothing. {way_on}"
             )
-
-
-def _is_study(folder: Path) -> bool:
-    """Any DVC project may have params.yaml and dvc.yaml."""
-    own = ("ledger/entries", "ledger/state.json", "stages/train_predict.py")
-    return (folder / "params.yaml").is_file() and any((folder / name).exists() for name in own)
 
 
 def _held_out_cases(

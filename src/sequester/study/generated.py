@@ -19,3 +19,13 @@ def is_derived(path: str) -> bool:
     (True, False)
     """
     return path in DERIVED or path.startswith(tuple(each for each in DERIVED if each[-1] == "/"))
+
+
+def is_outer_lock(path: str) -> bool:
+    """Tell whether a path from the study is the lock file of a pipeline in a folder above it.
+
+    >>> is_outer_lock("../dvc.lock"), is_outer_lock("dvc.lock"), is_outer_lock("../a/dvc.lock")
+    (True, False, False)
+    """
+    *folders, name = path.split("/")
+    return name == "dvc.lock" and set(folders) == {".."}

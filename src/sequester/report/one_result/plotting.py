@@ -14,6 +14,7 @@ from sequester.report.one_result.view import ResultView
 from sequester.report.palette import Style, nth_style
 
 _INCHES = (4.8, 4.0)
+_ALONE = ("forest", "confusion")
 _KEY = "sequester-key"
 """Marks the empty line that stands for a chart in the legend."""
 
@@ -47,7 +48,8 @@ def plot(
     paired: bool,
 ) -> Axes:
     """Draw one chart. On axes that hold an earlier one, it takes the next colour."""
-    style = nth_style(sum(line.get_gid() == _KEY for line in axes.lines) if axes else 0)
+    earlier = sum(line.get_gid() == _KEY for line in axes.lines) if axes else 0
+    style = nth_style(earlier)
     charts = _charts(view, style, metric, paired=paired)
     if kind is None:
         kind = "forest" if metric else next(iter(charts), "forest")
@@ -58,6 +60,8 @@ def plot(
         )
     if metric and kind != "forest":
         raise InputError(f"metric is for the 'forest' plot; leave it out for {kind!r}.")
+    if earlier and kind in _ALONE:
+        raise InputError(f"A {kind!r} plot would hide the one on these axes; give it its own.")
     chart, axes = charts[kind], axes or _new_axes()
     chart.panel.draw(axes)
     axes.set_title(chart.panel.title)

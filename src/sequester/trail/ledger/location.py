@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from sequester.errors import InputError, RefusedError
+from sequester.errors import InputError, RefusedError, listing
 from sequester.trail.git import GitError, git_text
 from sequester.trail.ledger.entry import ENTRIES_FOLDER
 
@@ -38,11 +38,28 @@ def find_study(start: Path) -> Path:
     start = start.resolve()
     for folder in (start, *start.parents):
         if (folder / "params.yaml").is_file() and (folder / "dvc.yaml").is_file():
+            if not is_study(folder) and (studies := studies_in_repository(folder)):
+                shown = listing(os.path.relpath(study, start) for study in studies)
+                raise InputError(f"{folder} has a pipeline that is no study. Change to {shown}.")
             return folder
     raise InputError(
         f"{start} is not in a study: no folder from there upwards holds both params.yaml and "
         "dvc.yaml. Change to the study's folder, or make one with `sequester init`."
     )
+
+
+def is_study(folder: Path) -> bool:
+    """Tell a study from any other DVC project, which may have params.yaml and dvc.yaml too."""
+    own = ("ledger/entries", "ledger/state.json", "stages/train_predict.py")
+    return (folder / "params.yaml").is_file() and any((folder / name).exists() for name in own)
+
+
+def studies_in_repository(folder: Path) -> list[Path]:
+    """Return the studies that git tracks anywhere in the repository around a folder."""
+    if not any((each / ".git").exists() for each in (folder, *folder.parents)):
+        return []
+    paths = git_text(folder, "ls-files", "-z", ":/*ledger/state.json").split("\0")[:-1]
+    return list(filter(is_study, ((folder / path).resolve().parents[1] for path in paths)))
 
 
 def locate(study: Path) -> Location:

@@ -25,6 +25,11 @@ _MODEL_AND_ITS_DATA = (
     *("split.seed.", "split.validation.", "data.categorical.", f"{COHORT_LIST}."),
     "evaluation.against_threshold.",
 )
+_NAME_A_COLUMN = (
+    *("outcome.column", "outcome.time", "outcome.event", "data.weight", "data.stratum"),
+    *("evaluation.confounder", "evaluation.combine_by"),
+)
+_POPULATION = "evaluation.target_population."
 
 
 def is_update(look: Look) -> bool:
@@ -102,17 +107,21 @@ def _may_change(key: str, plan: Json) -> bool:
     """Tell whether a planned update may change a key.
 
     It may change a column's missing codes, unless the evaluation reads that column.
+
+    >>> plan = {"outcome.labels": "y_", "outcome.classes": ["flu"], f"{_POPULATION}Age.mean": 60}
+    >>> [_may_change(f"data.missing.{column}", plan) for column in ("y_flu", "age", "crp")]
+    [False, False, True]
     """
     if not key.startswith("data.missing."):
         return f"{key}.".startswith(_MODEL_AND_ITS_DATA)
-    named: tuple[str, ...] = (
-        "outcome.column",
-        "outcome.time",
-        "outcome.event",
-        "evaluation.confounder",
-    )
-    named += ("evaluation.combine_by",)
-    read = [*filter(None, map(plan.get, named)), *plan.get("evaluation.subgroups", ())]
+    read = [*filter(None, map(plan.get, _NAME_A_COLUMN)), *plan.get("evaluation.subgroups", ())]
+    read += [
+        each.removeprefix(_POPULATION).partition(".shares.")[0].removesuffix(".mean")
+        for each in plan
+        if each.startswith(_POPULATION)
+    ]
+    if prefix := plan.get("outcome.labels"):
+        read += [f"{prefix}{label}" for label in plan["outcome.classes"]]
     return column_key(key.removeprefix("data.missing.")) not in map(column_key, read)
 
 
