@@ -204,7 +204,7 @@ def test_the_pdf_goes_in_where_it_can_be_made(revised, monkeypatch):
     assert members(revised / "with.zip")["report.pdf"].startswith(b"%PDF")
     assert "report.pdf was not compared" in unchecked(verify(revised, "with.zip"))["contents"]
     monkeypatch.setitem(sys.modules, "weasyprint", None)
-    assert "sequester[pdf]" in revised.sequester("export", "without.zip").text
+    assert "its `pdf` extra" in revised.sequester("export", "without.zip").text
     assert "report.pdf" not in members(revised / "without.zip")
     assert verify(revised, "without.zip")["contents"]["status"] == "passed"
 

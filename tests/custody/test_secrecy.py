@@ -159,6 +159,14 @@ def test_the_custodian_is_warned_of_what_gives_the_outcome_away(tmp_path):
     assert "its folder" in warned[2]
 
 
+def test_a_patients_two_rows_do_not_make_their_id_look_telling(tmp_path):
+    cases = simulated(200, seed=1).assign(patient=lambda rows: (rows["id"] - 1) // 2)
+    cases["y"] = cases.groupby("patient")["y"].transform("first")
+    team = Team.start(tmp_path, "--subject", "patient", tables={"cases.csv": cases})
+    assert "gives the outcome away" not in team.init_said
+    assert "--withhold all" in team.init_said
+
+
 def test_released_rows_are_in_the_order_of_their_ids_with_no_row_numbers(tmp_path):
     cases = simulated(300, seed=1).sort_values("y").reset_index(drop=True)
     team = Team.start(tmp_path, tables={"cases.csv": cases.reset_index(names="")})

@@ -42,7 +42,7 @@ def test_nothing_outside_the_page_is_loaded(study):
 def test_without_the_extra_it_says_how_to_install_it(study, monkeypatch):
     monkeypatch.setitem(sys.modules, "weasyprint", None)
     (study / "reports/report.html").write_text("<p>inside</p>")
-    assert "pip install 'sequester[pdf]'" in study.sequester("pdf", expect=1).text
+    assert "its `pdf` extra" in study.sequester("pdf", expect=1).text
 
 
 def test_without_a_report_it_says_how_to_make_one(study):

@@ -44,8 +44,7 @@ def coarse_curves(view: View) -> str:
         return ""
     return (
         f"Held-out curves were drawn from mean predictions in groups of {FEWEST_VALUES} or more "
-        "cases, so that they do not show which case in a group had which outcome; all other "
-        "numbers are exact."
+        "cases, so that no step in them is one case's outcome; all other numbers are exact."
     )
 
 

@@ -24,7 +24,8 @@ def set_marks(view: View, each: SetView, metric: str, *, difference: bool = Fals
     label = each.label(f"n = {each.results['n'] if n is None else n:,}")
     marks = [mark(label, each.metric(metric, difference=difference), scale, shape=each.shape)]
     for name, results in view.originals(each):
-        label = Cell(each.name, f"{name}, n = {results['n']:,}", each.style)
+        compared = results.get("against", {}) if difference else {}
+        label = Cell(each.name, f"{name}, n = {compared.get('n', results['n']):,}", each.style)
         entries = (results.get("difference") or {}) if difference else results["metrics"]
         marks.append(mark(label, entries.get(metric, {}), scale, shape="hollow"))
     return marks

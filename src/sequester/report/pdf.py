@@ -28,7 +28,7 @@ def pdf_of(text: str) -> bytes:
         from weasyprint.urls import URLFetcher
     except ImportError:
         raise SequesterError(
-            "PDF needs the `pdf` extra; run `pip install 'sequester[pdf]'`, or print "
+            "PDF needs WeasyPrint; install Sequester with its `pdf` extra, or print "
             "reports/report.html from a browser."
         ) from None
     except OSError as error:

@@ -42,6 +42,11 @@ def print_custody_steps(folder: Path, vault: Path, plan: Plan) -> None:
     roles = " ".join(dict.fromkeys(plan.held_out.values()))
     look = f"sequester look {roles} --vault {shlex.quote(os.path.relpath(vault, folder))}"
     print(f"\nThe vault is {printable(str(vault))}. Back it up, and let no developer read it.")
+    if plan.data.withhold == "labels":
+        print(
+            "Developers will have the predictions, from which a look's exact results can give "
+            "labels away. With --withhold all they have none."
+        )
     _print_steps(
         [
             (f"cd {shlex.quote(str(folder))}", ""),

@@ -364,6 +364,10 @@ def _standing(view: View) -> Iterator[str]:
         )
     for each in amended_sets(view):
         yield f"After a look, {changed_cases(view, each)}, and the same plan was run again."
+        amends = (view.look_of(each) or {}).get("amends", ())
+        originals = (look for look in view.summary["looks"] if look["registration"] in amends)
+        if any(look["standing"] == "pre-specified" for look in originals):
+            yield f"That plan had been registered before any recorded look at {each.name}."
     for each in view.looked:
         if each.results["standing"] == "post hoc":
             yield f"For {each.name}, the analysis is post hoc: {earlier_uses(view, each)}."

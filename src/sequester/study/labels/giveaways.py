@@ -25,6 +25,10 @@ def giveaways(name: str, table: Table, plan: Plan, classes: list[str] | None) ->
     Where all is withheld only the ids count, since their digests are in the ledger.
     """
     strata = plan.task.leak_classes(reader_of(plan).read(table, outcome_in(plan, classes)))
+    if plan.data.subject is not None:  # A subject's rows would vouch for each other.
+        subjects = table.column(plan.data.subject, setting="data.subject")
+        is_first = ~pd.MultiIndex.from_arrays([subjects, strata]).duplicated()
+        table, strata = table.take(is_first), strata[is_first]
     names, features = identity_columns(plan), []
     if name in plan.sets_with_features:
         names += file_columns(plan)
