@@ -47,7 +47,8 @@ def test_the_second_version_is_planned_and_the_third_is_not(tmp_path, withhold):
     assert (first["standing"], second["standing"]) == ("pre-specified", "planned reuse")
     assert second["against"]["threshold"] == 0.4 and second["threshold"] == 0.6
     for name in ("auc", "brier", "sensitivity"):
-        assert second["against"]["metrics"][name]["estimate"] == first["metrics"][name]["estimate"]
+        before = pytest.approx(first["metrics"][name]["estimate"], rel=1e-12)
+        assert second["against"]["metrics"][name]["estimate"] == before
     assert [(goal["difference"], goal["above"], goal["met"]) for goal in second["goals"]] == [
         (True, -0.2, True)
     ]

@@ -3,13 +3,12 @@
 Each step has a seed of its own, so a sequence can be replayed with steps left out.
 """
 
-import importlib.metadata
 import json
 import re
 import tempfile
 import traceback
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import lru_cache
 from pathlib import Path
 from random import Random
 from unittest import mock
@@ -297,13 +296,11 @@ def make_template(root):
     return study
 
 
-# The same input gives each the same answer, and both are slow.
+# Every stage checks the plan again, with the same answer.
 _parsed_once = mock.patch("sequester.study.study.parse_plan", lru_cache(16)(parse_plan))
-_read_once = mock.patch("importlib.metadata.version", cache(importlib.metadata.version))
 
 
 @_parsed_once
-@_read_once
 def play(template, seed, steps=None):
     """Play a seed's sequence, or only some of its steps, as far as the first violation."""
     actions = actions_of(seed)

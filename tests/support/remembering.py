@@ -6,11 +6,14 @@ them directly, and so never get a remembered answer.
 
 import contextlib
 import copy
+import importlib.metadata
 from functools import cache
 from unittest.mock import patch
 
 import cloudpickle
 import typer.main
+from dvc.utils import strictyaml
+from dvc.utils.serialize import _yaml
 
 from sequester.intervals.profile import LogisticLikelihood
 from sequester.report import rendering
@@ -23,7 +26,7 @@ def _remembered(function):
         key = cloudpickle.dumps(arguments)
         if key not in answers:
             answers[key] = function(*arguments)
-        return copy.copy(answers[key])
+        return copy.deepcopy(answers[key])
 
     return answer
 
@@ -31,14 +34,24 @@ def _remembered(function):
 _chart_image = _remembered(rendering.chart_image)
 _highest = _remembered(LogisticLikelihood.highest)
 _get_command = cache(typer.main.get_command)
+_version = cache(importlib.metadata.version)
+_parse_yaml = _yaml.parse_yaml
+_plain_yaml = _remembered(lambda text: _parse_yaml(text, "a file of DVC's"))
+
+
+def _yaml_for_dvc(text, path, typ="safe"):
+    return _plain_yaml(text) if typ == "safe" else _parse_yaml(text, path, typ)
 
 
 @contextlib.contextmanager
 def remembering():
-    """Draw each chart, find each calibration band and build the parser of flags only once."""
+    """Remember charts, calibration bands, the parser of flags, versions and parsed YAML."""
     with (
         patch.object(rendering, "chart_image", _chart_image),
         patch.object(LogisticLikelihood, "highest", _highest),
         patch.object(typer.main, "get_command", _get_command),
+        patch.object(importlib.metadata, "version", _version),
+        patch.object(strictyaml, "parse_yaml", _yaml_for_dvc),
+        patch.object(_yaml, "parse_yaml", _yaml_for_dvc),
     ):
         yield

@@ -11,6 +11,7 @@ import pandas as pd
 import yaml
 from dvc.repo import Repo
 
+from support.remembering import remembering
 from support.studies import StudyFolder, simulated
 
 CUSTODIAN = "Custodian <custodian@example.org>"
@@ -43,7 +44,12 @@ class Clone(StudyFolder):
     @contextlib.contextmanager
     def _dvc(self):
         cache = {"DVC_SITE_CACHE_DIR": str(self.root.parent / "dvc-site-cache")}
-        with patch.dict(os.environ, cache), contextlib.chdir(self.root), Repo() as project:
+        with (
+            remembering(),
+            patch.dict(os.environ, cache),
+            contextlib.chdir(self.root),
+            Repo() as project,
+        ):
             yield project
 
     def push(self, *flags):
