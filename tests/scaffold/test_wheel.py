@@ -29,7 +29,7 @@ def wheel(tmp_path_factory):
 
 
 @pytest.fixture
-def installed(wheel, cold_start, tmp_path, monkeypatch):
+def installed(wheel, tmp_path, monkeypatch):
     """Put first on the path an environment that has the wheel, and borrows all other packages.
 
     Python does not follow the .pth files of a borrowed folder, so the checkout is out of reach.
@@ -59,7 +59,7 @@ def test_a_study_runs_and_travels_with_the_installed_wheel(installed, wheel, des
     desk.command("sequester", "init", "study", *FLAGS, "--positive", "yes")
     study = StudyFolder(desk / "study")
     assert f"sequester @ {wheel.as_uri()}" in (study / "requirements.txt").read_text()
-    assert "Warning" not in study.dvc("repro").text
+    assert "Warning" not in study.dvc("repro", "train_predict").text
 
     # A cohort and a rival's predictions arrive later, and are simply dropped in.
     north = cases(60, seed=2, first_id=1001)
@@ -72,7 +72,7 @@ def test_a_study_runs_and_travels_with_the_installed_wheel(installed, wheel, des
     study.change_plan({"evaluation.against": "theirs"})
     study.dvc("repro", "train_predict")
     study.command("sequester", "register", "test", "external")
-    study.dvc("repro")
+    assert "Warning" not in study.dvc("repro").text
     study.command("sequester", "verify")
     rival = study.results("external")["north"]["against"]["metrics"]["auc"]["estimate"]
     assert rival == pytest.approx(roc_auc_score(north["y"], scored(north)["p"]))

@@ -4,6 +4,7 @@ import ast
 import inspect
 import re
 from collections.abc import Callable
+from functools import cache
 from itertools import pairwise
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Annotated, Any
@@ -37,11 +38,15 @@ def also_written_as(shape: Any) -> BeforeValidator:
     return BeforeValidator(lambda value: value, json_schema_input_type=shape)
 
 
+@cache
+def _definition(owner: type) -> ast.stmt:
+    return ast.parse(inspect.getsource(owner)).body[0]
+
+
 def _describe_keys(schema: dict[str, Any], section: type[BaseModel]) -> None:
     """Put each key's docstring in the JSON Schema. Pydantic would read them at every import."""
     for owner in (each for each in reversed(section.__mro__) if issubclass(each, Section)):
-        definition = ast.parse(inspect.getsource(owner)).body[0]
-        for field, after in pairwise(ast.iter_child_nodes(definition)):
+        for field, after in pairwise(ast.iter_child_nodes(_definition(owner))):
             match field, after:
                 case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
                     key = section.model_fields[name].alias or name

@@ -6,6 +6,7 @@ import re
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from sequester import __version__
@@ -32,13 +33,18 @@ def template_files(*names: str) -> dict[str, bytes]:
     return files
 
 
+@cache
+def _plan_schema() -> bytes:
+    draft = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json_text(draft | Plan.model_json_schema()).encode()
+
+
 def pipeline_files(depends_on: Sequence[str] = ()) -> dict[str, bytes]:
     """Return `dvc.yaml`, the stages, and the plan's schema for editors.
 
     DVC takes no list of dependencies from `params.yaml`, so the models' are written in.
     """
-    schema = {"$schema": "https://json-schema.org/draft/2020-12/schema"} | Plan.model_json_schema()
-    files = template_files("dvc.yaml", "stages") | {SCHEMA_PATH: json_text(schema).encode()}
+    files = template_files("dvc.yaml", "stages") | {SCHEMA_PATH: _plan_schema()}
     lines = "".join(f"      - {json.dumps(path, ensure_ascii=False)}\n" for path in depends_on)
     for stage in RUN_MODELS:
         script = f"      - stages/{stage}.py\n".encode()
