@@ -10,26 +10,56 @@ from support import warm_start
 from support.newcomers import desk as desk
 from support.studies import PROJECT, small_study
 
-# The tests that take whole studies through the stages, DVC or a browser.
+# The tests that take whole studies through the stages, DVC or a browser: those of these folders
+# and files, those that take one of these fixtures, and single ones that carry the mark.
 END_TO_END = (
-    *(
-        "audit/",
-        "custody/",
-        "imaging/test_studies",
-        "imaging/test_files",
-        "examples/",
-        "pipeline/",
-        "review/",
-        "scaffold/",
-        "stored/",
-    ),
-    *("study/test_benchmark", "study/test_freezing", "study/test_labels", "study/test_models"),
-    *("study/test_registration", "study/test_results", "study/test_score_guard"),
-    *("study/test_search", "study/test_workers", "study/test_protocol", "study/test_rehearsal"),
-    *("docs/test_images", "docs/test_own_study", "docs/test_existing", "trail/test_location"),
-    *("report/test_browser", "report/test_pdf", "report/test_studies"),
+    "audit/",
+    "custody/",
+    "docs/test_existing_repository.py",
+    "docs/test_images.py",
+    "docs/test_notebook.py",
+    "docs/test_own_study.py",
+    "docs/test_tutorial.py",
+    "docs/test_worked_studies.py",
+    "examples/",
+    "imaging/test_files.py",
+    "imaging/test_studies.py",
+    "model_based/",
+    "pipeline/",
+    "report/test_browser.py",
+    "report/test_changes_after_a_look.py",
+    "report/test_pdf.py",
+    "report/test_studies.py",
+    "review/",
+    "scaffold/",
+    "stored/",
+    "study/test_benchmark.py",
+    "study/test_case_identity.py",
+    "study/test_coefficients.py",
+    "study/test_competing_study.py",
+    "study/test_designs.py",
+    "study/test_folder_copies.py",
+    "study/test_freezing.py",
+    "study/test_labels.py",
+    "study/test_models.py",
+    "study/test_named_paths.py",
+    "study/test_pins.py",
+    "study/test_protocol.py",
+    "study/test_registration.py",
+    "study/test_regression_study.py",
+    "study/test_rehearsal.py",
+    "study/test_results.py",
+    "study/test_score_guard.py",
+    "study/test_search.py",
+    "study/test_seen_development.py",
+    "study/test_untidy_columns.py",
+    "study/test_workers.py",
+    "study/test_wrapped_estimators.py",
+    "trail/test_case_parts.py",
+    "trail/test_location.py",
+    "trail/test_remote.py",
 )
-
+FINISHED_STUDIES = {"_built", "heart", "multiclass", "survival"}
 
 NO_REFERENCE = "the reference data (../shared/reference) is not beside this checkout"
 
@@ -68,9 +98,11 @@ def pytest_sessionstart():
 
 
 def pytest_collection_modifyitems(items):
+    gone = [path for path in END_TO_END if not (PROJECT / "tests" / path).exists()]
+    assert not gone, f"END_TO_END lists {gone}, which tests/ does not hold"
     for item in items:
         path = item.path.relative_to(PROJECT).as_posix().removeprefix("tests/")
-        if path.startswith(END_TO_END):
+        if path.startswith(END_TO_END) or FINISHED_STUDIES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.end_to_end)
 
 

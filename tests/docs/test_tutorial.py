@@ -9,7 +9,6 @@ from sklearn.preprocessing import StandardScaler
 
 from support.newcomers import blocks, commands, follow, write_scripts
 
-pytestmark = pytest.mark.end_to_end
 PAGE = "tutorial.md"
 
 

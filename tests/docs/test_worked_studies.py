@@ -9,7 +9,6 @@ import yaml
 
 from support.newcomers import blocks, commands, follow, write_scripts
 
-pytestmark = pytest.mark.end_to_end
 PAGE = "worked-studies.md"
 
 

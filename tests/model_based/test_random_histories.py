@@ -5,8 +5,6 @@ from collections import Counter
 import pytest
 from model_based.player import make_template, play
 
-pytestmark = pytest.mark.end_to_end
-
 SEEDS = range(16)
 FEWEST_REACHING = {
     "a look": 12,

@@ -68,6 +68,7 @@ def test_the_committed_results_are_what_scikit_learn_gives(tmp_path):
 
 def test_the_example_s_way_of_working_through_dvc(tmp_path):
     study = heart_study(tmp_path / "study")
+    study.change_plan({"intervals.n_resamples": 200})
     study.build()
     study.sequester("register", "test", "external")
     assert "reports/report.html" in study.dvc("repro").text

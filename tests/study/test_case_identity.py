@@ -6,8 +6,6 @@ import pytest
 
 from support.studies import simulated, small_study
 
-pytestmark = pytest.mark.end_to_end
-
 REASON = ("--reason", "Another model")
 SUPPLIED = {
     "data": {"external": {"north": "north.csv"}, "id": "id"},

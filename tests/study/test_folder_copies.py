@@ -5,8 +5,6 @@ import pytest
 from support.audits import failures
 from support.studies import small_study
 
-pytestmark = pytest.mark.end_to_end
-
 
 @pytest.fixture
 def pair(tmp_path):

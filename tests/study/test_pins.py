@@ -2,13 +2,10 @@
 
 import numpy as np
 import pandas as pd
-import pytest
 
 from sequester.plan.reading import parse_plan
 from sequester.study.gate.keys import pinned_keys
 from support.studies import simulated, small_study
-
-pytestmark = pytest.mark.end_to_end
 
 POOLED_GOAL = {"evaluation.goals": [{"set": "external", "metric": "auc", "above": 0.5}]}
 

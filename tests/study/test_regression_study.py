@@ -12,8 +12,6 @@ from sklearn.preprocessing import StandardScaler
 
 from support.newcomers import FLAGS, cases
 
-pytestmark = pytest.mark.end_to_end
-
 
 def measured(n=200, *, seed=1, first_id=1, offset=0):
     table = cases(n, seed=seed, first_id=first_id)

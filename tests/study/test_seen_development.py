@@ -6,8 +6,6 @@ from sklearn.metrics import roc_auc_score
 from support.newcomers import scored
 from support.studies import simulated, small_study
 
-pytestmark = pytest.mark.end_to_end
-
 SEEN = {"models.theirs.saw_development": True}
 FITTED = {"evaluation.threshold": {"sensitivity": 0.85}}
 AS_COMPARATOR = {"evaluation.model": "logistic", "evaluation.against": "theirs"}

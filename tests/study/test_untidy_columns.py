@@ -1,8 +1,4 @@
-import pytest
-
 from support.studies import StudyFolder, simulated
-
-pytestmark = pytest.mark.end_to_end
 
 
 def test_scores_too_small_for_full_precision_draw_no_raw_warning(tmp_path, recwarn):

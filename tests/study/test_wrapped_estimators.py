@@ -15,8 +15,6 @@ from sequester.study.sets.store import StoredSets
 from sequester.study.study import Study
 from support.studies import simulated, small_study
 
-pytestmark = pytest.mark.end_to_end
-
 SURVIVAL = """
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline

@@ -55,6 +55,7 @@ def test_score_matches_columns_by_name(desk):
     assert "specificity" in desk.sequester("score", *flags, "--html", "t.html").text
 
 
+@pytest.mark.end_to_end
 def test_a_study_has_one_look_and_goals_for_each_label(desk):
     rng = np.random.default_rng(0)
     x = rng.normal(size=(400, 2)).round(3)

@@ -7,8 +7,6 @@ from support.audits import entry_files, failures, use_of_test, verify
 from support.studies import small_study
 from support.teams import Team
 
-pytestmark = pytest.mark.end_to_end
-
 
 @pytest.fixture(autouse=True)
 def small_parts(monkeypatch):

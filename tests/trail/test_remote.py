@@ -5,7 +5,6 @@ import pytest
 from support.actions import Hub
 
 WARNING = "has never fetched the branch evaluation-ledger"
-pytestmark = pytest.mark.end_to_end
 
 
 @pytest.fixture
