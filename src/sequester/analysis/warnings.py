@@ -11,7 +11,7 @@ from sequester.analysis.task import AnyTask, Warnings
 from sequester.errors import counted
 from sequester.metrics.arrays import FloatArray, IntArray
 from sequester.metrics.weighted import Cases
-from sequester.schema.results import Assessment, CodedWarning, MetricEntry
+from sequester.schema.results import Assessment, CodedWarning, MetricEntries, MetricEntry
 
 FEW_CASES = 30
 FEW_SUBJECTS = 30
@@ -140,4 +140,15 @@ def score_warnings(
             f"The model ranks worse than chance ({estimate:.3f}). A higher score is taken to mean "
             f"{higher_means}, and is never flipped: check the score's sign and the outcome's "
             "coding.",
+        )
+
+
+def mismatched_columns(metrics: MetricEntries, noun: str) -> Warnings:
+    """Warn of a mean AUC under 0.5, where each class or label has a column of probabilities."""
+    area = metrics["auc"]["estimate"] if "auc" in metrics else None
+    if area is not None and area < 0.5:
+        yield (
+            "worse_than_chance",
+            f"The model ranks worse than chance ({area:.3f}). Check that each column of "
+            f"probabilities stands for the {noun} that it is matched to.",
         )

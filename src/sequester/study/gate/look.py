@@ -11,9 +11,10 @@ from sequester.analysis.inputs import Truth
 from sequester.errors import RefusedError, listing
 from sequester.plan.variants import Variant
 from sequester.schema.entries import AttemptBody, ResultBody
-from sequester.schema.results import AboutOpenSet, OpenSet, SetResults, StageResults, as_open
+from sequester.schema.results import OpenSet, SetResults, StageResults, as_open
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Open, Sealed, decide_with_predictions
+from sequester.study.gate.recorded import about_record
 from sequester.study.labels.questions import refuse_changed_files
 from sequester.study.labels.released import refuse_other_custody
 from sequester.study.labels.store import LabelStore
@@ -31,7 +32,6 @@ from sequester.trail.records.freeze import Freeze
 from sequester.trail.records.pin_changes import is_corrected
 from sequester.trail.records.replay import agreement
 from sequester.trail.records.rows import Keying, Mask
-from sequester.trail.records.standing import standings
 
 
 @dataclass(frozen=True)
@@ -183,12 +183,7 @@ def _record_result(
         each for each, verdict in zip(recorded, verdicts, strict=True) if verdict != "diverged"
     ]
     shown = agreeing[0] if agreeing else entry
-    about: AboutOpenSet = {
-        "state": "open",
-        "standing": standings(history)[look],
-        "registration": look.registration.id,
-        "record": shown.id,
-    }
+    about = about_record(history, look, shown)
     if body["agreement"] == "diverged":
         about["diverged_from"] = recorded[0].id
         how = "diverged from its look"

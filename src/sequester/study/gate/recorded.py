@@ -4,10 +4,23 @@ from sequester.schema.results import AboutOpenSet, SetResults, as_open
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Sealed, decide_with_predictions
 from sequester.study.labels.released import refuse_other_custody
+from sequester.trail.ledger.entry import Entry
+from sequester.trail.records.history import History
+from sequester.trail.records.looks import Look
 from sequester.trail.records.standing import standings
 
 AWAITS_LOOK = "It is registered, and awaits its look."
 AWAITS_POOLING = "Pooling waits for a `dvc repro` that can record it."
+
+
+def about_record(history: History, look: Look, record: Entry) -> AboutOpenSet:
+    """Return what stands beside an open set's numbers: its standing and its ledger entries."""
+    return {
+        "state": "open",
+        "standing": standings(history)[look],
+        "registration": look.registration.id,
+        "record": record.id,
+    }
 
 
 def recorded_result(current: CurrentState, name: str, *, stage: str) -> SetResults:
@@ -22,12 +35,7 @@ def recorded_result(current: CurrentState, name: str, *, stage: str) -> SetResul
         return {"state": "sealed", "reason": AWAITS_LOOK}
     first, *later = look.recorded(stage)
     shown = next((entry for entry in later if "corrected" in entry.body), first)
-    about: AboutOpenSet = {
-        "state": "open",
-        "standing": standings(history)[look],
-        "registration": look.registration.id,
-        "record": shown.id,
-    }
+    about = about_record(history, look, shown)
     if shown is not first:
         about["diverged_from"] = first.id
     return as_open(about, shown.body["results"])

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator
 
 from sequester.errors import RefusedError, listing
-from sequester.schema.results import AboutOpenSet, SetResults, as_open
+from sequester.schema.results import SetResults, as_open
 from sequester.study.gate.current_state import CurrentState
 from sequester.study.gate.decision import Sealed, decide_with_predictions
+from sequester.study.gate.recorded import about_record
 from sequester.study.gate.sealed import waiting_reason
 from sequester.study.labels.released import refuse_other_custody
 from sequester.trail.attest.vault_signatures import is_signed_by
 from sequester.trail.ledger.entry import Entry, short
 from sequester.trail.records.looks import Look
 from sequester.trail.records.order import NOT_OURS
-from sequester.trail.records.standing import standings
 
 VAULTS_OWN = ("freeze", "attempt", "result")
 """The kinds of entry that only the vault may write, in a study that has one."""
@@ -32,13 +32,7 @@ def signed_result(current: CurrentState, name: str, *, stage: str) -> SetResults
     for problem in (*unsigned(entries, custody["key"]), *merged(look)):
         raise RefusedError(problem)
     record = look.recorded(stage)[0]
-    about: AboutOpenSet = {
-        "state": "open",
-        "standing": standings(history)[look],
-        "registration": look.registration.id,
-        "record": record.id,
-    }
-    return as_open(about, record.body["results"])
+    return as_open(about_record(history, look, record), record.body["results"])
 
 
 def unsigned(entries: Iterable[Entry], key: str) -> Iterator[str]:

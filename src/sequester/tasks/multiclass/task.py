@@ -15,6 +15,7 @@ from sequester.analysis.metric import Metric
 from sequester.analysis.paired import mcnemar
 from sequester.analysis.subjects import agreed_outcomes
 from sequester.analysis.task import Warnings
+from sequester.analysis.warnings import mismatched_columns
 from sequester.errors import InputError, counted, listing
 from sequester.intervals.means import share_interval
 from sequester.limits import MAX_CLASSES
@@ -173,13 +174,7 @@ class MulticlassTask(Classification[Multiclass, MulticlassCases]):
     def warnings(
         self, truth: Multiclass, model: Model, cases: MulticlassCases, metrics: MetricEntries
     ) -> Warnings:
-        area = metrics["auc"]["estimate"] if "auc" in metrics else None
-        if area is not None and area < 0.5:
-            yield (
-                "worse_than_chance",
-                f"The model ranks worse than chance ({area:.3f}). Check that each column of "
-                "probabilities stands for the class that it is matched to.",
-            )
+        yield from mismatched_columns(metrics, "class")
         present = [truth.classes[label] for label in cases.present]
         if absent := [name for name in truth.classes if name not in present]:
             yield (

@@ -11,7 +11,7 @@ from sequester.analysis.inputs import Prediction, Settings, is_between
 from sequester.analysis.metric import Metric, by_name
 from sequester.analysis.subjects import per_subject
 from sequester.analysis.task import Task, Warnings
-from sequester.analysis.warnings import FEW_CASES
+from sequester.analysis.warnings import FEW_CASES, mismatched_columns
 from sequester.errors import InputError, counted, listing, suggestion
 from sequester.intervals.means import share_interval
 from sequester.limits import FEWEST_VALUES, MAX_LABELS
@@ -193,13 +193,7 @@ class MultilabelTask(Task[Multilabel, MultilabelCases]):
                 f"The cases lack {counted(unknown, 'label')}, each left out of that label's "
                 "results alone.",
             )
-        area = metrics["auc"]["estimate"] if "auc" in metrics else None
-        if area is not None and area < 0.5:
-            yield (
-                "worse_than_chance",
-                f"The model ranks worse than chance ({area:.3f}). Check that each column of "
-                "probabilities stands for the label that it is matched to.",
-            )
+        yield from mismatched_columns(metrics, "label")
 
     def scarcity(self, cases: MultilabelCases) -> str | None:
         fewest = int(cases.sizes.min())
