@@ -5,6 +5,8 @@ Random bits come from SplitMix64 and from RandomState, whose stream NumPy promis
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +19,8 @@ _LARGE_STRATUM = 10_000
 _WORDS_IN_CACHE = 1024
 _CHUNK_BITS = 9
 _DRAWS_PER_WORD = 64 // _CHUNK_BITS
+_DRAWS_PER_STEP = 400
+"""So many draws in NumPy count as one weight in Python."""
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -35,7 +39,7 @@ def multinomial_counts(sizes: Sequence[int], n_weightings: int, seed: Sequence[i
             chunks = _power_of_two_chunks(size)
             draws = legacy.multinomial(size, chunks / size, size=n_weightings).astype(np.int64)
             stratum.fill(0)
-            _scatter(stratum, chunks, draws, key)
+            _scatter(stratum, chunks, draws, key, work=stratum.size // _DRAWS_PER_STEP)
         else:
             words = np.empty(_WORDS_IN_CACHE, dtype=np.uint64)
             _poisson(stratum.reshape(-1), _poisson_edges(size), words, words.view(np.int16), key)
@@ -65,13 +69,28 @@ def _poisson_edges(size: int) -> tuple[np.int16, ...]:
 
 
 @inlined
-def _mix(state: np.uint64) -> np.uint64:
+def _mix(state: Any) -> Any:
     word = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return word ^ (word >> np.uint64(31))
 
 
-@Kernel
+def _scatter_at_once(
+    counts: Counts, chunks: NDArray[np.int64], draws: NDArray[np.int64], state: np.uint64
+) -> None:
+    """Make the very draws of `_scatter` in NumPy, which is slower but needs no compiler."""
+    wanted = draws.T.ravel()
+    n_words = -(-wanted // _DRAWS_PER_WORD)
+    cell = np.repeat(np.arange(len(wanted)), wanted)
+    word, draw = np.divmod(np.arange(len(cell)) - (wanted.cumsum() - wanted)[cell], _DRAWS_PER_WORD)
+    words = _mix(state + np.arange(1, n_words.sum() + 1, dtype=np.uint64) * _STEP).view(np.int64)
+    bits = words[(n_words.cumsum() - n_words)[cell] + word] >> (_CHUNK_BITS * draw)
+    chunk, weighting = np.divmod(cell, counts.shape[1])
+    row = (chunks.cumsum() - chunks)[chunk] + (bits & (chunks[chunk] - 1))
+    np.add.at(counts, (row, weighting), np.uint8(1))
+
+
+@partial(Kernel, uncompiled=_scatter_at_once)
 def _scatter(
     counts: Counts, chunks: NDArray[np.int64], draws: NDArray[np.int64], state: np.uint64
 ) -> None:

@@ -5,15 +5,18 @@ from functools import cached_property
 
 import numpy as np
 
-from sequester.metrics.arrays import FloatArray, IntArray, aligned_zeros, ratio
-from sequester.metrics.compiled import Kernel, inlined
+from sequester.metrics.arrays import FloatArray, IntArray, ratio
+from sequester.metrics.compiled import LaneKernel, inlined
+from sequester.metrics.lanes import Lanes, anywhere, bands, choose, exp, filled, load, store
 from sequester.metrics.life_table import Timeline
-from sequester.metrics.weighted import Weights
+from sequester.metrics.weighted import Weights, group_sums
 
 _MOST_STEPS = 60
 _LONGEST_STEP = 2.0
 _CONVERGED = 1e-5
 """A last Newton step this short, in standard deviations of the predictor, errs by its square."""
+_FEW_EVENTS = 25
+"""With more, a resample bends ever more like the observed cases, so a longer step may be last."""
 _NEAR = 0.05
 _LARGEST_EXPONENT = 600.0
 _FLAT = 1e-9
@@ -32,8 +35,11 @@ class CoxFit:
     def slope(self, weights: Weights) -> FloatArray:
         """Return the coefficient, which is infinite where risk orders the events perfectly."""
         if weights.shape[1] > 1 and np.isfinite(self._observed):
-            return self._solve(weights, self._observed, self._bend) / self._scale
-        return self._solve(weights, 0.0) / self._scale
+            everyone = np.zeros(len(weights), dtype=np.intp)
+            ((moves,),) = group_sums(weights, everyone, 1, self._influence)
+            start = self._observed + np.where(np.abs(moves) < _NEAR, moves, 0)
+            return self._solve(weights, start, self._bend) / self._scale
+        return self._solve(weights, np.zeros(weights.shape[1])) / self._scale
 
     def standard_error(self) -> float:
         """Return the Wald standard error, for independent cases."""
@@ -42,7 +48,7 @@ class CoxFit:
 
     def _information(self, slope: float) -> np.float64:
         ones = np.ones((len(self._x), 1), dtype=np.uint8)
-        return np.float64(self._derivatives(ones, np.array([slope]), slope)[1, 0])
+        return np.float64(self._derivatives(ones, np.array([slope]))[1, 0])
 
     @cached_property
     def _bend(self) -> float:
@@ -52,27 +58,42 @@ class CoxFit:
 
     @cached_property
     def _observed(self) -> float:
-        return float(self._solve(np.ones((len(self._x), 1), dtype=np.uint8), 0.0)[0])
+        return float(self._solve(np.ones((len(self._x), 1), dtype=np.uint8), np.zeros(1))[0])
 
-    def _solve(self, weights: Weights, start: float, bend: float = 0.0) -> FloatArray:
+    @cached_property
+    def _influence(self) -> FloatArray:
+        """About how far each case's weight moves the slope, as a column. It ignores ties."""
+        x, is_event = self._x, self._stage % 2 == 0
+        hazard = np.exp(self._observed * x)
+        at_risk = np.cumsum(hazard)
+        mean = np.cumsum(hazard * x) / at_risk
+        exposure = np.cumsum((is_event / at_risk)[::-1])[::-1]
+        centre = np.cumsum((is_event / at_risk * mean)[::-1])[::-1]
+        residual = np.empty((len(x), 1))
+        residual[self._order, 0] = is_event * (x - mean) - hazard * (x * exposure - centre)
+        return ratio(residual - residual.mean(), self._information(self._observed))
+
+    def _solve(self, weights: Weights, slope: FloatArray, bend: float = 0.0) -> FloatArray:
         """Newton's method, bisecting when a step leaves the bracket around the root.
 
-        A short first step allows for the `bend`, so that in a large table the second is the last.
+        A short first step allows for the `bend`, so that in a large table it is also the last.
         """
         n_weightings = weights.shape[1]
-        slope, result = np.full(n_weightings, start), np.full(n_weightings, np.nan)
+        result = np.full(n_weightings, np.nan)
         low, high = np.full(n_weightings, -np.inf), np.full(n_weightings, np.inf)
         steepest = _LARGEST_EXPONENT / np.abs(self._x).max()  # Beyond it, hazards overflow.
         for count in range(_MOST_STEPS):
-            score, information, events = self._derivatives(weights, slope, start)
+            score, information, events = self._derivatives(weights, slope)
             flat = ~np.isnan(slope) & ~(information > _FLAT * events)
             if count:
                 result[flat] = np.copysign(np.inf, slope[flat])
             reach = _LONGEST_STEP + np.abs(slope) / 2
             step = np.clip(ratio(score, information), -reach, reach)
-            if not count:
+            allowed = np.full(n_weightings, _CONVERGED)
+            if bend and not count:
                 step -= np.where(np.abs(bend * step) < _NEAR, bend * step**2 / 2, 0)
-            done = ~flat & (np.abs(step) < _CONVERGED)
+                allowed *= np.maximum(1, np.sqrt(events / _FEW_EVENTS))
+            done = ~flat & (np.abs(step) < allowed)
             result[done] = (slope + step)[done]
             low, high = np.where(score > 0, slope, low), np.where(score < 0, slope, high)
             slope = slope + step
@@ -83,20 +104,19 @@ class CoxFit:
                 break
         return result
 
-    def _derivatives(self, weights: Weights, slope: FloatArray, start: float) -> FloatArray:
+    def _derivatives(self, weights: Weights, slope: FloatArray) -> FloatArray:
         """Return the score, the information and the weight of events; 0 where a slope is NaN."""
         active = ~np.isnan(slope)
         weights = weights if active.all() else weights.compress(active, axis=1)
-        shift, sums = slope[active] - start, aligned_zeros(11, int(active.sum()))
-        widest = np.abs(shift).max()
-        _differentiate(weights, self._order, self._stage, self._x, start, shift, widest, sums)
+        middle = (slope[active].min() + slope[active].max()) / 2
+        shift, sums = slope[None, active] - middle, np.empty((3, int(active.sum())))
+        common, widest = np.exp(middle * self._x), np.abs(shift).max()
+        _differentiate(weights, self._order, self._stage, self._x, common, shift, widest, sums)
         derivatives = np.zeros((3, len(slope)))
-        derivatives[:, active] = sums[_SCORE:]
+        derivatives[:, active] = sums
         return derivatives
 
 
-_AT_RISK, _TIED, _TIED_WEIGHT, _HAZARD, _SCORE, _INFORMATION, _EVENTS = 0, 3, 6, 7, 8, 9, 10
-"""Rows of the sums. The first two each begin three: of the hazard times 1, x and x squared."""
 _TINY = 1e-300
 _SERIES = tuple(1 / math.factorial(power) for power in range(10, -1, -1))
 _SERIES_REACH = 0.2
@@ -104,77 +124,62 @@ _SERIES_REACH = 0.2
 
 
 @inlined
-def _exp_near_zero(x: float) -> float:
+def _exp_near_zero(x: Lanes) -> Lanes:
     """Unlike `math.exp`, this runs on many weightings at once."""
-    total = 0.0
-    for coefficient in _SERIES:
-        total = total * x + coefficient
+    total = _SERIES[0] * x + _SERIES[1]
+    for power in range(2, len(_SERIES)):
+        total = total * x + _SERIES[power]
     return total
 
 
-@inlined
-def _add_hazard(sums: FloatArray, first: int, lane: int, value: float) -> None:
-    hazard = sums[_HAZARD, lane]
-    sums[first, lane] += hazard
-    sums[first + 1, lane] += hazard * value
-    sums[first + 2, lane] += hazard * value * value
-
-
-@Kernel
+@LaneKernel
 def _differentiate(
     weights: Weights,
     order: IntArray,
     stage: IntArray,
     x: FloatArray,
-    start: float,
-    shift: FloatArray,
+    common: FloatArray,
+    shifts: FloatArray,
     widest: float,
     sums: FloatArray,
 ) -> None:
-    """Go back in time. Each weighting's slope is `start` plus its shift, of `widest` at most."""
-    n_weightings = len(shift)
-    for place in range(len(order)):
-        row, value = order[place], x[place]
-        common = math.exp(start * value)
-        if widest == 0:
-            for lane in range(n_weightings):
-                sums[_HAZARD, lane] = common * weights[row, lane]
-        elif widest * abs(value) < _SERIES_REACH:
-            for lane in range(n_weightings):
-                own = _exp_near_zero(shift[lane] * value)
-                sums[_HAZARD, lane] = common * own * weights[row, lane]
-        else:
-            for lane in range(n_weightings):
-                sums[_HAZARD, lane] = math.exp((start + shift[lane]) * value) * weights[row, lane]
-        if stage[place] % 2:
-            for lane in range(n_weightings):
-                _add_hazard(sums, _AT_RISK, lane, value)
-            continue
-        for lane in range(n_weightings):
-            _add_hazard(sums, _TIED, lane, value)
-            sums[_TIED_WEIGHT, lane] += weights[row, lane]
-            sums[_SCORE, lane] += value * weights[row, lane]
-        if place + 1 < len(order) and stage[place + 1] == stage[place]:
-            continue
-        gone, unfinished = 0.0, 1
-        while unfinished:  # Efron: the tied events leave the risk set by equal parts.
-            unfinished = 0
-            for lane in range(n_weightings):
-                tied = sums[_TIED_WEIGHT, lane]
-                left = tied - gone
-                at_risk = tied * sums[_AT_RISK, lane] + left * sums[_TIED, lane]
-                first = tied * sums[_AT_RISK + 1, lane] + left * sums[_TIED + 1, lane]
-                second = tied * sums[_AT_RISK + 2, lane] + left * sums[_TIED + 2, lane]
-                part = min(left, 1.0)
-                scale = 1 / at_risk if (left > 0) & (at_risk > _TINY) else 0.0
-                mean = first * scale
-                sums[_SCORE, lane] -= part * mean
-                sums[_INFORMATION, lane] += part * (second * scale - mean * mean)
-                unfinished += left > 1
-            gone += 1
-        for lane in range(n_weightings):
-            sums[_EVENTS, lane] += sums[_TIED_WEIGHT, lane]
-            sums[_TIED_WEIGHT, lane] = 0.0
-            for moment in range(3):
-                sums[_AT_RISK + moment, lane] += sums[_TIED + moment, lane]
-                sums[_TIED + moment, lane] = 0.0
+    """Go back in time. Slopes are shifted, by `widest` at most, from that of the `common` hazards.
+
+    Those at risk and the tied events each have three sums: of the hazard times 1, x and x squared.
+    """
+    for band in bands(weights):
+        shift, zero = load(shifts, 0, band), filled(weights, 0.0)
+        at_risk = first = second = score = information = events = zero
+        tied = tied_0 = tied_1 = tied_2 = zero
+        for place in range(len(order)):
+            weight, value = load(weights, order[place], band), x[place]
+            hazard = common[place] * weight
+            if widest * abs(value) >= _SERIES_REACH:
+                hazard = hazard * exp(shift * value)
+            elif widest > 0:
+                hazard = hazard * _exp_near_zero(shift * value)
+            if stage[place] % 2:
+                at_risk, first = at_risk + hazard, first + hazard * value
+                second = second + hazard * value * value
+                continue
+            tied, score = tied + weight, score + value * weight
+            tied_0, tied_1 = tied_0 + hazard, tied_1 + hazard * value
+            tied_2 = tied_2 + hazard * value * value
+            if place + 1 < len(order) and stage[place + 1] == stage[place]:
+                continue
+            left = tied
+            while anywhere(left > 0):  # Efron: the tied events leave the risk set by equal parts.
+                total = tied * at_risk + left * tied_0
+                scale = choose(total > _TINY, 1 / total, 0.0)
+                part = choose(left > 1, 1.0, left)
+                mean = (tied * first + left * tied_1) * scale
+                square = (tied * second + left * tied_2) * scale
+                score = score - part * mean
+                information = information + part * (square - mean * mean)
+                left = left - part
+            at_risk, first, second = at_risk + tied_0, first + tied_1, second + tied_2
+            events = events + tied
+            tied = tied_0 = tied_1 = tied_2 = zero
+        store(sums, 0, band, score)
+        store(sums, 1, band, information)
+        store(sums, 2, band, events)

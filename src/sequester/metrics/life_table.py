@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, aligned_zeros, ratio
-from sequester.metrics.compiled import Kernel
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
+from sequester.metrics.compiled import LaneKernel
+from sequester.metrics.lanes import bands, choose, filled, load, store
 from sequester.metrics.weighted import Weights, group_totals
 
 CENSORED, EVENT, COMPETING = range(3)
@@ -67,17 +68,16 @@ class Timeline:
         """Return the life table of all cases or, with no censoring weights, of those marked."""
         n_weightings, order = weights.shape[1], self.latest_first
         order = order if among is None else order[among[order]]
-        state = aligned_zeros(7, n_weightings)
-        state[_EVENT_FREE] = 1
+        state = np.empty((4, n_weightings))
         inverse = np.empty((self.after_horizon + 1 if among is None else 0, n_weightings))
         inverse[:2] = 1
         _go_back(weights, order, self.horizon_slot, self.ending, self.after_horizon, state, inverse)
-        is_known = (state[_BEYOND] > 0) | (state[_EVENT_FREE] == 0)
+        total, beyond, event_free, risk = state
+        is_known = (beyond > 0) | (event_free == 0)
         if not is_known.all():
             reaching = self.reaches_horizon if among is None else self.reaches_horizon & among
             is_known |= group_totals(weights, np.where(reaching, 0, -1), 1)[0] > 0
-        risk = np.where(is_known, state[_RISK], np.nan)
-        return LifeTable(state[_LATER], state[_BEYOND], state[_EVENT_FREE], risk, inverse)
+        return LifeTable(total, beyond, event_free, np.where(is_known, risk, np.nan), inverse)
 
     def weigh(self, weights: Weights, table: LifeTable, among: BoolArray) -> FloatArray:
         """Return the marked cases' weights times their censoring weights, and 0 for the others."""
@@ -116,21 +116,18 @@ def _after(totals: FloatArray | IntArray) -> FloatArray:
     return np.append(np.cumsum(totals[:0:-1])[::-1], 0.0)
 
 
-@Kernel
+@LaneKernel
 def _multiply(
     weights: Weights, inverse: FloatArray, slot: IntArray, among: BoolArray, product: FloatArray
 ) -> None:
     for row in range(len(weights)):
-        now, kept = slot[row], 1.0 if among[row] else 0.0
-        for weighting in range(weights.shape[1]):
-            product[row, weighting] = inverse[now, weighting] * weights[row, weighting] * kept
+        kept = 1.0 if among[row] else 0.0
+        for band in bands(weights):
+            weight = load(inverse, slot[row], band) * load(weights, row, band)
+            store(product, row, band, weight * kept)
 
 
-_LATER, _BEYOND, _EVENT_FREE, _RISK = range(3, 7)
-"""The rows of the state that follow one for each ending."""
-
-
-@Kernel
+@LaneKernel
 def _go_back(
     weights: Weights,
     order: IntArray,
@@ -140,36 +137,38 @@ def _go_back(
     state: FloatArray,
     inverse: FloatArray,
 ) -> None:
-    """Go back in time, adding up those at risk; then forwards, multiplying censoring's factors."""
-    n_weightings = weights.shape[1]
-    for place in range(len(order)):
-        row = order[place]
-        now = slot[row]
-        if now == after_horizon:
-            for weighting in range(n_weightings):
-                state[_LATER, weighting] += weights[row, weighting]
-                state[_BEYOND, weighting] = state[_LATER, weighting]
-            continue
-        leaving = ending[row]
-        for weighting in range(n_weightings):
-            state[leaving, weighting] += weights[row, weighting]
-        if place + 1 < len(order) and slot[order[place + 1]] == now:
-            continue
-        if len(inverse):
-            for weighting in range(n_weightings):
-                later = state[_LATER, weighting]
-                factor = (later + state[CENSORED, weighting]) / later if later > 0 else 0.0
-                inverse[now + 1, weighting] = factor
-        for weighting in range(n_weightings):
-            staying = state[_LATER, weighting] + state[CENSORED, weighting]
-            at_risk = staying + state[EVENT, weighting] + state[COMPETING, weighting]
-            cases = state[EVENT, weighting] + staying * state[_RISK, weighting]
-            state[_RISK, weighting] = cases / at_risk if at_risk > 0 else 0.0
-            state[_EVENT_FREE, weighting] *= staying / at_risk if at_risk > 0 else 1.0
-            state[_LATER, weighting] = at_risk
-        for leaving in range(3):
-            for weighting in range(n_weightings):
-                state[leaving, weighting] = 0.0
-    for now in range(1, len(inverse)):
-        for weighting in range(n_weightings):
-            inverse[now, weighting] *= inverse[now - 1, weighting]
+    """Go back in time, adding up those at risk; then forwards, multiplying censoring's factors.
+
+    The state takes the first four fields of a `LifeTable`.
+    """
+    for band in bands(weights):
+        beyond = risk = zero = filled(weights, 0.0)
+        event_free, place = filled(weights, 1.0), 0
+        while place < len(order) and slot[order[place]] == after_horizon:
+            beyond = beyond + load(weights, order[place], band)
+            place += 1
+        later = beyond
+        while place < len(order):
+            now = slot[order[place]]
+            censored = events = competing = zero
+            while place < len(order) and slot[order[place]] == now:
+                weight, leaving = load(weights, order[place], band), ending[order[place]]
+                if leaving == CENSORED:
+                    censored = censored + weight
+                elif leaving == EVENT:
+                    events = events + weight
+                else:
+                    competing = competing + weight
+                place += 1
+            staying = later + censored
+            if len(inverse):
+                store(inverse, now + 1, band, choose(later > 0, staying / later, 0.0))
+            later = staying + events + competing
+            risk = choose(later > 0, (events + staying * risk) / later, 0.0)
+            event_free = event_free * choose(later > 0, staying / later, 1.0)
+        store(state, 0, band, later)
+        store(state, 1, band, beyond)
+        store(state, 2, band, event_free)
+        store(state, 3, band, risk)
+        for now in range(1, len(inverse)):
+            store(inverse, now, band, load(inverse, now, band) * load(inverse, now - 1, band))

@@ -4,27 +4,27 @@ A probability of exactly 0 or 1 that proves right adds nothing to the likelihood
 out rather than clipped to an arbitrary value.
 """
 
-import math
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, expit, logit, ratio
-from sequester.metrics.compiled import Kernel
+from sequester.metrics.panels import Panels, panels
 from sequester.metrics.weighted import Weights, group_sums
 
-_PANEL_WIDTH = 0.5
-_PANEL_NODES = np.cos(np.pi * (np.arange(6) + 0.5) / 6)
-"""Chebyshev nodes. On a panel this narrow they reproduce the logistic curve to about 1e-9."""
+_NARROW, _WIDE = (1 / 64, 3), (1 / 2, 6)
+"""Widths of panels, and their nodes. Either reproduces the logistic curve to a few parts in 1e9."""
+_FIRST_ROWS = 32
 
 
 class Summary(NamedTuple):
     """A block of weights as masses on nodes, with the events' count and sum of log odds."""
 
     weights: Weights
-    masses: FloatArray
-    nodes: FloatArray
+    masses: Weights
+    powers: FloatArray
+    """Rows of 1, the nodes and their squares."""
     events: FloatArray
     both_classes: BoolArray
     warm: bool
@@ -41,8 +41,6 @@ class CalibrationFit:
         self._centre = float(self._log_odds.sum() / max(1, self._used.sum()))
         self._x = self._log_odds - self._centre
         self._class = np.where(self._used, positive, -1).astype(np.intp)
-        self._events = np.where(self._class == 1, 0, -1)
-        self._moments = np.column_stack([np.ones(len(positive)), self._x])
         order = np.argsort(self._x, kind="stable")
         self._rising = [order[self._class[order] == label] for label in (0, 1)]
         self._falling = [rows[::-1].copy() for rows in self._rising]
@@ -51,8 +49,7 @@ class CalibrationFit:
         """Return the intercept with the slope held at 1."""
         start = np.nan_to_num(self._observed[0]) if sample.warm else self._centre
         fitted = np.where(sample.both_classes, [[start], [1.0]], np.nan)
-        _maximise(sample.masses, sample.nodes, sample.events, False, fitted)
-        return np.asarray(fitted[0] - self._centre)
+        return np.asarray(_maximise(sample, fitted, fit_slope=False)[0] - self._centre)
 
     def slope(self, sample: Summary) -> FloatArray:
         """Return the slope of the joint fit, which is infinite where the classes are separated."""
@@ -66,14 +63,18 @@ class CalibrationFit:
     def summarise(self, weights: Weights) -> Summary:
         """Return what both fits need. One weighting is fitted exactly, and from a cold start."""
         warm = weights.shape[1] > 1
-        if warm and self._panels is not None:
-            panel, shares, nodes = self._panels
-            masses = group_sums(weights, panel, len(nodes), shares).reshape(nodes.size, -1)
+        narrow, wide = self._panels if warm else (None, None)
+        masses, nodes, label = weights, self._x, self._class
+        if narrow:
+            masses, nodes, label = narrow.masses(weights), narrow.x, narrow.group
+        (events,) = group_sums(masses, label - 1, 1, np.column_stack([np.ones(len(nodes)), nodes]))
+        if wide:
+            masses, nodes = wide.masses(masses), wide.x
         else:
-            masses, nodes = weights[self._used].astype(np.float64), self._x[self._used]
-        (events,) = group_sums(weights, self._events, 1, self._moments)
+            masses, nodes = masses[label >= 0], nodes[label >= 0]
         has_others = ~np.isnan(self._first_value(weights, self._rising[0]))
-        return Summary(weights, masses, nodes.ravel(), events, has_others & (events[0] > 0), warm)
+        powers = np.array([np.ones(len(nodes)), nodes, nodes * nodes])
+        return Summary(weights, masses, powers, events, has_others & (events[0] > 0), warm)
 
     def standard_errors(self) -> tuple[float, float]:
         """Return the Wald standard errors of that intercept and slope, for independent cases."""
@@ -99,20 +100,18 @@ class CalibrationFit:
         return np.append(self.intercept(sample) + self._centre, self._joint(sample))
 
     @cached_property
-    def _panels(self) -> tuple[IntArray, FloatArray, FloatArray] | None:
-        """Share each case among the nodes of its panel, if that leaves far fewer points to fit."""
+    def _panels(self) -> tuple[Panels | None, Panels | None]:
+        """Narrow panels by class, which are cheap to fill, and wide ones, which are cheap to fit.
+
+        The wide ones are filled from the narrow. Each is used only if it leaves far fewer points.
+        """
         slope = abs(self._observed[2])
-        width = _PANEL_WIDTH / (max(1.0, slope) if np.isfinite(slope) else 1.0)
-        starts, panel = np.unique(np.floor(self._x / width), return_inverse=True)
-        if 2 * len(starts) * len(_PANEL_NODES) > len(self._x):
-            return None
-        within = 2 * (self._x / width - starts[panel]) - 1
-        shares = np.ones((len(_PANEL_NODES), len(within)))
-        for column, node in enumerate(_PANEL_NODES):  # Lagrange's basis polynomials.
-            for other in np.delete(_PANEL_NODES, column):
-                shares[column] *= (within - other) / (node - other)
-        nodes = (starts[:, None] + (_PANEL_NODES + 1) / 2) * width
-        return np.where(self._used, panel, -1), np.ascontiguousarray(shares.T), nodes
+        steepness = max(1.0, slope) if np.isfinite(slope) else 1.0
+        x, label = self._x, self._class
+        narrow = panels(x, label, _NARROW[0] / steepness, _NARROW[1], most=len(x) // 6)
+        if narrow:
+            x, label = narrow.x, narrow.group
+        return narrow, panels(x, np.minimum(label, 0), _WIDE[0] / steepness, _WIDE[1], len(x) // 2)
 
     def _joint(self, sample: Summary) -> FloatArray:
         low_0, low_1 = (self._first_value(sample.weights, rows) for rows in self._rising)
@@ -121,76 +120,73 @@ class CalibrationFit:
         warm = sample.warm and np.isfinite(self._observed).all()
         start = self._observed[1:, None] if warm else np.zeros((2, 1))
         fitted = np.where(sample.both_classes & ~above & ~below, start, np.nan)
-        _maximise(sample.masses, sample.nodes, sample.events, True, fitted)
+        fitted = _maximise(sample, fitted, fit_slope=True)
         fitted[1, above & ~below] = np.inf
         fitted[1, below & ~above] = -np.inf
         return fitted
 
     def _first_value(self, weights: Weights, rows: IntArray) -> FloatArray:
-        values = np.full(weights.shape[1], np.nan)
-        _find_first(weights, rows, self._x, values)
+        """Return x at the first of these rows that each weighting holds, or NaN."""
+        values, first = np.full(weights.shape[1], np.nan), 0
+        while first < len(rows) and np.isnan(values).any():
+            some = rows[first : 2 * first + _FIRST_ROWS]
+            held = weights[some] > 0
+            is_new = np.isnan(values) & held.any(axis=0)
+            values[is_new] = self._x[some[held.argmax(axis=0)[is_new]]]
+            first += len(some)
         return values
 
 
-@Kernel
-def _find_first(weights: Weights, rows: IntArray, x: FloatArray, values: FloatArray) -> None:
-    for weighting in range(weights.shape[1]):
-        for place in range(len(rows)):
-            if weights[rows[place], weighting] > 0:
-                values[weighting] = x[rows[place]]
-                break
-
-
 _MOST_STEPS = 200
+_LARGEST_EXPONENT = 700.0
 _CONVERGED = 1e-9
 """The mean square change in log odds of a last Newton step. Its error is about as small."""
 _SAFE_STEP = 1.5
 """A Newton step that moves no log odds further than this always raises the likelihood."""
 
 
-@Kernel
-def _maximise(
-    masses: FloatArray, nodes: FloatArray, events: FloatArray, fit_slope: bool, fitted: FloatArray
-) -> None:
-    """Newton's method with step halving, from `fitted`. NaN weightings are skipped."""
-    reach = 0.0
-    for node in range(len(nodes)):
-        reach = max(reach, abs(nodes[node]))
-    for weighting in range(masses.shape[1]):
-        intercept, slope = fitted[0, weighting], fitted[1, weighting]
-        fitted[0, weighting] = fitted[1, weighting] = np.nan
-        if math.isnan(intercept):
-            continue
-        step_intercept = step_slope = 0.0
-        for _ in range(_MOST_STEPS):
-            score_0, score_1 = events[0, weighting], events[1, weighting]
-            curve_00 = curve_01 = curve_11 = np.float64(0.0)
-            for node in range(len(nodes)):
-                mass, x = masses[node, weighting], nodes[node]
-                if mass == 0:
-                    continue
-                linear = intercept + slope * x
-                odds = math.exp(-abs(linear))
-                larger = 1 / (1 + odds)
-                expected = mass * (larger if linear > 0 else odds * larger)
-                variance = mass * odds * larger * larger
-                score_0 -= expected
-                score_1 -= expected * x
-                curve_00 += variance
-                curve_01 += variance * x
-                curve_11 += variance * x * x
-            overshot = step_intercept * score_0 + step_slope * score_1 < 0
-            if overshot and abs(step_intercept) + abs(step_slope) * reach > _SAFE_STEP:
-                step_intercept, step_slope = step_intercept / 2, step_slope / 2
-                intercept, slope = intercept - step_intercept, slope - step_slope
-                continue
-            if fit_slope:
-                determinant = curve_00 * curve_11 - curve_01 * curve_01
-                step_intercept = (curve_11 * score_0 - curve_01 * score_1) / determinant
-                step_slope = (curve_00 * score_1 - curve_01 * score_0) / determinant
-            else:
-                step_intercept = min(10.0, max(-10.0, score_0 / curve_00))
-            intercept, slope = intercept + step_intercept, slope + step_slope
-            if abs(step_intercept * score_0 + step_slope * score_1) <= _CONVERGED * curve_00:
-                fitted[0, weighting], fitted[1, weighting] = intercept, slope
-                break
+@np.errstate(all="ignore")
+def _maximise(sample: Summary, start: FloatArray, *, fit_slope: bool) -> FloatArray:
+    """Return intercepts and slopes by Newton's method with step halving. NaN starts are skipped."""
+    fitted, reach = np.full(start.shape, np.nan), np.abs(sample.powers[1]).max(initial=0)
+    active = np.flatnonzero(~np.isnan(start[0]))
+    now, step = start[:, active], np.zeros((2, len(active)))
+    for _ in range(_MOST_STEPS):
+        if not len(active):
+            break
+        score, (curve_00, curve_01, curve_11) = _derivatives(sample, active, now)
+        overshot = (step * score).sum(axis=0) < 0
+        overshot &= np.abs(step[0]) + np.abs(step[1]) * reach > _SAFE_STEP
+        if fit_slope:
+            turned = np.array([curve_11, curve_00]) * score - curve_01 * score[::-1]
+            newton = turned / (curve_00 * curve_11 - curve_01 * curve_01)
+        else:
+            newton = np.array([np.clip(score[0] / curve_00, -10, 10), np.zeros(len(active))])
+        step = np.where(overshot, step / 2, newton)
+        now = np.where(overshot, now - step, now + step)
+        done = ~overshot & (np.abs((step * score).sum(axis=0)) <= _CONVERGED * curve_00)
+        fitted[:, active[done]] = now[:, done]
+        going = ~done & ~np.isnan(now[0])
+        active, now, step = active[going], now[:, going], step[:, going]
+    return fitted
+
+
+def _derivatives(sample: Summary, active: IntArray, at: FloatArray) -> tuple[FloatArray, ...]:
+    """Return the score, and the information's sums of 1, x and x squared, in these weightings."""
+    powers, is_whole = sample.powers, len(active) == sample.masses.shape[1]
+    # In place, since a new array of this size costs more than the arithmetic on it.
+    against = np.multiply.outer(powers[1], -at[1])
+    against -= at[0]
+    np.exp(np.minimum(against, _LARGEST_EXPONENT, out=against), out=against)
+    risk = against + 1
+    np.reciprocal(risk, out=risk)
+    against *= risk
+    risk *= sample.masses if is_whole else sample.masses[:, active]
+    against *= risk
+    # One node after another. Where every risk is extreme, rounding moves the fit, and a replay
+    # must round as the stored result did on any processor.
+    score = sample.events[:, active]
+    for row, expected in enumerate((risk, risk * powers[1, :, None])):
+        expected[0] = score[row] - expected[0]
+        score[row] = np.subtract.reduce(expected)
+    return score, np.einsum("pn,nw->pw", powers, against)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, aligned_zeros, ratio
-from sequester.metrics.compiled import Kernel, inlined
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
+from sequester.metrics.compiled import LaneKernel
+from sequester.metrics.lanes import bands, choose, filled, load, store
 from sequester.metrics.weighted import Weights
 
 
@@ -45,9 +46,9 @@ class Ranking:
         """
         areas = []
         for order in self._tie_orders:
-            wins, positives, negatives = aligned_zeros(3, weights.shape[1])
-            _count_wins(weights, order, self.positive, wins, positives, negatives)
-            areas.append(ratio(wins, positives * negatives))
+            counts = np.empty((2, weights.shape[1]))
+            _count_wins(weights, order, self.positive, counts)
+            areas.append(ratio(*counts))
         return np.asarray(np.mean(areas, axis=0))
 
     @cached_property
@@ -65,14 +66,12 @@ class Ranking:
 
     def areas(self, weights: Weights, positives: FloatArray, total: FloatArray) -> Areas:
         """Return the areas, given the weight of the positives and of all the cases."""
-        state = aligned_zeros(8, weights.shape[1])
-        state[_FOUND], state[_FLAGGED] = positives, total
-        _sum_precisions(weights, self.order, self.positive, self._in_step, self._closes_step, state)
+        sums = np.array([positives, total, total])
+        _sum_precisions(weights, self.order, self.positive, self._in_step, self._closes_step, sums)
+        steps, interpolated, lost = sums
         pairs = positives * (total - positives)
         return Areas(
-            ratio(state[_STEPS], positives),
-            ratio(state[_INTERPOLATED], positives),
-            ratio(pairs - state[_LOST], pairs),
+            ratio(steps, positives), ratio(interpolated, positives), ratio(pairs - lost, pairs)
         )
 
     @cached_property
@@ -107,77 +106,63 @@ def midranks(values: FloatArray) -> FloatArray:
     return np.asarray((np.cumsum(counts) - (counts - 1) / 2)[place])
 
 
-@Kernel
-def _count_wins(
-    weights: Weights,
-    order: IntArray,
-    positive: BoolArray,
-    wins: FloatArray,
-    positives: FloatArray,
-    negatives: FloatArray,
-) -> None:
-    for place in range(len(order)):
-        row = order[place]
-        if positive[row]:
-            for weighting in range(weights.shape[1]):
-                weight = weights[row, weighting]
-                wins[weighting] += weight * negatives[weighting]
-                positives[weighting] += weight
-        else:
-            for weighting in range(weights.shape[1]):
-                negatives[weighting] += weights[row, weighting]
+@LaneKernel
+def _count_wins(weights: Weights, order: IntArray, positive: BoolArray, counts: FloatArray) -> None:
+    """Fill two rows: the weight of the pairs that the positive wins, and of all pairs."""
+    for band in bands(weights):
+        wins = positives = negatives = filled(weights, 0.0)
+        for place in range(len(order)):
+            weight = load(weights, order[place], band)
+            if positive[order[place]]:
+                wins, positives = wins + weight * negatives, positives + weight
+            else:
+                negatives = negatives + weight
+        store(counts, 0, band, wins)
+        store(counts, 1, band, positives * negatives)
 
 
-_FOUND, _FLAGGED, _TIED_POSITIVE, _TIED_NEGATIVE, _BEST, _STEPS, _INTERPOLATED, _LOST = range(8)
 _TINY = 1e-300
 
 
-@Kernel
+@LaneKernel
 def _sum_precisions(
     weights: Weights,
     order: IntArray,
     positive: BoolArray,
     in_step: BoolArray,
     closes_step: BoolArray,
-    state: FloatArray,
+    sums: FloatArray,
 ) -> None:
-    """Raise the threshold past one case at a time, starting with every case flagged."""
-    place, is_tie_open = 0, False
-    while place < len(order):
-        row = order[place]
-        if not in_step[place] and place + 1 < len(order) and not in_step[place + 1]:
-            other = order[place + 1]
-            for lane in range(weights.shape[1]):
-                flagged = state[_FLAGGED, lane] - weights[row, lane]
-                state[_FLAGGED, lane] = flagged - weights[other, lane]
-            place += 1
-        elif not in_step[place]:
-            for lane in range(weights.shape[1]):
-                state[_FLAGGED, lane] -= weights[row, lane]
-        elif closes_step[place] and not is_tie_open:
-            for lane in range(weights.shape[1]):
-                _step(state, lane, np.float64(weights[row, lane]), 0.0)
-        else:
-            tied, is_tie_open = _TIED_POSITIVE if positive[row] else _TIED_NEGATIVE, True
-            for lane in range(weights.shape[1]):
-                state[tied, lane] += weights[row, lane]
-            if closes_step[place]:
-                for lane in range(weights.shape[1]):
-                    _step(state, lane, state[_TIED_POSITIVE, lane], state[_TIED_NEGATIVE, lane])
-                    state[_TIED_POSITIVE, lane] = state[_TIED_NEGATIVE, lane] = 0.0
-                is_tie_open = False
-        place += 1
+    """Raise the threshold past one score at a time, starting with every case flagged.
 
-
-@inlined
-def _step(state: FloatArray, lane: int, gain: float, tied_negatives: float) -> None:
-    """Pass one score in one weighting. `gain` is the weight of the positives that have it."""
-    found, flagged = state[_FOUND, lane], state[_FLAGGED, lane]
-    precision = min(1.0, found / max(flagged, _TINY))
-    best = max(state[_BEST, lane], precision)
-    state[_BEST, lane] = best
-    state[_STEPS, lane] += gain * precision
-    state[_INTERPOLATED, lane] += gain * best
-    state[_LOST, lane] += gain * (flagged - found - tied_negatives / 2)
-    state[_FOUND, lane] = found - gain
-    state[_FLAGGED, lane] = flagged - (gain + tied_negatives)
+    The sums come with the weight of the positives and of all cases in their first two rows. They
+    leave with the summed precisions, the interpolated ones, and the pairs that the positive loses.
+    """
+    for band in bands(weights):
+        found, flagged = load(sums, 0, band), load(sums, 1, band)
+        best = steps = interpolated = lost = filled(weights, 0.0)
+        place = 0
+        while place < len(order):
+            if not in_step[place]:
+                flagged = flagged - load(weights, order[place], band)
+                place += 1
+                continue
+            gain = tied_negatives = filled(weights, 0.0)
+            is_open = True
+            while is_open:
+                if positive[order[place]]:
+                    gain = gain + load(weights, order[place], band)
+                else:
+                    tied_negatives = tied_negatives + load(weights, order[place], band)
+                is_open = not closes_step[place]
+                place += 1
+            precision = found / choose(flagged > _TINY, flagged, _TINY)
+            precision = choose(precision > 1, 1.0, precision)
+            best = choose(precision > best, precision, best)
+            steps = steps + gain * precision
+            interpolated = interpolated + gain * best
+            lost = lost + gain * (flagged - found - tied_negatives / 2)
+            found, flagged = found - gain, flagged - (gain + tied_negatives)
+        store(sums, 0, band, steps)
+        store(sums, 1, band, interpolated)
+        store(sums, 2, band, lost)

@@ -14,11 +14,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sequester.metrics.arrays import FloatArray, IntArray, aligned_zeros
-from sequester.metrics.compiled import Kernel, inlined
+from sequester.metrics.compiled import LaneKernel, inlined
+from sequester.metrics.lanes import bands, load, store
 
 Weights = NDArray[np.uint8] | FloatArray
-_RUN = 8
-"""So many neighbours in one group are added in one step, in the same order as one by one."""
+_LONGEST_RUN = 256
+"""Neighbours in one group are added in registers, so many at most, to stay in the nearest cache."""
 
 
 class Cases(Protocol):
@@ -68,7 +69,7 @@ def shared(
 
 
 def group_totals(weights: Weights, group: IntArray, n_groups: int) -> FloatArray:
-    """Return the weight in each group, as (groups, weightings). Group -1 is left out.
+    """Return the weight in each group, as (groups, weightings). Negative ones are left out.
 
     >>> group_totals(np.array([[1.0], [2.0], [4.0]]), np.array([1, -1, 1]), 2).tolist()
     [[0.0], [5.0]]
@@ -80,64 +81,57 @@ def group_totals(weights: Weights, group: IntArray, n_groups: int) -> FloatArray
 
 def group_sums(weights: Weights, group: IntArray, n_groups: int, values: FloatArray) -> FloatArray:
     """Return the weighted sum of each column of values, as (groups, columns, weightings)."""
-    sums = aligned_zeros(n_groups, values.shape[1], weights.shape[1])
-    _add_values(weights, group, values, aligned_zeros(_RUN, weights.shape[1]), sums)
-    return sums
+    sums = aligned_zeros(n_groups * values.shape[1], weights.shape[1])
+    _add_values(weights, group, values, sums)
+    return sums.reshape(n_groups, values.shape[1], weights.shape[1])
 
 
 @inlined
-def _starts_run(group: IntArray, row: int) -> bool:
-    if row + _RUN > len(group):
-        return False
-    alike = 0
-    for step in range(_RUN):
-        alike += group[row + step] == group[row]
-    return alike == _RUN
+def _end_of_run(group: IntArray, first: int) -> int:
+    end, limit = first + 1, min(len(group), first + _LONGEST_RUN)
+    while end < limit and group[np.uint64(end)] == group[first]:  # Unsigned needs no sign check.
+        end += 1
+    return end
 
 
-@Kernel
+@LaneKernel
 def _add_weights(weights: Weights, group: IntArray, totals: FloatArray) -> None:
-    row = 0
-    while row < len(weights):
-        target, is_run = group[row], _starts_run(group, row)
-        if target >= 0 and is_run:
-            run = weights[row : row + _RUN]
-            for weighting in range(weights.shape[1]):
-                total = totals[target, weighting]
-                for step in range(_RUN):
-                    total += run[step, weighting]
-                totals[target, weighting] = total
-        elif target >= 0:
-            for weighting in range(weights.shape[1]):
-                totals[target, weighting] += weights[row, weighting]
-        row += _RUN if is_run else 1
+    end = 0
+    while end < len(weights):
+        first, end = end, _end_of_run(group, end)
+        if group[first] < 0:
+            continue
+        for band in bands(weights):
+            total = load(totals, group[first], band)
+            for row in range(first, end):
+                total += load(weights, row, band)
+            store(totals, group[first], band, total)
 
 
-@Kernel
-def _add_values(
-    weights: Weights, group: IntArray, values: FloatArray, run: FloatArray, sums: FloatArray
-) -> None:
-    """`run` takes a run's weights as floats, once for all the columns."""
-    row, cells, widened = 0, weights.ravel(), run.reshape(-1)
-    while row < len(weights):
-        target, is_run = group[row], _starts_run(group, row)
-        if target >= 0 and is_run:
-            first = np.uint64(row * weights.shape[1])  # Unsigned, it needs no check of its sign.
-            for cell in range(len(widened)):
-                widened[cell] = cells[first + np.uint64(cell)]
-            for column in range(values.shape[1]):
-                own = values[row : row + _RUN, column]
-                # Naming the values keeps them in registers, which a loop over them does not.
-                a, b, c, d = own[0], own[1], own[2], own[3]
-                e, f, g, h = own[4], own[5], own[6], own[7]
-                for lane in range(weights.shape[1]):
-                    total = sums[target, column, lane] + a * run[0, lane] + b * run[1, lane]
-                    total = total + c * run[2, lane] + d * run[3, lane] + e * run[4, lane]
-                    total = total + f * run[5, lane] + g * run[6, lane] + h * run[7, lane]
-                    sums[target, column, lane] = total
-        elif target >= 0:
-            for column in range(values.shape[1]):
-                value = values[row, column]
-                for lane in range(weights.shape[1]):
-                    sums[target, column, lane] += value * weights[row, lane]
-        row += _RUN if is_run else 1
+@LaneKernel
+def _add_values(weights: Weights, group: IntArray, values: FloatArray, sums: FloatArray) -> None:
+    """Columns go three at a time, as far as they can, to share the loading of the weights."""
+    end, n_columns = 0, values.shape[1]
+    while end < len(weights):
+        first, end = end, _end_of_run(group, end)
+        if group[first] < 0:
+            continue
+        run = values[first:end]
+        for band in bands(weights):
+            for column in range(0, n_columns - 2, 3):
+                at = group[first] * n_columns + column
+                a, b, c = load(sums, at, band), load(sums, at + 1, band), load(sums, at + 2, band)
+                for step in range(len(run)):
+                    weight = load(weights, first + step, band)
+                    a += run[step, column] * weight
+                    b += run[step, column + 1] * weight
+                    c += run[step, column + 2] * weight
+                store(sums, at, band, a)
+                store(sums, at + 1, band, b)
+                store(sums, at + 2, band, c)
+            for column in range(n_columns - n_columns % 3, n_columns):
+                at = group[first] * n_columns + column
+                total = load(sums, at, band)
+                for step in range(len(run)):
+                    total += run[step, column] * load(weights, first + step, band)
+                store(sums, at, band, total)
