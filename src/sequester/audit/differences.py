@@ -3,13 +3,14 @@
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from sequester.trail.records.replay import agreement
 
 _ABSENT = object()
 _MOST_SHOWN = 3
-_LONGEST_VALUE = 40
+_LONGEST_VALUE, _LEAD = 40, 10
 
 
 @dataclass(frozen=True)
@@ -75,16 +76,26 @@ def mismatches(
     found = list(differences(stored, expected, agree))
     if not found:
         return []
-    places = [
-        f"{each.path or 'its content'} is {_shown(each.stored)}, and should be "
-        f"{_shown(each.expected)}"
-        for each in found[:_MOST_SHOWN]
-    ]
+    places = [_worded(each) for each in found[:_MOST_SHOWN]]
     if len(found) > _MOST_SHOWN:
         places.append(f"and {len(found) - _MOST_SHOWN:,} more")
     return [f"{file} differs from {source}: {'; '.join(places)}. {advice}"]
 
 
-def _shown(value: Any) -> str:
-    text = "absent" if value is _ABSENT else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..."
+def _worded(difference: Difference) -> str:
+    """Quote both values, and of long ones the part where they begin to differ.
+
+    >>> _worded(Difference("note", "a" * 50 + " met", "a" * 50 + " missed"))
+    'note is ...aaaaaaaa met", and should be ...aaaaaaaa missed"'
+    """
+    texts = [
+        "absent" if value is _ABSENT else json.dumps(value, ensure_ascii=False)
+        for value in (difference.stored, difference.expected)
+    ]
+    alike = sum(takewhile(bool, map(str.__eq__, *texts)))
+    if alike > _LONGEST_VALUE - _LEAD:
+        texts = [f"...{text[alike - _LEAD :]}" for text in texts]
+    stored, expected = (
+        text if len(text) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}..." for text in texts
+    )
+    return f"{difference.path or 'its content'} is {stored}, and should be {expected}"

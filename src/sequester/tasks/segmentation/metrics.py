@@ -42,7 +42,12 @@ def structure_metrics(column: int | None) -> list[Metric]:
         )
 
     return [
-        share("dice", "Dice", meaning="Dice is the overlap of two masks: 0 is none, 1 is perfect."),
+        share(
+            "dice",
+            "Dice",
+            meaning="Dice is the overlap of two masks: 0 is none, 1 is perfect. Its mean is over "
+            "the cases whose true mask holds the structure.",
+        ),
         share("iou", "IoU"),
         distance(
             "hd95",
