@@ -37,7 +37,8 @@ from sequester.audit.archive.zipping import MANIFEST, sha256, zipped
 from sequester.audit.running import Audit
 from sequester.audit.trust import Trust
 from sequester.errors import InputError, SequesterError
-from sequester.plan.reading import parse_plan, read_plan_text
+from sequester.plan.reading import parse_plan
+from sequester.plan.yaml12 import read_plan_text
 
 PROJECT = Path(__file__).resolve().parents[1]
 MEMORY_BYTES = 4 << 30

@@ -104,6 +104,13 @@ def test_bandos_has_the_worked_variance_and_ignores_the_scale_of_a_score():
     assert sign_flip_p(terms)[0] == 10 / 256
 
 
+@pytest.mark.parametrize(("wins", "losses"), [(0, 7), (30, 52), (499, 500), (1, 998), (450, 550)])
+def test_equal_terms_give_the_exact_binomial_test(wins, losses):
+    expected = stats.binomtest(wins, wins + losses).pvalue
+    p, method = sign_flip_p(np.repeat([1.0, -1.0], [wins, losses]))
+    assert (p, method) == (pytest.approx(expected, rel=1e-9, abs=0), "exact")
+
+
 def test_a_large_sign_flip_test_uses_the_normal_distribution():
     terms = np.repeat([300.0, -299.0], 5000)
     expected = 2 * stats.norm.sf(terms.sum() / np.linalg.norm(terms))

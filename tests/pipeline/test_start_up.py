@@ -5,12 +5,13 @@ import sys
 import pytest
 
 TABLES = {"pandas", "pyarrow"}
-HEAVY = {*TABLES, "scipy", "sklearn", "numba", "joblib", "matplotlib", "jinja2", "dvc", "typer"}
+SCIPY = {"scipy", "scipy.optimize", "scipy.special"}
+HEAVY = {*TABLES, *SCIPY, "sklearn", "numba", "joblib", "matplotlib", "jinja2", "dvc", "typer"}
 STAGE = """
 import sys
 from sequester.__main__ import main
 main()
-print(*{name.partition(".")[0] for name in sys.modules})
+print(*sys.modules)
 """
 
 
@@ -22,8 +23,8 @@ def loaded(study, stage):
 @pytest.mark.parametrize(
     ("stage", "allowed"),
     [
-        ("split", {*TABLES, "scipy"}),
-        ("train_predict", {*TABLES, "scipy", "sklearn", "joblib"}),
+        ("split", {*TABLES, *SCIPY}),
+        ("train_predict", {*TABLES, *SCIPY, "sklearn", "joblib"}),
         ("evaluate validation", TABLES),
         ("bootstrap_ci validation", {*TABLES, "scipy", "numba", "joblib"}),
         ("evaluate test", set()),

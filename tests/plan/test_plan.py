@@ -4,8 +4,8 @@ from dvc.utils.serialize import parse_yaml
 
 from sequester.errors import InputError
 from sequester.plan.flat import flat_keys
-from sequester.plan.reading import parse_plan, read_plan_text
-from sequester.plan.yaml12 import load_yaml
+from sequester.plan.reading import parse_plan
+from sequester.plan.yaml12 import load_yaml, read_plan_text
 from support.studies import PROJECT, SMALL_PLAN
 from support.summaries import changed
 

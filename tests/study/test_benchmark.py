@@ -227,7 +227,14 @@ def test_turned_off_it_drops_old_results_and_imports_nothing_heavy(tmp_path):
     imports = study.command(sys.executable, "-X", "importtime", "stages/benchmark.py").text
     assert study.json("reports/benchmark/results.json") == {"format": 1, "state": "off"}
     modules = {row.split("|")[-1].strip() for row in imports.splitlines()}
-    assert not modules & {"joblib", "numba", "pandas", "scipy", "sklearn"}
+    assert not modules & {"joblib", "numba", "numpy", "pandas", "pydantic", "scipy", "sklearn"}
+
+
+def test_a_plan_that_does_not_plainly_turn_it_off_is_checked(built):
+    built.change_plan({"benchmark": []})
+    assert "it should be a mapping" in built.run("benchmark", expect=2).text
+    (built / "params.yaml").write_text("[]")
+    assert "params.yaml must be a mapping" in built.run("benchmark", expect=2).text
 
 
 def test_commands_are_rerun_with_each_seed_and_swept_by_an_option(tmp_path):

@@ -6,7 +6,7 @@ import runpy
 import sys
 from pathlib import Path
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 
 def command(words: list[str]) -> None:

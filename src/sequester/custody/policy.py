@@ -7,7 +7,8 @@ from pydantic import Field
 
 from sequester.plan.base import Count, Number, Section, Text
 from sequester.plan.data import ReadPlan
-from sequester.plan.reading import checked_yaml, read_plan_text
+from sequester.plan.reading import checked_yaml
+from sequester.plan.yaml12 import read_plan_text
 
 POLICY = "policy.yaml"
 

@@ -1,13 +1,11 @@
 """From `params.yaml` to a checked plan, or to one message that says what to fix."""
 
-from pathlib import Path
 from typing import TypeVar, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from sequester.errors import InputError, listing
-from sequester.limits import MAX_PLAN_BYTES
 from sequester.plan.base import PlanError, Section
 from sequester.plan.plan import Plan
 from sequester.plan.yaml12 import load_yaml
@@ -15,20 +13,6 @@ from sequester.plan.yaml12 import load_yaml
 _MOST_MISTAKES_SHOWN = 5
 
 Checked = TypeVar("Checked", bound=Section)
-
-
-def read_plan_text(path: Path) -> str:
-    """Return the text of a plan."""
-    try:
-        if path.stat().st_size > MAX_PLAN_BYTES:
-            raise InputError(
-                f"{path.name} is larger than {MAX_PLAN_BYTES:,} bytes; move data to data/raw."
-            )
-        return path.read_text(encoding="utf-8-sig")
-    except FileNotFoundError:
-        raise InputError(f"There is no {path.name} here; run this in a study's folder.") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8.") from None
 
 
 def parse_plan(text: str, *, source: str = "params.yaml") -> Plan:

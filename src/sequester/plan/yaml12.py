@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from copy import deepcopy
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, NoReturn
 
 from ruamel.yaml import YAML
@@ -10,10 +11,24 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from sequester.errors import InputError
-from sequester.limits import MAX_PLAN_VALUES
+from sequester.limits import MAX_PLAN_BYTES, MAX_PLAN_VALUES
 
 # Besides its own errors, the library lets these out for a bad tag, key or %YAML line.
 _UNREADABLE = (YAMLError, AssertionError, LookupError, RecursionError, TypeError, ValueError)
+
+
+def read_plan_text(path: Path) -> str:
+    """Return the text of a plan."""
+    try:
+        if path.stat().st_size > MAX_PLAN_BYTES:
+            raise InputError(
+                f"{path.name} is larger than {MAX_PLAN_BYTES:,} bytes; move data to data/raw."
+            )
+        return path.read_text(encoding="utf-8-sig")
+    except FileNotFoundError:
+        raise InputError(f"There is no {path.name} here; run this in a study's folder.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8.") from None
 
 
 def load_yaml(text: str, *, source: str) -> Any:

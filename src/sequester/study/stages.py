@@ -7,6 +7,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,8 +21,17 @@ if TYPE_CHECKING:
 class Stages:
     """The pipeline's stages, for one study."""
 
-    def __init__(self, study: "Study") -> None:
-        self._study = study
+    def __init__(self, root: Path) -> None:
+        self._root = root.resolve()
+
+    @cached_property
+    def _study(self) -> "Study":
+        from sequester.study.software import warn_of_other_versions
+        from sequester.study.study import Study
+
+        study = Study(self._root)
+        warn_of_other_versions(study)
+        return study
 
     def split(self) -> None:
         """Check or make the freezes, and write the features and the labels apart."""
@@ -54,8 +64,11 @@ class Stages:
 
     def benchmark(self) -> None:
         """Compare training procedures, if the plan asks for it."""
-        from sequester.study.benchmark.stage import run_benchmark
+        from sequester.study.benchmark.stage import is_left_empty, run_benchmark, write_off
 
+        if is_left_empty(self._root):
+            write_off(self._root)
+            return
         with _stages_hidden_from_imports(self._study):
             run_benchmark(self._study)
 
@@ -82,12 +95,7 @@ def stage(folder: str | Path = ".") -> Iterator[Stages]:
     """Open the study in a folder. An error ends the process with a message and no traceback."""
     print_as_utf8()
     try:
-        from sequester.study.software import warn_of_other_versions
-        from sequester.study.study import Study
-
-        study = Study(Path(folder))
-        warn_of_other_versions(study)
-        yield Stages(study)
+        yield Stages(Path(folder))
     except SequesterError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(error.exit_code)

@@ -4,7 +4,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sequester.plan.reading import parse_plan, read_plan_text
+from sequester.plan.reading import parse_plan
+from sequester.plan.yaml12 import read_plan_text
 from sequester.trail.ledger.ledger import Ledger
 from sequester.trail.ledger.read_only import is_read_only
 
