@@ -26,7 +26,7 @@ def loaded(study, stage):
         ("split", {*TABLES, *SCIPY}),
         ("train_predict", {*TABLES, *SCIPY, "sklearn", "joblib"}),
         ("evaluate validation", TABLES),
-        ("bootstrap_ci validation", {*TABLES, "scipy", "numba", "joblib"}),
+        ("bootstrap_ci validation", {*TABLES, "joblib"}),
         ("evaluate test", set()),
         ("benchmark", set()),
     ],
