@@ -13,13 +13,13 @@ from sequester.metrics.logistic import CalibrationFit
 N = 60_000
 
 
-@pytest.mark.parametrize("slope, decimals", [(0.8, 12), (3, 1)])
+@pytest.mark.parametrize("slope, decimals", [(0.8, 12), (1.5, 4), (3, 1)])
 def test_the_logistic_fit_on_panels_is_that_of_the_cases(slope, decimals):
     rng = np.random.default_rng(0)
     x = rng.normal(-1, 1, N).round(decimals)
     y, weights = rng.random(N) < expit(slope * x), rng.poisson(1, (N, 2)).astype(np.uint8)
     fit = CalibrationFit(y, expit(x))
-    assert fit._panels[0]
+    assert bool(fit._panels[0]) == (decimals > 1)
     summary, weight = fit.summarise(weights), weights[:, 1].astype(float)
     theirs = LogisticRegression(C=1e300, solver="newton-cholesky", tol=1e-13)
     theirs.fit(x[:, None], y, sample_weight=weight)

@@ -17,6 +17,7 @@ _CONVERGED = 1e-5
 """A last Newton step this short, in standard deviations of the predictor, errs by its square."""
 _FEW_EVENTS = 25
 """With more, a resample bends ever more like the observed cases, so a longer step may be last."""
+_LARGE_TABLE = 10_000
 _NEAR = 0.05
 _LARGEST_EXPONENT = 600.0
 _FLAT = 1e-9
@@ -35,16 +36,21 @@ class CoxFit:
     def slope(self, weights: Weights) -> FloatArray:
         """Return the coefficient, which is infinite where risk orders the events perfectly."""
         if weights.shape[1] > 1 and np.isfinite(self._observed):
-            everyone = np.zeros(len(weights), dtype=np.intp)
-            ((moves,),) = group_sums(weights, everyone, 1, self._influence)
-            start = self._observed + np.where(np.abs(moves) < _NEAR, moves, 0)
-            return self._solve(weights, start, self._bend) / self._scale
+            return self._solve(weights, self._start(weights), self._bend) / self._scale
         return self._solve(weights, np.zeros(weights.shape[1])) / self._scale
 
     def standard_error(self) -> float:
         """Return the Wald standard error, for independent cases."""
         information = self._information(self._observed)
         return float(information**-0.5 / self._scale)
+
+    def _start(self, weights: Weights) -> FloatArray:
+        """In a large table, the cases' influence gives the slope to within one Newton step."""
+        if len(weights) < _LARGE_TABLE:
+            return np.full(weights.shape[1], self._observed)
+        everyone = np.zeros(len(weights), dtype=np.intp)
+        ((moves,),) = group_sums(weights, everyone, 1, self._influence)
+        return np.asarray(self._observed + np.where(np.abs(moves) < _NEAR, moves, 0))
 
     def _information(self, slope: float) -> np.float64:
         ones = np.ones((len(self._x), 1), dtype=np.uint8)
@@ -92,7 +98,8 @@ class CoxFit:
             allowed = np.full(n_weightings, _CONVERGED)
             if bend and not count:
                 step -= np.where(np.abs(bend * step) < _NEAR, bend * step**2 / 2, 0)
-                allowed *= np.maximum(1, np.sqrt(events / _FEW_EVENTS))
+                if len(weights) >= _LARGE_TABLE:
+                    allowed *= np.maximum(1, np.sqrt(events / _FEW_EVENTS))
             done = ~flat & (np.abs(step) < allowed)
             result[done] = (slope + step)[done]
             low, high = np.where(score > 0, slope, low), np.where(score < 0, slope, high)

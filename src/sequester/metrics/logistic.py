@@ -42,6 +42,7 @@ class CalibrationFit:
         self._x = self._log_odds - self._centre
         self._class = np.where(self._used, positive, -1).astype(np.intp)
         order = np.argsort(self._x, kind="stable")
+        self._n_distinct = int(np.count_nonzero(np.diff(self._x[order]))) + 1
         self._rising = [order[self._class[order] == label] for label in (0, 1)]
         self._falling = [rows[::-1].copy() for rows in self._rising]
 
@@ -104,11 +105,13 @@ class CalibrationFit:
         """Narrow panels by class, which are cheap to fill, and wide ones, which are cheap to fit.
 
         The wide ones are filled from the narrow. Each is used only if it leaves far fewer points.
+        With few distinct scores, resamples tie with the estimate. Narrow panels would break those
+        ties, and move the limits of stored results.
         """
         slope = abs(self._observed[2])
         steepness = max(1.0, slope) if np.isfinite(slope) else 1.0
         x, label = self._x, self._class
-        narrow = panels(x, label, _NARROW[0] / steepness, _NARROW[1], most=len(x) // 6)
+        narrow = panels(x, label, _NARROW[0] / steepness, _NARROW[1], self._n_distinct // 6)
         if narrow:
             x, label = narrow.x, narrow.group
         return narrow, panels(x, np.minimum(label, 0), _WIDE[0] / steepness, _WIDE[1], len(x) // 2)

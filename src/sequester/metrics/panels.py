@@ -33,12 +33,10 @@ def panels(x: FloatArray, group: IntArray, width: float, n_nodes: int, most: int
     >>> round(float(few.x**2 @ few.masses(np.ones((4, 1)))[:, 0]), 12)
     0.21
     """
-    start, n_groups, used = np.floor(x / width), group.max(initial=0) + 1, group >= 0
-    keys, found = np.unique((start * n_groups + group)[used], return_inverse=True)
-    if not 0 < len(keys) * n_nodes <= most:
+    start, n_groups = np.floor(x / width), group.max(initial=0) + 1
+    keys, panel = np.unique(start * n_groups + np.maximum(group, 0), return_inverse=True)
+    if len(keys) * n_nodes > most:
         return None
-    panel = np.full(len(x), -1)
-    panel[used] = found
     nodes = (np.cos(np.pi * (np.arange(n_nodes) + 0.5) / n_nodes) + 1) / 2
     within, shares = x / width - start, np.ones((n_nodes, len(x)))
     for column, node in enumerate(nodes):  # Lagrange's basis polynomials.
@@ -46,7 +44,7 @@ def panels(x: FloatArray, group: IntArray, width: float, n_nodes: int, most: int
             shares[column] *= (within - other) / (node - other)
     starts, groups = np.divmod(keys, n_groups)
     return Panels(
-        panel,
+        np.where(group >= 0, panel, -1),
         np.ascontiguousarray(shares.T),
         ((starts[:, None] + nodes) * width).ravel(),
         np.repeat(groups.astype(np.intp), n_nodes),
