@@ -5,13 +5,12 @@ import sys
 import pytest
 
 TABLES = {"pandas", "pyarrow"}
-SCIPY = {"scipy", "scipy.optimize", "scipy.special"}
-HEAVY = {*TABLES, *SCIPY, "sklearn", "numba", "joblib", "matplotlib", "jinja2", "dvc", "typer"}
+HEAVY = {*TABLES, "scipy", "sklearn", "numba", "joblib", "matplotlib", "jinja2", "dvc", "typer"}
 STAGE = """
 import sys
 from sequester.__main__ import main
 main()
-print(*sys.modules)
+print(*{name.partition(".")[0] for name in sys.modules})
 """
 
 
@@ -23,10 +22,10 @@ def loaded(study, stage):
 @pytest.mark.parametrize(
     ("stage", "allowed"),
     [
-        ("split", {*TABLES, *SCIPY}),
-        ("train_predict", {*TABLES, *SCIPY, "sklearn", "joblib"}),
+        ("split", {*TABLES, "scipy"}),
+        ("train_predict", {*TABLES, "scipy", "sklearn", "joblib"}),
         ("evaluate validation", TABLES),
-        ("bootstrap_ci validation", {*TABLES, "joblib"}),
+        ("bootstrap_ci validation", {*TABLES, "scipy", "joblib"}),
         ("evaluate test", set()),
         ("benchmark", set()),
     ],

@@ -12,8 +12,6 @@ from sequester.metrics.arrays import BoolArray, FloatArray
 from sequester.metrics.ranking import count_below, midranks
 
 _MOST_EXACT_WORK = 30_000_000
-_WORTH_SCIPY = 1000
-"""Fewer terms are added up one by one in less time than SciPy takes to load."""
 
 
 def sign_flip_p(terms: FloatArray) -> tuple[float, str]:
@@ -30,7 +28,7 @@ def sign_flip_p(terms: FloatArray) -> tuple[float, str]:
     whole //= np.gcd.reduce(whole)
     sizes = np.sort(np.abs(whole))
     rarer_side = int(min(whole[whole > 0].sum(), -whole[whole < 0].sum()))
-    if sizes[-1] == 1 and len(sizes) >= _WORTH_SCIPY:
+    if sizes[-1] == 1:
         from scipy.special import bdtr
 
         return min(1.0, 2 * float(bdtr(rarer_side, len(sizes), 0.5))), "exact"

@@ -14,7 +14,6 @@ PACKAGES = ("dvc", "numba", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy
 _PIN = re.compile(r"^([\w.-]+)(?:\[[^\]]*\])?\s*==\s*([\w.+!-]+)\s*(?:#.*)?$", re.MULTILINE)
 # Sequester is pinned by its URL, so `init` writes its version in a comment.
 _OWN_PIN = re.compile(r"^# (sequester) (\d[\w.+!-]*)\s*$", re.MULTILINE)
-_VERSION = re.compile(r"^Version: (\S+)", re.MULTILINE)
 
 
 def versions() -> dict[str, str]:
@@ -47,9 +46,6 @@ def warn_of_other_versions(study: Study) -> None:
 
 def _installed(name: str) -> str:
     try:
-        package = metadata.distribution(name)
+        return metadata.version(name)
     except metadata.PackageNotFoundError:
         return "absent"
-    # `version` parses the package's whole description, and every stage asks for every pin.
-    found = _VERSION.search(package.read_text("METADATA") or "")
-    return found[1] if found else package.version

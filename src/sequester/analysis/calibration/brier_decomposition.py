@@ -65,13 +65,6 @@ def _brier(risks: FloatArray, events: FloatArray, counts: IntArray) -> float:
 
 
 def _recalibrated_brier(events: FloatArray, counts: IntArray) -> float:
-    """Pool adjacent violators until the rates rise, which gives the isotonic regression.
+    from scipy.optimize import isotonic_regression
 
-    SciPy has this too, but loading `scipy.optimize` would be a third of a small study's stage.
-    """
-    while True:
-        rates = events / counts
-        starts = np.flatnonzero(np.concatenate([[True], rates[1:] > rates[:-1]]))
-        if len(starts) == len(rates):
-            return _brier(rates, events, counts)
-        events, counts = np.add.reduceat(events, starts), np.add.reduceat(counts, starts)
+    return _brier(isotonic_regression(events / counts, weights=counts).x, events, counts)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import special
 
 from sequester.analysis.assessment import assess
 from sequester.analysis.columns import Column
@@ -136,8 +137,5 @@ def _association(cases: Sample, codes: IntArray) -> dict[str, Any]:
     if cases.clustered or expected.min() < 1 or np.mean(expected < LEAST_EXPECTED) > 0.2:
         warning = "The chi-square test needs one row a subject, and cells that are not sparse."
         return association | {"p": None, "warning": warning}
-
-    from scipy.special import chdtrc
-
     degrees = (table.shape[0] - 1) * (table.shape[1] - 1)
-    return association | {"p": float(chdtrc(degrees, chi_square))}
+    return association | {"p": float(special.chdtrc(degrees, chi_square))}
