@@ -6,7 +6,6 @@ from pathlib import Path
 import cloudpickle
 import numpy as np
 
-from sequester.custody.running import FIT, OUTPUT, ROWS
 from sequester.errors import SequesterError
 from sequester.study.models.commands import Commands, FittedCommands
 from sequester.study.models.estimators import FittedEstimator
@@ -16,6 +15,8 @@ from sequester.study.models.samples import ModelInputs
 from sequester.study.models.store import write_predictions
 from sequester.study.sets.store import StoredSets
 from sequester.study.study import Study
+
+ROWS, OUTPUT, FIT = "rows.npy", "output.parquet", "fit"
 
 
 def predict(job: Study, model: str, name: str) -> None:

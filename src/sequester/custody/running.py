@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 
 from sequester.custody.policy import POLICY
+from sequester.custody.runner import FIT, OUTPUT, ROWS
 from sequester.custody.vault import ShownError, Vault
 from sequester.custody.workspace import FETCH, Workspace
 from sequester.custody.wrappers import wrapped
@@ -31,8 +32,6 @@ from sequester.study.sets.store import write_parquet
 from sequester.study.study import Study
 from sequester.terminal import warn
 from sequester.trail.digests import file_digest
-
-ROWS, OUTPUT, FIT = "rows.npy", "output.parquet", "fit"
 
 _MOST_ROWS_TRIED = 1_000
 _TRIAL_TOLERANCE = 1e-4
