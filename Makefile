@@ -16,7 +16,7 @@ repro: .venv/installed
 
 test: .venv/installed-dev
 	"$(BIN)/python" -m compileall -q src
-	"$(BIN)/pytest" -q -n auto --dist worksteal
+	"$(BIN)/pytest" -q -n auto --dist loadfile --no-loadscope-reorder
 
 quick: .venv/installed-dev
 	"$(BIN)/pytest" -q -n auto --dist worksteal -m "not end_to_end"

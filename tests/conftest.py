@@ -1,14 +1,17 @@
 import contextlib
 import gc
 import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 from support import warm_start
 from support.newcomers import desk as desk
-from support.studies import PROJECT, small_study
+from support.studies import PROJECT, StudyFolder, small_study
 
 # The tests that take whole studies through the stages, DVC or a browser: those of these folders
 # and files, those that take one of these fixtures, and single ones that carry the mark.
@@ -80,8 +83,10 @@ def pytest_configure(config):
         del os.environ[name]
     os.environ.update(
         DVC_NO_ANALYTICS="1",
-        GIT_CONFIG_GLOBAL=os.devnull,
+        GIT_CONFIG_GLOBAL=str(PROJECT / "tests/support/gitconfig"),
         GIT_CONFIG_NOSYSTEM="1",
+        GIT_TEMPLATE_DIR="",  # no sample hooks, which every copy of a study would copy
+        GIT_TEST_FSYNC="0",
         OMP_NUM_THREADS="1",
         OPENBLAS_NUM_THREADS="1",
         PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -101,9 +106,14 @@ def pytest_collection_modifyitems(items):
     gone = [path for path in END_TO_END if not (PROJECT / "tests" / path).exists()]
     assert not gone, f"END_TO_END lists {gone}, which tests/ does not hold"
     for item in items:
-        path = item.path.relative_to(PROJECT).as_posix().removeprefix("tests/")
-        if path.startswith(END_TO_END) or FINISHED_STUDIES.intersection(item.fixturenames):
+        if _is_in_a_slow_file(item) or FINISHED_STUDIES.intersection(item.fixturenames):
             item.add_marker(pytest.mark.end_to_end)
+    # Workers take a file at a time. With the quick files last, they finish together.
+    items.sort(key=_is_in_a_slow_file, reverse=True)
+
+
+def _is_in_a_slow_file(item):
+    return item.path.relative_to(PROJECT).as_posix().removeprefix("tests/").startswith(END_TO_END)
 
 
 def pytest_sessionfinish(session):
@@ -115,6 +125,20 @@ def pytest_sessionfinish(session):
         if NO_REFERENCE not in (reason := report.longrepr[2]):
             terminal.write_line(f"\n{report.nodeid} must run. {reason}", red=True)
             session.exitstatus = session.exitstatus or pytest.ExitCode.TESTS_FAILED
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _dvc_site_cache():
+    """DVC's databases, in memory where that is possible: it flushes them dozens of times a call."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(dir=memory) as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DVC_SITE_CACHE_DIR", f"{folder}/dvc")
+        yield f"{folder}/dvc"
+
+
+@pytest.fixture(autouse=True)
+def _empty_dvc_site_cache(_dvc_site_cache):
+    shutil.rmtree(_dvc_site_cache, ignore_errors=True)
 
 
 @pytest.fixture
@@ -153,20 +177,41 @@ def task_case(reference):
 
 
 @pytest.fixture(scope="session")
-def _built(tmp_path_factory):
-    study = small_study(tmp_path_factory.mktemp("built") / "study")
-    study.run()
-    study.commit("Build")
-    return study
+def made_once(tmp_path_factory, worker_id):
+    """Have one worker of this run call `make(folder)`, and give each its own copy of the folder."""
+    own = tmp_path_factory.getbasetemp()
+    shared = own if worker_id == "master" else own.parent
+
+    def copy_of(name, make):
+        with FileLock(shared / f"{name}.lock"):
+            if not (shared / name).exists():
+                draft = tmp_path_factory.mktemp("draft") / name
+                make(draft)
+                draft.rename(shared / name)
+        return shutil.copytree(shared / name, tmp_path_factory.mktemp("copy") / name, symlinks=True)
+
+    return copy_of
 
 
 @pytest.fixture(scope="session")
-def _looked(_built, tmp_path_factory):
-    study = _built.copy(tmp_path_factory.mktemp("looked") / "study")
-    study.sequester("register", "test", "external")
-    study.run()
-    study.commit("Look")
-    return study
+def _built(made_once):
+    def make(root):
+        study = small_study(root)
+        study.run()
+        study.commit("Build")
+
+    return StudyFolder(made_once("built", make))
+
+
+@pytest.fixture(scope="session")
+def _looked(_built, made_once):
+    def make(root):
+        study = _built.copy(root)
+        study.sequester("register", "test", "external")
+        study.run()
+        study.commit("Look")
+
+    return StudyFolder(made_once("looked", make))
 
 
 @pytest.fixture

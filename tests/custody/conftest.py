@@ -6,26 +6,27 @@ GOAL = {"evaluation.goals": [{"set": "test", "metric": "auc", "above": 0.6}]}
 
 
 @pytest.fixture(scope="session")
-def _registered(tmp_path_factory):
-    team = Team.start(tmp_path_factory.mktemp("registered") / "team")
-    team.register(GOAL)
-    return team
+def _registered(made_once):
+    return Team(made_once("registered-team", lambda root: Team.start(root).register(GOAL)))
 
 
 @pytest.fixture(scope="session")
-def _evaluated(_registered, tmp_path_factory):
-    team = _registered.copy(tmp_path_factory.mktemp("evaluated") / "team")
-    team.look()
-    team.hand_back()
-    team.developer.push()
-    return team
+def _evaluated(_registered, made_once):
+    def make(root):
+        team = _registered.copy(root)
+        team.look()
+        team.hand_back(report=True)
+        team.developer.push()
+
+    return Team(made_once("evaluated-team", make))
 
 
 @pytest.fixture(scope="session")
-def _all_withheld(tmp_path_factory):
-    team = Team.start(tmp_path_factory.mktemp("withheld") / "team", "--withhold", "all")
-    team.developer.change_plan(GOAL)
-    return team
+def _all_withheld(made_once):
+    def make(root):
+        Team.start(root, "--withhold", "all").developer.change_plan(GOAL)
+
+    return Team(made_once("withheld-team", make))
 
 
 @pytest.fixture

@@ -130,7 +130,7 @@ def test_a_registration_that_falsely_claims_to_amend_is_post_hoc(evaluated):
     developer.push()
     evaluated.custodian.pull()
     evaluated.look()
-    assert evaluated.hand_back()["standing"] == "post hoc"
+    assert evaluated.hand_back(report=True)["standing"] == "post hoc"
     assert "the vault found that" in (developer / "reports/report.md").read_text()
 
 
@@ -195,8 +195,8 @@ def test_nothing_planted_in_the_study_runs_under_look(registered):
         f"{code}from sklearn.linear_model import LogisticRegression as build\n"
     )
     (developer / "models/scores.py").write_text(
-        f"{code}import sys, pandas\n"
-        "pandas.read_csv(sys.argv[1]).eval('score = a').to_csv(sys.argv[2], index=False)\n"
+        f"{code}import sys\n"
+        "open(sys.argv[2], 'w').write(open(sys.argv[1]).read().replace(',a,', ',score,', 1))\n"
     )
     registered.register(
         {

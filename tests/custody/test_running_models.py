@@ -12,12 +12,13 @@ from support.studies import simulated
 from support.teams import Team
 
 PREDICT = """
-import sys
-import pandas as pd
-cases = pd.read_csv(sys.argv[1])
-print("seen by the model:", cases.columns.tolist())
+import csv, sys
+cases, weight = list(csv.DictReader(open(sys.argv[1]))), 1
+print("seen by the model:", list(cases[0]))
 {more}
-cases.assign(score=1 / (1 + 2.0 ** -cases["a"])).to_csv(sys.argv[2], index=False)
+rows = [(case["id"], 1 / (1 + 2 ** (-weight * float(case["a"])))) for case in cases]
+with open(sys.argv[2], "w") as out:
+    csv.writer(out).writerows([("id", "score"), *rows])
 """
 COMMAND = {
     "models": {"rule": {"predict": "python models/rule.py {features} {out}", "features": ["a"]}},
@@ -51,7 +52,7 @@ def test_a_broken_model_spends_nothing(all_withheld, monkeypatch):
     monkeypatch.setenv("ONLY_AT_HOME", "1")
     register_rule(team, "import os; os.environ['ONLY_AT_HOME']")
     assert "failed on the development cases" in team.look("--run-model", expect=1)
-    register_rule(team, "import os; cases['a'] *= 1 if 'ONLY_AT_HOME' in os.environ else 2")
+    register_rule(team, "import os; weight = 1 if 'ONLY_AT_HOME' in os.environ else 2")
     assert "does not give its registered predictions" in team.look("--run-model", expect=1)
     register_rule(team, "assert len(cases) != 90, cases")
     assert "failed on the test cases" in team.look("--run-model", expect=1)
@@ -78,7 +79,7 @@ def test_bubblewrap_hides_the_vault_and_cuts_the_network(all_withheld):
         unwrapped.set_policy(wrapper=None)
         assert "runs with your rights" in unwrapped.look("--run-model")
         assert logs(unwrapped).count("vault: True\nnetwork: True") == 2
-    unwrapped.hand_back()
+    unwrapped.hand_back(report=True)
     assert "could have read the labels" in (unwrapped.developer / "reports/report.md").read_text()
 
 
@@ -112,15 +113,15 @@ def test_held_out_rows_under_new_ids_are_found_at_the_look_and_cost_the_standing
     assert team.evaluate({}, "--run-model")["standing"] == "post hoc"
 
 
-FIT = "import sys, pandas; open(sys.argv[2], 'w').write(str(len(pandas.read_csv(sys.argv[1]))))"
+FIT = "import sys; open(sys.argv[2], 'w').write(str(len(open(sys.argv[1]).readlines()) - 1))"
 READ = """
-import sys
-import pandas as pd
-cases = pd.read_csv(sys.argv[2])
-is_shown = cases["scan"].str.contains("ward").any()
+import csv, sys
+cases = list(csv.DictReader(open(sys.argv[2])))
+is_shown = any("ward" in case["scan"] for case in cases)
 print("fitted on", open(sys.argv[1]).read(), "; folder shown:", is_shown)
-cases["score"] = [float(open(path).read()) for path in cases["scan"]]
-cases.to_csv(sys.argv[3], index=False)
+rows = [(*case.values(), open(case["scan"]).read()) for case in cases]
+with open(sys.argv[3], "w") as out:
+    csv.writer(out).writerows([(*cases[0], "score"), *rows])
 """
 
 

@@ -39,7 +39,7 @@ def test_no_withheld_cell_is_within_the_developers_reach(tmp_path, withhold, fou
         assert "private/logs" in team.look("--run-model", expect=1)
         team.hold_out(sound)
         team.look("--run-model")
-    assert team.hand_back()["n"] == 60
+    assert team.hand_back(report=True)["n"] == 60
     team.developer.sequester("verify")
     team.developer.sequester("export", "study.zip", "--no-pdf")
     team.developer.push()

@@ -32,7 +32,7 @@ def test_the_second_version_is_planned_and_the_third_is_not(tmp_path, withhold):
         said = team.register(changes)
         if withhold:
             team.look("--run-model")
-        results = team.hand_back()
+        results = team.hand_back(report=True)
         team.developer.sequester("verify")
         team.developer.push()
         return results, said

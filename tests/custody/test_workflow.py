@@ -17,7 +17,6 @@ def shell(folder, script, root, expect=0, **variables):
         "DVC_URL": root / "dvc-remote",
         "VAULT_GIT_URL": root / "vault.git",
         "VAULT_DVC_URL": root / "vault-remote",
-        "DVC_SITE_CACHE_DIR": root / "dvc-site-cache",
     }
     env = {name: str(value) for name, value in (places | variables).items()}
     # A failure on the left of `&&` would not stop the script.

@@ -10,7 +10,8 @@ import yaml
 from sklearn.metrics import roc_auc_score
 
 from support.audits import members, verify
-from support.studies import simulated
+from support.newcomers import Desk
+from support.studies import QUICK, simulated
 from support.teams import BINARY, CUSTODIAN, Team
 
 ABOUT_THE_RECORD = ("registration", "record")
@@ -89,22 +90,28 @@ def test_the_numbers_are_those_of_a_study_with_no_vault(tmp_path, task, withhold
     }
     sets = ("--data", "cases.csv", "--test", "later.csv", "--external", "north=north.csv")
     flags = (*sets, "--id", "id", "--features", "a,b", "--subgroup", "sex", *flags)
+    team = Team.start(tmp_path, *flags, "--withhold", withhold, tables=tables)
+    team.register({}, "test", "external")
+    team.look("test", "external", "--run-model")
+    team.hand_back(report=True)
+
+    alone = Desk(tmp_path).init(*flags)
+    alone.change_plan(QUICK)
+    alone.build()
+    alone.sequester("register", "test", "external", "--reason", "Ready")
+    alone.run()
+
     found = []
-    for more in ((), ("--withhold", withhold)):
-        team = Team.start(tmp_path / str(len(more)), *flags, *more, tables=tables, vault=bool(more))
-        team.register({}, "test", "external")
-        if more:
-            team.look("test", "external", "--run-model")
-        team.hand_back()
-        team.developer.sequester("verify")
-        results = team.developer.results("test") | team.developer.results("external")
+    for study in (alone, team.developer):
+        study.sequester("verify")
+        results = study.results("test") | study.results("external")
         found.append(
             {
                 name: {key: value for key, value in each.items() if key not in ABOUT_THE_RECORD}
                 for name, each in results.items()
             }
         )
-        assert team.developer.json("reports/test/curves.json")["sets"]["test"]
+        assert study.json("reports/test/curves.json")["sets"]["test"]
     if withhold == "all":  # the vault runs the model anew, which may move a score's last bit
         found = json.loads(json.dumps(found), parse_float=lambda text: round(float(text), 9))
     assert found[0] == found[1] and found[0]["north"]["n"] == 120
@@ -131,7 +138,7 @@ def test_a_correction_and_a_withdrawal_give_an_amended_result(evaluated):
     assert len(evaluated.in_vault("freeze")) == 1
     evaluated.refreeze("test")
     assert evaluated.hand_back()["state"] == "sealed"
-    results = evaluated.evaluate()
+    results = evaluated.evaluate(report=True)
     assert (results["standing"], results["n"]) == ("amended", 89)
     assert "1 of 90 cases in test was withdrawn (others may have been changed)" in report(
         evaluated.developer
@@ -160,7 +167,7 @@ def test_later_cohorts_are_frozen_looked_at_and_pooled(evaluated):
     assert "y" not in evaluated.developer.table("released/south.csv")
     evaluated.register({}, "external")
     evaluated.look("external")
-    evaluated.hand_back()
+    evaluated.hand_back(report=True)
     assert evaluated.developer.results("external")["external"]["n"] == 160
     evaluated.developer.sequester("verify")
 
@@ -176,7 +183,7 @@ def test_a_table_of_predictions_and_labels_needs_no_development_data(tmp_path, w
     cases = simulated(100, seed=1).eval("p = 1 / (1 + exp(b - 1.8 * a))")
     flags = ("--predictions", "scored.csv", "--score", "p", *BINARY, "--withhold", withhold)
     team = Team.start(tmp_path, *flags, tables={"scored.csv": cases})
-    estimate = team.evaluate()["metrics"]["auc"]["estimate"]
+    estimate = team.evaluate(report=True)["metrics"]["auc"]["estimate"]
     assert estimate == pytest.approx(roc_auc_score(cases["y"] == "yes", cases["p"]))
     team.developer.sequester("verify")
 
@@ -257,7 +264,7 @@ def test_a_developer_who_forgot_to_pull_the_data_is_told_so(registered):
 
 
 def test_a_registration_that_gave_way_is_not_called_post_hoc(registered):
-    registered.evaluate({"models.logistic.features": ["a"]})
+    registered.evaluate({"models.logistic.features": ["a"]}, report=True)
     assert "post hoc" not in registered.developer.sequester("log").text
     assert "| post hoc" not in report(registered.developer)
 
@@ -276,7 +283,7 @@ def test_a_vaults_study_exports_its_coefficients_and_its_custodian(registered):
     developer.push()
     registered.custodian.pull()
     registered.look()
-    assert registered.hand_back()["standing"] == "pre-specified"
+    assert registered.hand_back(report=True)["standing"] == "pre-specified"
     developer.sequester("export", "study.zip", "--no-pdf")
     cover = members(developer / "study.zip")["index.html"].decode()
     assert "custody.txt" in cover and f"Coefficients of {name}" in cover

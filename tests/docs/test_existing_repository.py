@@ -53,20 +53,17 @@ def _adopted(tmp_path_factory):
     team.dvc("init", "-q")
     identify(team)
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DVC_SITE_CACHE_DIR", str(folder / "dvc-site-cache"))
-        follow(team, commands(blocks(PAGE, "Add the study")[0]))
-        (team / "dvc.yaml").write_text(blocks(PAGE, "Train on the development data", "yaml")[0])
-        replace_sections(StudyFolder(team / "study"), blocks(PAGE, "Declare the model", "yaml")[0])
-        lines = commands(blocks(PAGE, "Declare the model")[0])
-        lines[lines.index(["dvc", "repro"])].append("train_predict")
-        follow(team, lines).commit("Look")
+    follow(team, commands(blocks(PAGE, "Add the study")[0]))
+    (team / "dvc.yaml").write_text(blocks(PAGE, "Train on the development data", "yaml")[0])
+    replace_sections(StudyFolder(team / "study"), blocks(PAGE, "Declare the model", "yaml")[0])
+    lines = commands(blocks(PAGE, "Declare the model")[0])
+    lines[lines.index(["dvc", "repro"])].append("train_predict")
+    follow(team, lines).commit("Look")
     return team
 
 
 @pytest.fixture
-def study(_adopted, tmp_path, monkeypatch):
-    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site-cache"))
+def study(_adopted, tmp_path):
     return StudyFolder(_adopted.copy(tmp_path / "team") / "study")
 
 
@@ -100,7 +97,7 @@ def test_retraining_upstream_seals_the_set_and_the_earlier_weights_open_it(study
 
 
 def test_an_output_that_is_not_pulled_is_no_change_and_an_archive_names_it(study):
-    study.sequester("export", "study.zip")
+    study.sequester("export", "study.zip", "--no-pdf")
     assert "../weights.json" in study.sequester("verify", "study.zip").text
     (study / "../weights.json").unlink()
     assert "../weights.json. Run `dvc pull`" in study.sequester("verify").text

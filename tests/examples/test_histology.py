@@ -199,7 +199,6 @@ def follow_readme(folder, heading):
 @pytest.fixture
 def example(crops, tmp_path, monkeypatch):
     """A copy of the example with a quarter of the reference crops, and a shorter sweep."""
-    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site-cache"))
     (tmp_path / "gitconfig").write_text("[user]\nname = Test\nemail = test@example.org\n")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "gitconfig"))
     example = StudyFolder(EXAMPLE).copy(tmp_path / "histology")

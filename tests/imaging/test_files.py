@@ -3,7 +3,6 @@
 import os
 import shutil
 import sqlite3
-import sys
 
 import nibabel
 import numpy as np
@@ -12,17 +11,28 @@ import pytest
 from PIL import Image, PngImagePlugin
 
 from support.images import save_image
-from support.studies import StudyFolder, simulated
+from support.studies import QUICK, StudyFolder, simulated
 from support.teams import BINARY, Team
 
-OPENED = []
-sys.addaudithook(
-    lambda event, arguments: (
-        OPENED.append(arguments[0])
-        if OPENED and event == "open" and "/scans/" in str(arguments[0])
-        else None
-    )
-)
+# An audit hook cannot be removed, and slows all that follows. So it gets a process of its own.
+WATCHED = """
+import sys
+from support.studies import StudyFolder
+study, opened = StudyFolder("."), set()
+sys.addaudithook(lambda event, arguments: event == "open" and opened.add(str(arguments[0])))
+for method, *arguments in map(str.split, sys.argv[1:]):
+    opened.clear()
+    getattr(study, method)(*arguments)
+    print(sum("/scans/" in path for path in opened))
+"""
+COUNT = """
+import csv, math, os, sys
+cases = list(csv.DictReader(open(sys.argv[1])))
+assert all(len(os.listdir(case["scan"])) == 3 for case in cases)
+rows = [(case["id"], 1 / (1 + math.exp(-float(case["a"])))) for case in cases]
+with open(sys.argv[2], "w") as out:
+    csv.writer(out).writerows([("id", "score"), *rows])
+"""
 
 
 def noise(seed):
@@ -51,16 +61,8 @@ def made(folder, *flags, data="cases.csv"):
         "init", "study", "--data", data, *BINARY, "--files", "scan", *flags
     )
     study = StudyFolder(folder / "study")
-    study.change_plan({"intervals.n_resamples": 100})
+    study.change_plan(QUICK)
     return study
-
-
-def opened_by(work):
-    OPENED[:] = [None]
-    work()
-    count = len(set(OPENED[1:]))
-    OPENED.clear()
-    return count
 
 
 def test_a_case_may_be_a_folder(tmp_path):
@@ -77,11 +79,11 @@ def test_a_case_may_be_a_folder(tmp_path):
 def test_an_unchanged_file_is_read_only_by_the_look_and_by_verify(tmp_path):
     series(tmp_path)
     study = made(tmp_path)
-    assert opened_by(study.build) == 120
-    assert opened_by(study.run) == opened_by(lambda: study.sequester("register", "test")) == 0
-    assert opened_by(study.look) == 120
-    assert opened_by(study.run) == 0
-    assert opened_by(lambda: study.sequester("verify")) == 120
+    steps = [("build", 120), ("run", 0), ("sequester register test", 0)]
+    steps += [("look", 120), ("run", 0), ("sequester verify", 120)]
+    methods, scans_opened = zip(*steps, strict=True)
+    said = study.command("warm-python", WATCHED, *methods).text
+    assert tuple(map(int, said.split())) == scans_opened
 
 
 def test_an_edit_that_the_cache_misses_stops_the_look(tmp_path):
@@ -156,12 +158,7 @@ def test_files_are_used_by_links_or_in_place(tmp_path):
 def test_a_vault_takes_folders(tmp_path, withhold):
     flags = ("--files", "scan", "--withhold", withhold)
     team = Team.start(tmp_path, *flags, tables={"cases.csv": series(tmp_path)})
-    (team.developer / "models/count.py").write_text(
-        "import os, sys, pandas\n"
-        "cases = pandas.read_csv(sys.argv[1])\n"
-        "assert all(len(os.listdir(path)) == 3 for path in cases['scan'])\n"
-        "cases.eval('score = 1 / (1 + exp(-a))').to_csv(sys.argv[2], index=False)\n"
-    )
+    (team.developer / "models/count.py").write_text(COUNT)
     model = {"predict": "python models/count.py {features} {out}", "features": ["a", "scan"]}
     assert team.evaluate({"models.logistic": model}, "--run-model")["n"] == 12
     assert len(list(team.developer.root.glob("data/raw/**/*.dcm"))) == (

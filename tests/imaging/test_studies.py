@@ -9,26 +9,31 @@ import pytest
 
 from sequester import evaluate_detection
 from support.images import as_rows, discs, mean_dice, save_image, save_json, scene
-from support.studies import StudyFolder
+from support.studies import QUICK, StudyFolder
 from support.teams import Team
 
 MASKS = ("--task", "segmentation", "--id", "case", "--label", "truth")
 FIT = """
-import sys, numpy, pandas
+import csv, json, sys
 from PIL import Image
-cases = pandas.read_csv(sys.argv[1])
-pixels, labels = (numpy.array([Image.open(p) for p in cases[key]]) for key in ("image", "truth"))
-numpy.savetxt(sys.argv[2], [pixels[labels == label].mean() for label in range(3)])
+cases, by_label = list(csv.DictReader(open(sys.argv[1]))), [[], [], []]
+for case in cases:
+    for pixel, label in zip(*(Image.open(case[key]).tobytes() for key in ("image", "truth"))):
+        by_label[label].append(pixel)
+json.dump([sum(pixels) / len(pixels) for pixels in by_label], open(sys.argv[2], "w"))
 """
 SEGMENT = """
-import os, sys, numpy, pandas
+import csv, json, os, sys
 from PIL import Image
-means, cases = numpy.loadtxt(sys.argv[1]), pandas.read_csv(sys.argv[2])
-assert "truth" not in cases
-for case, path in zip(cases["case"], cases["image"]):
-    mask = abs(numpy.asarray(Image.open(path))[..., None] - means).argmin(axis=-1).astype("uint8")
-    Image.fromarray(mask).save(os.path.join(os.path.dirname(sys.argv[3]), f"{case}.png"))
-cases.assign(predicted=cases["case"] + ".png").to_csv(sys.argv[3], index=False)
+means, cases = json.load(open(sys.argv[1])), list(csv.DictReader(open(sys.argv[2])))
+assert "truth" not in cases[0]
+nearest = [min(range(3), key=lambda label: abs(pixel - means[label])) for pixel in range(256)]
+for case in cases:
+    case["predicted"] = case["case"] + ".png"
+    mask = Image.open(case["image"]).point(nearest)
+    mask.save(os.path.join(os.path.dirname(sys.argv[3]), case["predicted"]))
+with open(sys.argv[3], "w") as out:
+    csv.writer(out).writerows([cases[0], *(case.values() for case in cases)])
 """
 NEAREST = {
     "fit": "python models/fit.py {train} {model}",
@@ -40,7 +45,7 @@ NEAREST = {
 def made(folder, *flags, plan=None):
     StudyFolder(folder).sequester("init", "study", *flags)
     study = StudyFolder(folder / "study")
-    study.change_plan({"intervals.n_resamples": 100, **(plan or {})})
+    study.change_plan(QUICK | (plan or {}))
     return study
 
 
@@ -172,7 +177,7 @@ def test_a_detector_is_trained_by_commands_on_images_in_a_folder(tmp_path):
     for image in truth["images"]:
         save_image(tmp_path / "images" / image["file_name"], rng.integers(0, 255, (8, 8), np.uint8))
     flags = ("--task", "detection", "--data", save_json(tmp_path / "all.json", truth))
-    study = made(tmp_path, *flags, "--files", "file_name", plan={"split.validation.folds": 2})
+    study = made(tmp_path, *flags, "--files", "file_name")
     study.run()
     assert study.results("validation")["validation"]["metrics"]["ap"]["estimate"] == 0
     (study / "models/fit.py").write_text(CHEAT)
@@ -226,7 +231,7 @@ def test_a_mask_of_another_shape_spends_no_look(tmp_path):
 def write_model(study):
     (study / "models/fit.py").write_text(FIT)
     (study / "models/segment.py").write_text(SEGMENT)
-    return {"models.nearest": NEAREST, "evaluation.model": "nearest", "split.validation.folds": 2}
+    return {"models.nearest": NEAREST, "evaluation.model": "nearest"}
 
 
 def test_a_segmenter_is_trained_by_commands_and_beats_the_placeholder(tmp_path):
@@ -277,7 +282,7 @@ def test_a_vault_keeps_the_masks(tmp_path, withhold):
     table = discs(tmp_path, 40, seed=1).drop(columns="predicted")
     flags = (*MASKS, "--data", "cases.csv", "--files", "image", "--withhold", withhold)
     team = Team.start(tmp_path, *flags, tables={"cases.csv": table})
-    results = team.evaluate(write_model(team.developer), "--run-model")
+    results = team.evaluate(write_model(team.developer), "--run-model", report=True)
     assert results["n"] == 12 and results["metrics"]["dice"]["estimate"] > 0.7
     assert len(list(team.developer.root.glob("data/raw/**/truth/*"))) == 28
     reach = team.within_reach()
@@ -318,7 +323,7 @@ def test_a_vault_keeps_the_boxes(tmp_path):
         "found.json",
     )
     team = Team.start(tmp_path, *flags)
-    results, held_out = team.evaluate(), team.held_out()
+    results, held_out = team.evaluate(report=True), team.held_out()
     expected = evaluate_detection(*of_images(truth, found, set(held_out["image"]))).to_dict()
     assert (results["metrics"], results["classes"]) == (expected["metrics"], expected["classes"])
     corners = [str(box["bbox"][0]) for cell in held_out["boxes"] for box in json.loads(cell)]

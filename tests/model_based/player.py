@@ -287,8 +287,6 @@ def actions_of(seed):
 def make_template(root):
     """An empty study in a repository, which each sequence copies."""
     study = small_study(root, tables={})
-    for sample in (root / ".git/hooks").glob("*.sample"):
-        sample.unlink()
     (root / ".git/info").mkdir(exist_ok=True)
     (root / ".git/info/attributes").write_text("* merge=binary\n")
     study.git("config", "maintenance.auto", "false")

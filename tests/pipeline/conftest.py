@@ -1,21 +1,23 @@
 import pytest
 
-
-@pytest.fixture(scope="session")
-def _registered(_built, tmp_path_factory):
-    study = _built.copy(tmp_path_factory.mktemp("registered") / "study")
-    study.dvc("commit", "--force")
-    study.commit("Lock")
-    study.sequester("register", "test")
-    study.commit("Register")
-    return study
+from support.studies import StudyFolder
 
 
 @pytest.fixture(scope="session")
-def _evaluated(_registered, tmp_path_factory):
-    study = _registered.copy(tmp_path_factory.mktemp("evaluated") / "study")
-    study.dvc("repro")
-    return study
+def _registered(_built, made_once):
+    def make(root):
+        study = _built.copy(root)
+        study.dvc("commit", "--force")
+        study.commit("Lock")
+        study.sequester("register", "test")
+        study.commit("Register")
+
+    return StudyFolder(made_once("registered", make))
+
+
+@pytest.fixture(scope="session")
+def _evaluated(_registered, made_once):
+    return StudyFolder(made_once("evaluated", lambda root: _registered.copy(root).dvc("repro")))
 
 
 @pytest.fixture

@@ -1,17 +1,14 @@
 """The table in docs/combinations.md is true, and every task goes from `init` to an archive."""
 
 import shutil
-from unittest.mock import patch
 
 import pytest
 
 from sequester.tasks import TASK_NAMES
 from support.combinations import FEATURES, FLAGS, write_inputs
 from support.newcomers import Desk, plan_of
-from support.studies import PROJECT
+from support.studies import PROJECT, QUICK
 from support.teams import Team
-
-QUICK = {"intervals.n_resamples": 100, "split.validation.folds": 2}
 
 
 def stated():
@@ -43,8 +40,7 @@ def add_models(study, files):
 def made(request, tmp_path_factory):
     desk = Desk(tmp_path_factory.mktemp(request.param))
     flags, files = write_inputs(request.param, desk.root)
-    with patch.dict("os.environ", DVC_SITE_CACHE_DIR=str(desk / "dvc-site-cache")):
-        study = desk.init(*flags)
+    study = desk.init(*flags)
     add_models(study, files)
     study.change_plan(QUICK)
     return request.param, study
@@ -112,9 +108,9 @@ def test_a_custodian_makes_the_look(tmp_path, task, names, withhold):
         add_models(team.developer, files)
         team.developer.change_plan({"models.supplied.predictions": "second.csv"})
     turn_on(team.developer, task, names)
-    team.register(QUICK, "north")
+    team.register({}, "north")
     team.look("north", "--run-model")
-    team.hand_back()
+    team.hand_back(report=True)
     results = team.developer.results("external")["north"]
     assert [name for name in names if not FEATURES[name].shows(results)] == []
     assert results["standing"] == "pre-specified"

@@ -38,11 +38,10 @@ sys.exit(any(writer.exitcode for writer in writers))
 @contextmanager
 def doomed_run(study):
     """Start `dvc repro`, and on leaving kill it and its stage with no warning."""
-    cache = {"DVC_SITE_CACHE_DIR": str(study.root.parent / "dvc-site-cache")}
     with subprocess.Popen(
         ["dvc", "repro", "-s", STAGE],
         cwd=study.root,
-        env=os.environ | cache | {"PYTHONUNBUFFERED": "1"},
+        env=os.environ | {"PYTHONUNBUFFERED": "1"},
         stdout=subprocess.PIPE,
         text=True,
         start_new_session=True,

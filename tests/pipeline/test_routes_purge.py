@@ -18,7 +18,10 @@ def holders(folder, patient):
     return found
 
 
-def test_the_documented_purge_leaves_no_copy_of_a_patient_and_a_trail_that_verifies(tmp_path):
+def test_the_documented_purge_leaves_no_copy_of_a_patient_and_a_trail_that_verifies(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site-cache"))  # searched below
     cases = simulated(200, seed=1)
     cases["id"] = [f"patient-{number:03}" for number in cases["id"]]
     study = small_study(tmp_path / "study", {"data.external": {}}, tables={"main.csv": cases})

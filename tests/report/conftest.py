@@ -9,14 +9,22 @@ from sequester.study.study import Study
 from support.studies import heart_study, simulated, small_study
 
 
-def summary_after_a_look(study, *sets):
+def look_at(study, *sets):
     study.build()
     study.sequester("register", *sets)
     roles = ("validation", "test", "external")
     study.run(*(f"{stage}@{role}" for role in roles for stage in ("evaluate", "bootstrap_ci")))
     study.run("benchmark")
-    opened = Study(study.root)
+
+
+def summary_of(root):
+    opened = Study(root)
     return json.loads(json.dumps(summarise(opened, opened.history())))
+
+
+def summary_after_a_look(study, *sets):
+    look_at(study, *sets)
+    return summary_of(study.root)
 
 
 @pytest.fixture(scope="session")
@@ -26,15 +34,19 @@ def after_a_look():
 
 
 @pytest.fixture(scope="session")
-def heart(tmp_path_factory):
+def heart(made_once):
     """The example's summary."""
-    study = heart_study(tmp_path_factory.mktemp("heart") / "study")
-    study.change_plan({"intervals.n_resamples": 200})
-    return summary_after_a_look(study, "test", "external")
+
+    def make(root):
+        study = heart_study(root)
+        study.change_plan({"intervals.n_resamples": 200})
+        look_at(study, "test", "external")
+
+    return summary_of(made_once("heart", make))
 
 
 @pytest.fixture(scope="session")
-def multiclass(tmp_path_factory):
+def multiclass(made_once):
     """Three classes, with a target population, a confounder and a benchmark that has every part."""
     table = simulated(180, seed=1)
     table["y"] = pd.cut(
@@ -59,12 +71,15 @@ def multiclass(tmp_path_factory):
             "sweep": {"param": "C", "values": [1, 0.01], "margin": 0.01},
         },
     }
-    root = tmp_path_factory.mktemp("multiclass") / "study"
-    return summary_after_a_look(small_study(root, changes, tables={"main.csv": table}), "test")
+
+    def make(root):
+        look_at(small_study(root, changes, tables={"main.csv": table}), "test")
+
+    return summary_of(made_once("multiclass", make))
 
 
 @pytest.fixture(scope="session")
-def survival(tmp_path_factory):
+def survival(made_once):
     """One cohort and no development data, with supplied risks of which six are missing."""
     table, rng = simulated(240, seed=2), np.random.default_rng(0)
     event, censoring = rng.exponential(np.exp(-table["a"])), rng.exponential(3, len(table))
@@ -76,8 +91,11 @@ def survival(tmp_path_factory):
         "models": {"theirs": {"predictions": "risks.csv", "probability": "risk"}},
         "evaluation": {"model": "theirs", "threshold": 0.5, "subgroups": ["sex"]},
     }
-    root = tmp_path_factory.mktemp("survival") / "study"
-    study = small_study(root, changes, tables={"north.csv": table})
     risks = table[["id"]].assign(score=table["a"], risk=1 - np.exp(-np.exp(table["a"])))
-    risks[6:].to_csv(study / "models/risks.csv", index=False)
-    return summary_after_a_look(study, "north")
+
+    def make(root):
+        study = small_study(root, changes, tables={"north.csv": table})
+        risks[6:].to_csv(study / "models/risks.csv", index=False)
+        look_at(study, "north")
+
+    return summary_of(made_once("survival", make))

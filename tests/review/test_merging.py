@@ -31,8 +31,7 @@ def test_a_changed_parameter_leaves_a_reviewer_the_plan_and_the_short_report(tmp
 
 
 @pytest.fixture
-def study(tmp_path, monkeypatch):
-    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site-cache"))
+def study(tmp_path):
     return small_study(tmp_path / "study", {"data.external": {}})
 
 

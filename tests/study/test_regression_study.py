@@ -10,7 +10,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import mean_absolute_error, r2_score
 from sklearn.preprocessing import StandardScaler
 
-from support.newcomers import FLAGS, cases
+from support.newcomers import FLAGS, Desk, cases
+from support.studies import QUICK
 
 
 def measured(n=200, *, seed=1, first_id=1, offset=0):
@@ -124,7 +125,7 @@ def test_a_fit_command_is_given_the_outcome_uncut(office):
         "fit": "python models/mean.py {train} {model}",
         "predict": "python models/mean.py {features} {model} {out}",
     }
-    study.change_plan({"models": {"mean": commands}, "evaluation.model": "mean"})
+    study.change_plan({"models": {"mean": commands}, "evaluation.model": "mean"} | QUICK)
     study.build()
     assert study.look("validation")["train"]["metrics"]["bias"]["estimate"] == pytest.approx(
         0, abs=1e-9
@@ -136,6 +137,15 @@ def test_a_fit_command_is_given_the_outcome_uncut(office):
 )
 def test_a_quantity_given_as_a_class_points_to_regression(office, command):
     assert "set --task to regression" in office.sequester(*command, expect=2).text
+
+
+@pytest.fixture(scope="module")
+def _trained(tmp_path_factory):
+    desk = Desk(tmp_path_factory.mktemp("trained"))
+    desk.save("cases.csv", measured())
+    study = desk.init(*FLAGS, "--task", "regression")
+    study.build()
+    return study
 
 
 @pytest.mark.parametrize(
@@ -151,9 +161,8 @@ def test_a_quantity_given_as_a_class_points_to_regression(office, command):
         ),
     ],
 )
-def test_what_has_no_meaning_is_refused_before_the_look(office, change, refusal):
-    study = office.init(*FLAGS, "--task", "regression")
-    study.build()
+def test_what_has_no_meaning_is_refused_before_the_look(_trained, tmp_path, change, refusal):
+    study = _trained.copy(tmp_path / "study")
     study.change_plan(change)
     assert refusal in study.sequester("register", "test", expect=2).text
 

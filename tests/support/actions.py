@@ -173,7 +173,6 @@ class Run:
         output.write_text("")
         summary.touch()
         settings |= {
-            "DVC_SITE_CACHE_DIR": job.folder / "dvc-site-cache",
             "GITHUB_OUTPUT": output,
             "GITHUB_STEP_SUMMARY": summary,
             "HUB": self.hub.root,

@@ -110,8 +110,7 @@ def identify(study):
 
 def run_script(study, script):
     identify(study)
-    cache = {"DVC_SITE_CACHE_DIR": str(study.root.parent / "dvc-site-cache")}
-    return study.command("sh", "-ec", script, env=cache)
+    return study.command("sh", "-ec", script)
 
 
 def members(archive):

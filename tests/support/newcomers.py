@@ -43,8 +43,7 @@ class Desk(StudyFolder):
 
 
 @pytest.fixture
-def desk(tmp_path, monkeypatch):
-    monkeypatch.setenv("DVC_SITE_CACHE_DIR", str(tmp_path / "dvc-site-cache"))
+def desk(tmp_path):
     desk = Desk(tmp_path / "desk")
     desk.save("cases.csv", cases())
     return desk

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ PROJECT = Path(__file__).resolve().parents[2]
 ROLES = ("validation", "test", "external")
 IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
 TEMPLATE = ("dvc.yaml", "stages", ".gitignore", ".gitattributes", ".dvcignore")
+# For a plan that `init` wrote, in a test that is not about intervals or validation.
+QUICK = {"intervals.n_resamples": 100, "split.validation.folds": 2}
 
 SMALL_PLAN = {
     "format": 1,
@@ -99,8 +102,7 @@ class StudyFolder:
         self.git("commit", "-q", "--allow-empty", "-m", message)
 
     def dvc(self, *arguments, expect=0):
-        cache = {"DVC_SITE_CACHE_DIR": str(self.root.parent / "dvc-site-cache")}
-        return self.command("dvc", *arguments, expect=expect, env=cache)
+        return self.command("dvc", *arguments, expect=expect)
 
     def sequester(self, *arguments, expect=0):
         """Run a command in this process."""
@@ -142,6 +144,7 @@ class StudyFolder:
         with (
             contextlib.chdir(self.root),
             remembering(),
+            patch.object(os, "fsync", lambda descriptor: None),  # No test cuts the power.
             contextlib.redirect_stdout(text),
             contextlib.redirect_stderr(text),
         ):

@@ -12,10 +12,11 @@ import yaml
 from dvc.repo import Repo
 
 from support.remembering import remembering
-from support.studies import StudyFolder, simulated
+from support.studies import QUICK, StudyFolder, simulated
 
 CUSTODIAN = "Custodian <custodian@example.org>"
 BINARY = ("--id", "id", "--label", "y", "--positive", "yes")
+TO_THE_TEST_SET = ("split", "train_predict", "evaluate@test", "bootstrap_ci@test")
 UPDATES = {
     "count": 1,
     "goals": [{"set": "test", "metric": "auc", "difference": True, "above": -0.2}],
@@ -43,30 +44,39 @@ class Clone(StudyFolder):
 
     @contextlib.contextmanager
     def _dvc(self):
-        cache = {"DVC_SITE_CACHE_DIR": str(self.root.parent / "dvc-site-cache")}
-        with (
-            remembering(),
-            patch.dict(os.environ, cache),
-            contextlib.chdir(self.root),
-            Repo() as project,
-        ):
+        with remembering(), contextlib.chdir(self.root), Repo() as project:
             yield project
 
+    def _cached(self):
+        """Name all that has files in DVC's cache, which spares DVC loading the other stages."""
+        pointers = (path for path in self.root.rglob("*.dvc") if path.is_file())
+        return [*(str(path.relative_to(self.root)) for path in pointers), "split", "train_predict"]
+
+    def _differs_in_data(self):
+        """Whether DVC's records here differ from the origin's. If not, it has nothing to move."""
+        records = ("--", "dvc.lock", "*.dvc")
+        changed = self.git("diff", "--quiet", "origin/main", *records, expect=None).code
+        return changed or self.git("ls-files", "--others", "--exclude-standard", *records).text
+
     def push(self, *flags):
-        with self._dvc() as project:
-            if (self / "data/predictions").is_dir() and self.name != "Custodian":
+        if (self / "data/predictions").is_dir() and self.name != "Custodian":
+            with self._dvc() as project:
                 for target in ("data/raw.dvc", "split", "train_predict"):
                     project.commit(target, force=True)
-            project.push()
+        if self._differs_in_data():
+            with self._dvc() as project:
+                project.push(self._cached())
         self.commit()
         self.git("push", "-q", *flags, "origin", "main", "evaluation-ledger")
 
     def pull(self):
         self.git("fetch", "-q", "--prune", "origin")
+        is_behind = not (self / "data/raw").is_dir() or self._differs_in_data()
         self.git("reset", "-q", "--hard", "origin/main")
         self.git("fetch", "-q", ".", "origin/evaluation-ledger:evaluation-ledger", expect=None)
-        with self._dvc() as project:
-            project.pull(force=True, allow_missing=True)
+        if is_behind:
+            with self._dvc() as project:
+                project.pull(self._cached(), force=True, allow_missing=True)
 
 
 class Team:
@@ -87,14 +97,13 @@ class Team:
         for name, table in (tables or {"cases.csv": simulated(300, seed=1)}).items():
             table.to_csv(desk / name, index=False)
         flags = flags if "--id" in flags else ("--data", "cases.csv", *BINARY, *flags)
-        with patch.dict(os.environ, DVC_SITE_CACHE_DIR=str(desk / "dvc-site-cache")):
-            init = desk.sequester("init", "custodian", *flags, *(["--vault", "vault"] * vault))
+        init = desk.sequester("init", "custodian", *flags, *(["--vault", "vault"] * vault))
         team.init_said = init.text
         desk.git("init", "-q", "--bare", "-b", "main", "origin.git")
         team.custodian.git("remote", "add", "origin", "../origin.git")
         with (team.custodian / ".dvc/config").open("a") as config:
             config.write("    remote = data\n['remote \"data\"']\n    url = ../../dvc-remote\n")
-        team.custodian.change_plan({"intervals.n_resamples": 100})
+        team.custodian.change_plan(QUICK)
         if not vault:
             team.custodian.run("split")
         team.custodian.push()
@@ -102,7 +111,7 @@ class Team:
         return team
 
     def copy(self, root):
-        shutil.copytree(self.root, root, symlinks=True, ignore=shutil.ignore_patterns("dvc-site*"))
+        shutil.copytree(self.root, root, symlinks=True)
         return Team(root)
 
     def clone_afresh(self):
@@ -125,18 +134,21 @@ class Team:
         words = words if words and not words[0].startswith("--") else ("test", *words)
         return self.custodian.sequester("look", *words, "--vault", self.vault, expect=expect).text
 
-    def hand_back(self):
-        """The custodian pushes; the developer pulls, and runs the pipeline."""
+    def hand_back(self, *, report=False):
+        """The custodian pushes; the developer pulls, and runs as far as the test set's results.
+
+        With `report`, the developer runs every stage.
+        """
         self.custodian.push()
         self.developer.pull()
         self.developer.sequester("sync")
-        self.developer.run()
+        self.developer.run(*(() if report else TO_THE_TEST_SET))
         return self.developer.results("test").get("test")
 
-    def evaluate(self, changes=None, *flags):
+    def evaluate(self, changes=None, *flags, report=False):
         self.register(changes)
         self.look(*flags)
-        return self.hand_back()
+        return self.hand_back(report=report)
 
     def refreeze(self, *words, expect=0):
         self.custodian.pull()

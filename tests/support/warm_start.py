@@ -1,8 +1,9 @@
 """`dvc` and `sequester` with no wait for imports, which are most of the time that they take.
 
-A server imports the libraries once, and forks for each command. So a command is still the real
-program in a process of its own, with its caller's arguments, folder, environment and streams.
-Signals do not reach it. A test that sends one, or needs a fresh interpreter, uses `cold_start`.
+A server imports the libraries and runs one study, and then forks for each command. So a command is
+still the real program in a process of its own, with its caller's arguments, folder, environment
+and streams. Signals do not reach it. A test that sends one, or needs a fresh interpreter, uses
+`cold_start`.
 """
 
 import atexit
@@ -22,6 +23,7 @@ import threading
 import traceback
 from functools import cache
 from pathlib import Path
+from unittest.mock import patch
 
 PROGRAMS = {
     "dvc": "dvc.cli:main",
@@ -66,7 +68,7 @@ def programs():
 
 class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
     def verify_request(self, request, client_address):
-        _import_libraries()
+        _warm_up()
         return True
 
     def finish_request(self, request, client_address):
@@ -78,18 +80,43 @@ class _Server(socketserver.ForkingMixIn, socketserver.UnixStreamServer):
         os.chdir(folder)
         os.environ.clear()
         os.environb.update(environment)
-        request.sendall(bytes([_exit_code(PROGRAMS[Path(sys.argv[0]).name])]))
+        with sys.modules["support.remembering"].remembering():
+            code = _exit_code(PROGRAMS[Path(sys.argv[0]).name])
+        request.sendall(bytes([code]))
 
 
 @cache
-def _import_libraries():
+def _warm_up():
+    from dvc.cli.parser import get_main_parser
+
     import sequester
 
     ours = [module.name for module in pkgutil.walk_packages(sequester.__path__, "sequester.")]
     for name in (*LIBRARIES.split(), *ours):
         importlib.import_module(name)
     sys.modules["numba"].njit(lambda: 0)()  # Numba loads most of itself at the first call.
+    get_main_parser()
+    with tempfile.TemporaryDirectory() as folder:
+        _run_a_study(Path(folder))
+    gc.collect()
     gc.freeze()
+
+
+def _run_a_study(folder):
+    """Much is built only at its first use: validators, templates, fonts and compiled loops."""
+    with patch.object(sys, "path", [str(Path(__file__).parents[1]), *sys.path]):
+        from support.remembering import remembering
+        from support.studies import small_study
+    from dvc.repo import Repo
+
+    # If a study cannot run, it is for the tests to say why.
+    with contextlib.suppress(Exception), patch.dict(os.environ, DVC_SITE_CACHE_DIR=str(folder)):
+        study = small_study(folder / "study")
+        study.build()
+        study.sequester("register", "test")
+        study.run()
+        with remembering(), contextlib.chdir(study.root), Repo() as project:
+            project.status()
 
 
 def _run_script():

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from sequester import InputError, evaluate_multiclass, evaluate_ordinal
-from support.studies import StudyFolder, simulated
+from support.studies import QUICK, StudyFolder, simulated
 
 SCALE = ["none", "mild", "moderate", "severe"]
 
@@ -133,7 +133,7 @@ def test_a_study_reaches_a_verified_archive(tmp_path, flags):
     cases.drop(columns="noise").to_csv(tmp_path / "cases.csv", index=False)
     StudyFolder(tmp_path).sequester("init", "s", "--data", "cases.csv", "--id", "id", *flags)
     study = StudyFolder(tmp_path / "s")
-    study.change_plan({"intervals.n_resamples": 100, "evaluation.subgroups": ["sex"]})
+    study.change_plan(QUICK | {"evaluation.subgroups": ["sex"]})
     study.run()
     study.sequester("rehearse")
     study.sequester("register", "test")

@@ -118,8 +118,7 @@ def test_dvc_root_leads_back_when_experiments_run_on_another_disk(tmp_path, monk
 
 def test_experiments_record_in_the_study_that_started_them(tmp_path):
     def dvc(*arguments):
-        command = [sys.executable, "-m", "dvc", *arguments]
-        done = subprocess.run(command, cwd=study, capture_output=True, text=True)
+        done = subprocess.run(["dvc", *arguments], cwd=study, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
     study = new_study(new_repository(tmp_path) / "studies" / "heart")

@@ -43,6 +43,7 @@ def test_push_merges_what_arrives_meanwhile(built, hub, tmp_path):
     for study in (built, clone):
         study.sequester("disclose", "test", "--reason", f"Seen in {study.root.name}")
     hook = clone / ".git/hooks/pre-push"
+    hook.parent.mkdir()
     hook.write_text(f"#!/bin/sh\ngit -C '{built.root}' push -q origin evaluation-ledger\n")
     hook.chmod(0o755)
     assert "Pushed evaluation-ledger to origin." in clone.sequester("push").text
