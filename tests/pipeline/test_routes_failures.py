@@ -3,7 +3,6 @@
 import os
 import signal
 import subprocess
-import sys
 import time
 from contextlib import contextmanager, suppress
 
@@ -17,7 +16,6 @@ STAGE = "evaluate@test"
 # The imports are paid for once, and then each writer is a process of its own.
 TWELVE_WRITERS = """
 import multiprocessing, runpy, sys
-import sequester.analysis.assessment, sequester.study.evaluation.stage
 
 def write():
     start.wait()
@@ -105,7 +103,7 @@ def test_a_kill_after_the_result_keeps_it(registered):
 
 
 def test_twelve_runs_at_once_are_one_look_and_eleven_replays(registered):
-    registered.command(sys.executable, "-c", TWELVE_WRITERS)
+    registered.command("warm-python", TWELVE_WRITERS)
     agreements = [body["agreement"] for body in recorded(registered, "result")]
     assert agreements == [None] + ["identical"] * 11
     assert use_of_test(registered) == (1, 11, "pre-specified")
