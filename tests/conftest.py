@@ -116,6 +116,10 @@ def _is_in_a_slow_file(item):
     return item.path.relative_to(PROJECT).as_posix().removeprefix("tests/").startswith(END_TO_END)
 
 
+def pytest_collection_finish():
+    gc.freeze()
+
+
 def pytest_sessionfinish(session):
     config = session.config
     if hasattr(config, "workerinput") or not config.getoption("--fail-on-skip"):

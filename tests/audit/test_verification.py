@@ -219,7 +219,7 @@ def test_registered_code_is_compared_and_weights_that_are_not_pulled_are_named(b
     built.change_plan({"models.logistic.files": ["weights.bin"]})
     built.build()
     built.sequester("register", "test")
-    built.run()
+    built.finish()
     weights.write_text("2")
     assert "models/weights.bin changed" in failures(built)["registrations"]
     weights.unlink()

@@ -260,7 +260,7 @@ def test_an_update_is_not_worded_as_a_lowered_goal_and_a_later_cohort_can_follow
     study.change_plan({"data.external": {"north": "north.csv"}})
     study.build()
     study.sequester("register", "north")
-    study.run()
+    study.finish()
     assert study.results("external")["north"]["standing"] == "pre-specified"
     assert study.results("test")["test"]["standing"] == "planned reuse"
     study.sequester("verify")

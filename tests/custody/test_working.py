@@ -99,7 +99,7 @@ def test_the_numbers_are_those_of_a_study_with_no_vault(tmp_path, task, withhold
     alone.change_plan(QUICK)
     alone.build()
     alone.sequester("register", "test", "external", "--reason", "Ready")
-    alone.run()
+    alone.finish()
 
     found = []
     for study in (alone, team.developer):

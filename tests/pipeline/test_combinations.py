@@ -7,7 +7,7 @@ import pytest
 from sequester.tasks import TASK_NAMES
 from support.combinations import FEATURES, FLAGS, write_inputs
 from support.newcomers import Desk, plan_of
-from support.studies import PROJECT, QUICK
+from support.studies import HELD_OUT, PROJECT, QUICK
 from support.teams import Team
 
 
@@ -60,7 +60,7 @@ def test_a_task_goes_to_a_verified_archive_with_its_features_together(made, tmp_
     study.sequester("rehearse", expect=0 if WORKS[task]["Rehearsing"] else 2)
     assert study.entries("attempt") == []
     study.sequester("register", "north")
-    study.run()
+    study.finish(HELD_OUT)
     study.commit("Look")
 
     results = study.results("external")["north"]

@@ -135,7 +135,7 @@ def look_apart(first, second, thresholds):
             study.change_plan({"evaluation.threshold": threshold})
         study.build()
         study.sequester("register", "test", "--reason", "The plan is final")
-        study.run()
+        study.finish()
 
 
 def test_the_documented_merge_of_two_clones_that_looked_under_different_plans(registered, tmp_path):

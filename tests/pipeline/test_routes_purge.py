@@ -29,7 +29,7 @@ def test_the_documented_purge_leaves_no_copy_of_a_patient_and_a_trail_that_verif
     study.dvc("add", "data/raw")
     study.build()
     study.sequester("register", "test")
-    study.run()
+    study.finish()
     study.dvc("commit", "--force")
     study.commit("Look")
     study.dvc("push")

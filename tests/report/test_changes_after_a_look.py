@@ -17,7 +17,7 @@ BEATS_V1 = [{"set": "north", "metric": "auc", "difference": True, "above": 0}]
 def report(study, *options):
     study.build()
     study.sequester("register", "north", *options)
-    study.run()
+    study.finish()
     return Page((study / "reports/report.html").read_text()).sections
 
 

@@ -21,7 +21,7 @@ def test_a_changed_parameter_leaves_a_reviewer_the_plan_and_the_short_report(tmp
     study.change_plan({"intervals.n_resamples": 100})
     study.build()
     study.sequester("register", "test", "external")
-    study.run()
+    study.finish()
     study.commit()
     study.change_plan({"models.logistic.params.C": 0.1})
     study.run()

@@ -140,7 +140,7 @@ def test_they_leave_only_when_asked_for_seal_nothing_and_are_verified(looked):
     looked.change_plan({"models.logistic.coefficients": False, "models.logistic.params.C": 0.1})
     looked.build()
     looked.sequester("register", "test", "--reason", "Another model")
-    looked.run()
+    looked.finish()
     looked.sequester("export", "later.zip", "--no-pdf")
     files = members(looked / "later.zip")
     assert any(name.startswith("earlier/") for name in files)

@@ -49,7 +49,7 @@ def protocol(root, changes=None):
 def look(study, *names):
     study.build()
     study.sequester("register", *names)
-    study.run()
+    study.finish()
     study.commit()
     return study
 

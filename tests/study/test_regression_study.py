@@ -62,7 +62,7 @@ def test_an_estimator_is_split_fitted_judged_and_exported(office):
     )
     study.build()
     study.sequester("register", "test", "external")
-    assert "The primary goal was met. Other goals: 1 met, 1 not met." in study.run().text
+    assert "The primary goal was met. Other goals: 1 met, 1 not met." in study.finish().text
 
     table = measured()
     is_test = table["id"].astype(str).isin(study.ids("test"))

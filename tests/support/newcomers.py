@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 import yaml
 
-from support.studies import PROJECT, StudyFolder, simulated
+from support.studies import HELD_OUT, PROJECT, StudyFolder, simulated
 
 FLAGS = ("--data", "cases.csv", "--id", "id", "--label", "y")
+RECORDING = {"git add", "git commit", "sequester register", "sequester rehearse"}
 
 
 def cases(n=120, *, seed=1, first_id=1):
@@ -73,15 +74,18 @@ def commands(block):
 
 def follow(folder, lines):
     """Run commands, with the stages in this process, and return the folder that they end in."""
+    is_current = False  # Has the study run, with only records made since?
     for program, *arguments in lines:
         if program == "cd":
             folder = StudyFolder(folder / arguments[0])
         elif [program, *arguments] == ["dvc", "repro"]:
-            folder.run()
+            folder.finish(HELD_OUT) if is_current else folder.run()
         elif program in ("sequester", "git", "dvc"):
             getattr(folder, program)(*arguments)
         else:
             folder.command(program, *arguments)
+        step = " ".join([program, *arguments[:1]])
+        is_current = [program, *arguments] == ["dvc", "repro"] or (is_current and step in RECORDING)
     return folder
 
 

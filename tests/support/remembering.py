@@ -19,6 +19,7 @@ from dvc.utils import strictyaml
 from dvc.utils.serialize import _yaml
 
 from sequester.intervals.profile import LogisticLikelihood
+from sequester.plan import reading
 from sequester.report import rendering
 from sequester.schema import validation
 
@@ -26,10 +27,10 @@ from sequester.schema import validation
 def _remembered(function):
     answers = {}
 
-    def answer(*arguments):
-        key = hashlib.sha256(cloudpickle.dumps(arguments)).digest()
+    def answer(*arguments, **options):
+        key = hashlib.sha256(cloudpickle.dumps((arguments, options))).digest()
         if key not in answers:
-            answers[key] = pickle.dumps(function(*arguments))
+            answers[key] = pickle.dumps(function(*arguments, **options))
         return pickle.loads(answers[key])
 
     return answer
@@ -38,6 +39,7 @@ def _remembered(function):
 _chart_image = _remembered(rendering.chart_image)
 _highest = _remembered(LogisticLikelihood.highest)
 _check_writable = _remembered(validation._check_writable)
+_plan_as_written = _remembered(reading.plan_as_written)
 _get_command = cache(typer.main.get_command)
 _version = cache(importlib.metadata.version)
 
@@ -68,6 +70,7 @@ def remembering():
         patch.object(rendering, "chart_image", _chart_image),
         patch.object(LogisticLikelihood, "highest", _highest),
         patch.object(validation, "_check_writable", _check_writable),
+        patch.object(reading, "plan_as_written", _plan_as_written),
         patch.object(typer.main, "get_command", _get_command),
         patch.object(importlib.metadata, "version", _version),
         patch.object(interpolate, "parse_expr", _parse_expression),

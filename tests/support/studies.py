@@ -17,7 +17,8 @@ import yaml
 from support.remembering import remembering
 
 PROJECT = Path(__file__).resolve().parents[2]
-ROLES = ("validation", "test", "external")
+HELD_OUT = ("test", "external")
+ROLES = ("validation", *HELD_OUT)
 IDENTITY = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
 TEMPLATE = ("dvc.yaml", "stages", ".gitignore", ".gitattributes", ".dvcignore")
 # For a plan that `init` wrote, in a test that is not about intervals or validation.
@@ -134,6 +135,11 @@ class StudyFolder:
         """Run as far as the predictions, which is all that `register` needs."""
         return self.run("split", "train_predict", expect=expect)
 
+    def finish(self, roles=ROLES):
+        """Run what `dvc repro` would after `build`; or with `HELD_OUT`, after a whole run."""
+        stages = [f"{stage}@{role}" for role in roles for stage in ("evaluate", "bootstrap_ci")]
+        return self.run(*stages, "benchmark", "report")
+
     def look(self, role="test"):
         """Run one role's two stages, and return its sets' results."""
         self.run(f"evaluate@{role}", f"bootstrap_ci@{role}")
@@ -156,7 +162,7 @@ class StudyFolder:
 
     def change_plan(self, changes):
         """Set dotted keys in params.yaml. `...` removes one."""
-        plan = yaml.safe_load((self / "params.yaml").read_text())
+        plan = yaml.load((self / "params.yaml").read_text(), yaml.CSafeLoader)
         for dotted, value in changes.items():
             *parents, key = dotted.split(".")
             section = plan

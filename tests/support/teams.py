@@ -16,7 +16,6 @@ from support.studies import QUICK, StudyFolder, simulated
 
 CUSTODIAN = "Custodian <custodian@example.org>"
 BINARY = ("--id", "id", "--label", "y", "--positive", "yes")
-TO_THE_TEST_SET = ("split", "train_predict", "evaluate@test", "bootstrap_ci@test")
 UPDATES = {
     "count": 1,
     "goals": [{"set": "test", "metric": "auc", "difference": True, "above": -0.2}],
@@ -70,6 +69,7 @@ class Clone(StudyFolder):
         self.git("push", "-q", *flags, "origin", "main", "evaluation-ledger")
 
     def pull(self):
+        """Return whether DVC had anything to bring."""
         self.git("fetch", "-q", "--prune", "origin")
         is_behind = not (self / "data/raw").is_dir() or self._differs_in_data()
         self.git("reset", "-q", "--hard", "origin/main")
@@ -77,6 +77,7 @@ class Clone(StudyFolder):
         if is_behind:
             with self._dvc() as project:
                 project.pull(self._cached(), force=True, allow_missing=True)
+        return bool(is_behind)
 
 
 class Team:
@@ -137,12 +138,17 @@ class Team:
     def hand_back(self, *, report=False):
         """The custodian pushes; the developer pulls, and runs as far as the test set's results.
 
-        With `report`, the developer runs every stage.
+        With `report`, the developer runs to the end.
         """
         self.custodian.push()
-        self.developer.pull()
+        has_new_data = self.developer.pull()
         self.developer.sequester("sync")
-        self.developer.run(*(() if report else TO_THE_TEST_SET))
+        if has_new_data:
+            self.developer.build()
+        if report:
+            self.developer.finish()
+        else:
+            self.developer.look()
         return self.developer.results("test").get("test")
 
     def evaluate(self, changes=None, *flags, report=False):

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from sequester import InputError, evaluate_multiclass, evaluate_ordinal
-from support.studies import QUICK, StudyFolder, simulated
+from support.studies import HELD_OUT, QUICK, StudyFolder, simulated
 
 SCALE = ["none", "mild", "moderate", "severe"]
 
@@ -137,7 +137,7 @@ def test_a_study_reaches_a_verified_archive(tmp_path, flags):
     study.run()
     study.sequester("rehearse")
     study.sequester("register", "test")
-    study.run()
+    study.finish(HELD_OUT)
     study.commit()
     if "--predicted" in flags:
         test = cases[cases.id.astype(str).isin(study.ids("test"))]

@@ -115,7 +115,6 @@ def test_leaves_index_head_and_work_tree_alone(study):
 def test_ignores_hooks_commit_signing_and_the_variables_of_a_hook(study, monkeypatch):
     hook = study / ".git" / "hooks" / "reference-transaction"
     hook.parent.mkdir()
-    hook.parent.mkdir()
     hook.write_text("#!/bin/sh\nexit 1\n")
     hook.chmod(0o755)
     git(study, "config", "commit.gpgsign", "true")
