@@ -49,6 +49,7 @@ def test_the_model_runs_only_when_asked_and_its_output_stays_in_the_vault(all_wi
 
 def test_a_broken_model_spends_nothing(all_withheld, monkeypatch):
     team = all_withheld
+    team.run_models_warm()
     monkeypatch.setenv("ONLY_AT_HOME", "1")
     register_rule(team, "import os; os.environ['ONLY_AT_HOME']")
     assert "failed on the development cases" in team.look("--run-model", expect=1)
@@ -102,6 +103,7 @@ def test_a_swapped_fit_is_not_run(all_withheld):
 
 def test_held_out_rows_under_new_ids_are_found_at_the_look_and_cost_the_standing(all_withheld):
     team, developer = all_withheld, all_withheld.developer
+    team.run_models_warm()
     table, leaked = developer.table("cases.csv"), team.held_out().head(20)
     developer.write_table("cases.csv", pd.concat([table, leaked]))
     assert "Leakage" in developer.build(expect=1).text

@@ -27,6 +27,8 @@ def test_the_second_version_is_planned_and_the_third_is_not(tmp_path, withhold):
     team = Team.start(
         tmp_path, *(["--withhold", withhold] if withhold else []), vault=bool(withhold)
     )
+    if withhold:
+        team.run_models_warm()
 
     def evaluate(changes):
         said = team.register(changes)

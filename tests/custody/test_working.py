@@ -91,6 +91,7 @@ def test_the_numbers_are_those_of_a_study_with_no_vault(tmp_path, task, withhold
     sets = ("--data", "cases.csv", "--test", "later.csv", "--external", "north=north.csv")
     flags = (*sets, "--id", "id", "--features", "a,b", "--subgroup", "sex", *flags)
     team = Team.start(tmp_path, *flags, "--withhold", withhold, tables=tables)
+    team.run_models_warm()
     team.register({}, "test", "external")
     team.look("test", "external", "--run-model")
     team.hand_back(report=True)

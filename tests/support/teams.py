@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -16,6 +17,13 @@ from support.studies import QUICK, StudyFolder, simulated
 
 CUSTODIAN = "Custodian <custodian@example.org>"
 BINARY = ("--id", "id", "--label", "y", "--positive", "yes")
+# Stands for the `python -P -m MODULE ARGUMENTS` that follows it.
+RUN_MODULE = """
+import runpy, sys
+del sys.argv[:4]
+sys.modules.pop(sys.argv[0])
+runpy.run_module(sys.argv[0], run_name="__main__")
+"""
 UPDATES = {
     "count": 1,
     "goals": [{"set": "test", "metric": "auc", "difference": True, "above": -0.2}],
@@ -170,6 +178,10 @@ class Team:
     def set_policy(self, **keys):
         path = self.vault / "policy.yaml"
         path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | keys))
+
+    def run_models_warm(self):
+        """Spare each run of a model its imports, in a test that is not about the sandbox."""
+        self.set_policy(wrapper=shlex.join(["warm-python", RUN_MODULE]))
 
     def in_vault(self, kind):
         paths = (self.vault / "private/entries").glob("*.json")
