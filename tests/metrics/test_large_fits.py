@@ -5,27 +5,33 @@ import pytest
 from scipy.optimize import brentq
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import brier_score_loss, log_loss
 
+from sequester.metrics import binary
 from sequester.metrics.cox import CoxFit
 from sequester.metrics.life_table import Timeline
-from sequester.metrics.logistic import CalibrationFit
+from sequester.metrics.weighted import Weighted
 
 N = 60_000
 
 
-@pytest.mark.parametrize("slope, decimals", [(0.8, 12), (1.5, 4), (3, 1)])
-def test_the_logistic_fit_on_panels_is_that_of_the_cases(slope, decimals):
+@pytest.mark.parametrize("slope, decimals", [(0.8, 12), (1.9, 4), (3, 12), (1, 1)])
+def test_resamples_of_a_condensed_table_are_those_of_the_cases(slope, decimals):
     rng = np.random.default_rng(0)
     x = rng.normal(-1, 1, N).round(decimals)
     y, weights = rng.random(N) < expit(slope * x), rng.poisson(1, (N, 2)).astype(np.uint8)
-    fit = CalibrationFit(y, expit(x))
-    assert bool(fit._panels[0]) == (decimals > 1)
-    summary, weight = fit.summarise(weights), weights[:, 1].astype(float)
+    risk, weight = expit(x), weights[:, 1].astype(float)
+    sample = Weighted(binary.BinaryCases(y, risk, True), weights)
+    assert bool(sample.cases.condensed) == (decimals > 1)
+
     theirs = LogisticRegression(C=1e300, solver="newton-cholesky", tol=1e-13)
     theirs.fit(x[:, None], y, sample_weight=weight)
     intercept = brentq(lambda shift: weight @ (y - expit(x + shift)), -9, 9, xtol=1e-13)
-    assert fit.slope(summary)[1] == pytest.approx(theirs.coef_[0, 0], abs=2e-8)
-    assert fit.intercept(summary)[1] == pytest.approx(intercept, abs=2e-8)
+    assert binary.calibration_slope(sample)[1] == pytest.approx(theirs.coef_[0, 0], abs=2e-8)
+    assert binary.calibration_intercept(sample)[1] == pytest.approx(intercept, abs=2e-8)
+    found = [metric(sample)[1] for metric in (binary.brier, binary.log_loss, binary.oe_ratio)]
+    losses = [loss(y, risk, sample_weight=weight) for loss in (brier_score_loss, log_loss)]
+    assert found == pytest.approx([*losses, weight @ y / (weight @ risk)], abs=1e-10)
 
 
 def efron_score(slope, time, event, x):

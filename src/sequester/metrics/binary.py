@@ -6,13 +6,17 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, ratio
+from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, expit, logit, ratio
 from sequester.metrics.logistic import CalibrationFit, Summary
+from sequester.metrics.panels import Panels, panels
 from sequester.metrics.ranking import Areas, Ranking
 from sequester.metrics.weighted import Weighted, Weights, group_sums, group_totals, shared
 
 CALIBRATION_EDGES = np.arange(1, 10) / 10
 """Expected calibration error uses the bins [0, 0.1], (0.1, 0.2] and so on."""
+_LARGE_TABLE = 20_000
+_CONDENSED_WIDTH, _CONDENSED_NODES = 1 / 64, 3
+"""Panels of log odds that reproduce each case's probability and losses to a few parts in 1e9."""
 NOT_PROBABILITIES = "The scores are not probabilities: some lie outside 0 to 1."
 NO_RISKS = "The predictions are only 0 and 1, so they are classes and state no risk."
 
@@ -87,12 +91,30 @@ class BinaryCases:
         return np.column_stack([self.score, (self.score - self.positive) ** 2, surprise])
 
     @cached_property
+    def condensed(self) -> Panels | None:
+        """Far fewer points that stand in for the cases of a large table, in its resamples.
+
+        With few distinct scores there are none: resamples then tie with the estimate, and an
+        error in the last digits would break those ties.
+        """
+        if len(self) < _LARGE_TABLE or not ((self.score > 0) & (self.score < 1)).all():
+            return None
+        most = len(np.unique(self.score)) // 6
+        return panels(logit(self.score), self.label, _CONDENSED_WIDTH, _CONDENSED_NODES, most)
+
+    @cached_property
+    def condensed_losses(self) -> FloatArray:
+        assert self.condensed is not None
+        wrong = np.where(self.condensed.group, -self.condensed.x, self.condensed.x)
+        return np.column_stack([expit(self.condensed.x), expit(wrong) ** 2, np.logaddexp(0, wrong)])
+
+    @cached_property
     def ranking(self) -> Ranking:
         return Ranking(self.positive, self.score)
 
     @cached_property
     def calibration(self) -> CalibrationFit:
-        return CalibrationFit(self.positive, self.score)
+        return CalibrationFit(self.positive, self.score, self.condensed)
 
 
 WeightedCases = Weighted[BinaryCases]
@@ -127,8 +149,20 @@ def _positives_and_total(sample: WeightedCases) -> tuple[FloatArray, FloatArray]
 
 
 @shared
+def _condensed_weights(sample: WeightedCases) -> FloatArray | None:
+    """One weighting is an estimate, which takes no short cut."""
+    if sample.weights.shape[1] == 1 or sample.cases.condensed is None:
+        return None
+    return sample.cases.condensed.masses(sample.weights)
+
+
+@shared
 def _mean_losses(sample: WeightedCases) -> FloatArray:
-    sums = group_sums(sample.weights, sample.cases.label, 2, sample.cases.losses)
+    cases, masses = sample.cases, _condensed_weights(sample)
+    if masses is not None and cases.condensed:
+        sums = group_sums(masses, cases.condensed.group, 2, cases.condensed_losses)
+    else:
+        sums = group_sums(sample.weights, cases.label, 2, cases.losses)
     return ratio(sums.sum(axis=0), _positives_and_total(sample)[1])
 
 
@@ -139,7 +173,7 @@ def _areas(sample: WeightedCases) -> Areas:
 
 @shared
 def _calibration(sample: WeightedCases) -> Summary:
-    return sample.cases.calibration.summarise(sample.weights)
+    return sample.cases.calibration.summarise(sample.weights, _condensed_weights(sample))
 
 
 def auc(sample: WeightedCases) -> FloatArray:

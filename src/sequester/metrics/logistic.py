@@ -13,8 +13,10 @@ from sequester.metrics.arrays import BoolArray, FloatArray, IntArray, expit, log
 from sequester.metrics.panels import Panels, panels
 from sequester.metrics.weighted import Weights, group_sums
 
-_NARROW, _WIDE = (1 / 64, 3), (1 / 2, 6)
-"""Widths of panels, and their nodes. Either reproduces the logistic curve to a few parts in 1e9."""
+_PANEL_WIDTH, _PANEL_NODES = 0.5, 6
+"""These reproduce the logistic curve to about 1e-9."""
+_STEEPEST_CONDENSED = 2.0
+"""Under a steeper slope, the nodes that condense a table lie too far apart."""
 _FIRST_ROWS = 32
 
 
@@ -31,9 +33,15 @@ class Summary(NamedTuple):
 
 
 class CalibrationFit:
-    """Fits logit P(y = 1) = intercept + slope * logit(probability) under any weights."""
+    """Fits logit P(y = 1) = intercept + slope * logit(probability) under any weights.
 
-    def __init__(self, positive: BoolArray, probability: FloatArray) -> None:
+    `condensed` may hold nodes of log odds that stand in for the cases, grouped by class.
+    """
+
+    def __init__(
+        self, positive: BoolArray, probability: FloatArray, condensed: Panels | None = None
+    ) -> None:
+        self._condensed = condensed
         log_odds = logit(probability)
         self._used = np.isfinite(log_odds)
         self._log_odds = np.where(self._used, log_odds, 0.0)
@@ -42,7 +50,6 @@ class CalibrationFit:
         self._x = self._log_odds - self._centre
         self._class = np.where(self._used, positive, -1).astype(np.intp)
         order = np.argsort(self._x, kind="stable")
-        self._n_distinct = int(np.count_nonzero(np.diff(self._x[order]))) + 1
         self._rising = [order[self._class[order] == label] for label in (0, 1)]
         self._falling = [rows[::-1].copy() for rows in self._rising]
 
@@ -61,16 +68,19 @@ class CalibrationFit:
         intercept, slope = self._joint(sample)
         return np.asarray(intercept + self._x[:, None] * slope)
 
-    def summarise(self, weights: Weights) -> Summary:
-        """Return what both fits need. One weighting is fitted exactly, and from a cold start."""
+    def summarise(self, weights: Weights, condensed: FloatArray | None = None) -> Summary:
+        """Return what both fits need, given the weights of the cases and of any condensed nodes.
+
+        One weighting is fitted exactly, and from a cold start.
+        """
         warm = weights.shape[1] > 1
-        narrow, wide = self._panels if warm else (None, None)
         masses, nodes, label = weights, self._x, self._class
-        if narrow:
-            masses, nodes, label = narrow.masses(weights), narrow.x, narrow.group
+        if warm and self._uses_condensed:
+            assert condensed is not None
+            masses, (nodes, label) = condensed, self._points
         (events,) = group_sums(masses, label - 1, 1, np.column_stack([np.ones(len(nodes)), nodes]))
-        if wide:
-            masses, nodes = wide.masses(masses), wide.x
+        if warm and self._panels:
+            masses, nodes = self._panels.masses(masses), self._panels.x
         else:
             masses, nodes = masses[label >= 0], nodes[label >= 0]
         has_others = ~np.isnan(self._first_value(weights, self._rising[0]))
@@ -101,20 +111,27 @@ class CalibrationFit:
         return np.append(self.intercept(sample) + self._centre, self._joint(sample))
 
     @cached_property
-    def _panels(self) -> tuple[Panels | None, Panels | None]:
-        """Narrow panels by class, which are cheap to fill, and wide ones, which are cheap to fit.
+    def _steepness(self) -> float:
+        slope = abs(float(self._observed[2]))
+        return max(1.0, slope) if np.isfinite(slope) else 1.0
 
-        The wide ones are filled from the narrow. Each is used only if it leaves far fewer points.
-        With few distinct scores, resamples tie with the estimate. Narrow panels would break those
-        ties, and move the limits of stored results.
-        """
-        slope = abs(self._observed[2])
-        steepness = max(1.0, slope) if np.isfinite(slope) else 1.0
-        x, label = self._x, self._class
-        narrow = panels(x, label, _NARROW[0] / steepness, _NARROW[1], self._n_distinct // 6)
-        if narrow:
-            x, label = narrow.x, narrow.group
-        return narrow, panels(x, np.minimum(label, 0), _WIDE[0] / steepness, _WIDE[1], len(x) // 2)
+    @property
+    def _uses_condensed(self) -> bool:
+        return self._condensed is not None and self._steepness <= _STEEPEST_CONDENSED
+
+    @cached_property
+    def _points(self) -> tuple[FloatArray, IntArray]:
+        """The centred log odds and the class of the cases, or of the nodes that stand in."""
+        if self._condensed and self._uses_condensed:
+            return self._condensed.x - self._centre, self._condensed.group
+        return self._x, self._class
+
+    @cached_property
+    def _panels(self) -> Panels | None:
+        """Share each point among the nodes of its panel, if that leaves far fewer to fit."""
+        x, label = self._points
+        width = _PANEL_WIDTH / self._steepness
+        return panels(x, np.minimum(label, 0), width, _PANEL_NODES, len(x) // 2)
 
     def _joint(self, sample: Summary) -> FloatArray:
         low_0, low_1 = (self._first_value(sample.weights, rows) for rows in self._rising)

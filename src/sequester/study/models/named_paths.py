@@ -144,7 +144,8 @@ def _absolute(folder: Path, text: str) -> Path:
 
 def _is_input(path: Path, study: Study) -> bool:
     """Leave out devices, places to work in, installed software, and the cases' frozen files."""
-    if path.is_relative_to("/dev") or _is_installed(path, study.root):
+    is_device = path.is_relative_to("/dev") and not path.is_relative_to("/dev/shm")
+    if is_device or _is_installed(path, study.root):
         return False
     if not path.is_dir():
         return path.is_file()
