@@ -43,7 +43,7 @@ if TYPE_CHECKING:
     from sequester.library.survival import evaluate_survival
     from sequester.outcomes.cause_specific import CauseSpecificCox
 
-__version__ = "0.2.0.dev1"
+__version__ = "0.2.0"
 
 __all__ = [
     "CauseSpecificCox",

@@ -5,7 +5,7 @@ import pytest
 from scipy.optimize import brentq
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import brier_score_loss, log_loss
+from sklearn.metrics import brier_score_loss, confusion_matrix, log_loss
 
 from sequester.metrics import binary
 from sequester.metrics.cox import CoxFit
@@ -21,7 +21,7 @@ def test_resamples_of_a_condensed_table_are_those_of_the_cases(slope, decimals):
     x = rng.normal(-1, 1, N).round(decimals)
     y, weights = rng.random(N) < expit(slope * x), rng.poisson(1, (N, 2)).astype(np.uint8)
     risk, weight = expit(x), weights[:, 1].astype(float)
-    sample = Weighted(binary.BinaryCases(y, risk, True), weights)
+    sample = Weighted(binary.BinaryCases(y, risk, True, risk >= 0.3), weights)
     assert bool(sample.cases.condensed) == (decimals > 1)
 
     theirs = LogisticRegression(C=1e300, solver="newton-cholesky", tol=1e-13)
@@ -32,6 +32,8 @@ def test_resamples_of_a_condensed_table_are_those_of_the_cases(slope, decimals):
     found = [metric(sample)[1] for metric in (binary.brier, binary.log_loss, binary.oe_ratio)]
     losses = [loss(y, risk, sample_weight=weight) for loss in (brier_score_loss, log_loss)]
     assert found == pytest.approx([*losses, weight @ y / (weight @ risk)], abs=1e-10)
+    cells = confusion_matrix(y, risk >= 0.3, sample_weight=weight).ravel()
+    assert [cell[1] for cell in binary.confusion(sample)] == cells.tolist()
 
 
 def efron_score(slope, time, event, x):

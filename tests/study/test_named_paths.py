@@ -1,8 +1,10 @@
 """Whatever a model's commands or parameters name is pinned, or refused."""
 
 import json
+import os
 import subprocess
 import sys
+import tempfile
 
 import pandas as pd
 import pytest
@@ -76,6 +78,13 @@ def test_a_path_outside_the_models_folder_is_refused(study, monkeypatch, words, 
 )
 def test_interpreters_devices_and_redirected_output_are_no_inputs(study, words):
     assert list(pinned(study, command(words))) == ["predict.py"]
+
+
+@pytest.mark.skipif(not os.access("/dev/shm", os.W_OK), reason="there is no /dev/shm")
+def test_a_file_in_shared_memory_is_no_device(study):
+    refusal = pytest.raises(InputError, match="where a change would go")
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as weights, refusal:
+        pinned(study, command(f"python models/predict.py {weights.name}"))
 
 
 def test_the_plan_can_say_that_a_path_bears_on_no_prediction(study):

@@ -92,7 +92,7 @@ class BinaryCases:
 
     @cached_property
     def condensed(self) -> Panels | None:
-        """Far fewer points that stand in for the cases of a large table, in its resamples.
+        """Far fewer points, grouped by `cell`, that stand in for a large table in its resamples.
 
         With few distinct scores there are none: resamples then tie with the estimate, and an
         error in the last digits would break those ties.
@@ -100,12 +100,13 @@ class BinaryCases:
         if len(self) < _LARGE_TABLE or not ((self.score > 0) & (self.score < 1)).all():
             return None
         most = len(np.unique(self.score)) // 6
-        return panels(logit(self.score), self.label, _CONDENSED_WIDTH, _CONDENSED_NODES, most)
+        group = 2 * self.label if self.flagged is None else self.cell
+        return panels(logit(self.score), group, _CONDENSED_WIDTH, _CONDENSED_NODES, most)
 
     @cached_property
     def condensed_losses(self) -> FloatArray:
         assert self.condensed is not None
-        wrong = np.where(self.condensed.group, -self.condensed.x, self.condensed.x)
+        wrong = np.where(self.condensed.group > 1, -self.condensed.x, self.condensed.x)
         return np.column_stack([expit(self.condensed.x), expit(wrong) ** 2, np.logaddexp(0, wrong)])
 
     @cached_property
@@ -114,7 +115,8 @@ class BinaryCases:
 
     @cached_property
     def calibration(self) -> CalibrationFit:
-        return CalibrationFit(self.positive, self.score, self.condensed)
+        by_class = self.condensed and self.condensed._replace(group=self.condensed.group // 2)
+        return CalibrationFit(self.positive, self.score, by_class)
 
 
 WeightedCases = Weighted[BinaryCases]
@@ -129,7 +131,12 @@ class Confusion(NamedTuple):
 
 @shared
 def confusion(sample: WeightedCases) -> Confusion:
-    return Confusion(*group_totals(sample.weights, sample.cases.cell, 4))
+    cases = sample.cases
+    # Counts are whole, so rounding restores them from the nodes, and spares a pass over the cases.
+    masses = _condensed_weights(sample) if sample.weights.dtype == np.uint8 else None
+    if masses is not None and cases.condensed:
+        return Confusion(*np.rint(group_totals(masses, cases.condensed.group, 4)))
+    return Confusion(*group_totals(sample.weights, cases.cell, 4))
 
 
 def tabled(table: Confusion) -> WeightedCases:
@@ -160,7 +167,7 @@ def _condensed_weights(sample: WeightedCases) -> FloatArray | None:
 def _mean_losses(sample: WeightedCases) -> FloatArray:
     cases, masses = sample.cases, _condensed_weights(sample)
     if masses is not None and cases.condensed:
-        sums = group_sums(masses, cases.condensed.group, 2, cases.condensed_losses)
+        sums = group_sums(masses, cases.condensed.group, 4, cases.condensed_losses)
     else:
         sums = group_sums(sample.weights, cases.label, 2, cases.losses)
     return ratio(sums.sum(axis=0), _positives_and_total(sample)[1])
