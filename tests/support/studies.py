@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import shutil
 import subprocess
 from dataclasses import dataclass
@@ -42,6 +43,17 @@ SMALL_PLAN = {
     "intervals": {"n_resamples": 100},
     "benchmark": {},
 }
+
+
+class _Dumper(yaml.CSafeDumper):
+    """Quotes ids such as 03108710 and 1234e567, which are numbers in YAML 1.2 but not to PyYAML."""
+
+
+_Dumper.add_implicit_resolver("tag:yaml.org,2002:float", re.compile(r"\d+(e\d+)?$"), "0123456789")
+
+
+def as_yaml(document):
+    return yaml.dump(document, Dumper=_Dumper, sort_keys=False)
 
 
 @dataclass
@@ -172,7 +184,7 @@ class StudyFolder:
                 del section[key]
             else:
                 section[key] = value
-        (self / "params.yaml").write_text(yaml.safe_dump(plan, sort_keys=False))
+        (self / "params.yaml").write_text(as_yaml(plan))
 
     def table(self, name):
         return pd.read_csv(self / "data/raw" / name, dtype=str, keep_default_na=False)
@@ -227,7 +239,7 @@ def small_study(root, changes=None, *, tables=None, repository=None):
         }
     for name, frame in tables.items():
         study.write_table(name, frame)
-    (study / "params.yaml").write_text(yaml.safe_dump(SMALL_PLAN, sort_keys=False))
+    (study / "params.yaml").write_text(as_yaml(SMALL_PLAN))
     study.change_plan(changes or {})
     return study
 

@@ -13,7 +13,7 @@ import yaml
 from dvc.repo import Repo
 
 from support.remembering import remembering
-from support.studies import QUICK, StudyFolder, simulated
+from support.studies import QUICK, StudyFolder, as_yaml, simulated
 
 CUSTODIAN = "Custodian <custodian@example.org>"
 BINARY = ("--id", "id", "--label", "y", "--positive", "yes")
@@ -177,7 +177,7 @@ class Team:
 
     def set_policy(self, **keys):
         path = self.vault / "policy.yaml"
-        path.write_text(yaml.safe_dump(yaml.safe_load(path.read_text()) | keys))
+        path.write_text(as_yaml(yaml.safe_load(path.read_text()) | keys))
 
     def run_models_warm(self):
         """Spare each run of a model its imports, in a test that is not about the sandbox."""

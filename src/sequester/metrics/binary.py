@@ -79,6 +79,14 @@ class BinaryCases:
         return np.asarray(2 * self.label + np.asarray(self.flagged, dtype=np.intp))
 
     @cached_property
+    def cell_sizes(self) -> IntArray:
+        return np.bincount(self.cell, minlength=4)
+
+    @cached_property
+    def class_sizes(self) -> IntArray:
+        return np.bincount(self.label, minlength=2)
+
+    @cached_property
     def certain_errors(self) -> BoolArray:
         return np.asarray(self.score == ~self.positive)
 

@@ -30,6 +30,8 @@ class Summary(NamedTuple):
     events: FloatArray
     both_classes: BoolArray
     warm: bool
+    fits: dict[str, FloatArray]
+    """The fits that have been made of it so far."""
 
 
 class CalibrationFit:
@@ -55,13 +57,15 @@ class CalibrationFit:
 
     def intercept(self, sample: Summary) -> FloatArray:
         """Return the intercept with the slope held at 1."""
-        start = np.nan_to_num(self._observed[0]) if sample.warm else self._centre
-        fitted = np.where(sample.both_classes, [[start], [1.0]], np.nan)
-        return np.asarray(_maximise(sample, fitted, fit_slope=False)[0] - self._centre)
+        if "alone" not in sample.fits:
+            start = np.nan_to_num(self._observed[0]) if sample.warm else self._centre
+            fitted = np.where(sample.both_classes, [[start], [1.0]], np.nan)
+            sample.fits["alone"] = _maximise(sample, fitted, fit_slope=False)
+        return np.asarray(sample.fits["alone"][0] - self._centre)
 
     def slope(self, sample: Summary) -> FloatArray:
         """Return the slope of the joint fit, which is infinite where the classes are separated."""
-        return np.asarray(self._joint(sample)[1])
+        return np.array(self._joint(sample)[1])
 
     def recalibrated(self, sample: Summary) -> FloatArray:
         """Return each case's log odds under the joint fit, as (cases, weightings)."""
@@ -73,6 +77,15 @@ class CalibrationFit:
 
         One weighting is fitted exactly, and from a cold start.
         """
+        if weights.shape[1] == 1 and (weights == 1).all():
+            return self._as_seen
+        return self._summarise(weights, condensed)
+
+    @cached_property
+    def _as_seen(self) -> Summary:
+        return self._summarise(np.ones((len(self._x), 1), dtype=np.uint8), None)
+
+    def _summarise(self, weights: Weights, condensed: FloatArray | None) -> Summary:
         warm = weights.shape[1] > 1
         masses, nodes, label = weights, self._x, self._class
         if warm and self._uses_condensed:
@@ -85,7 +98,7 @@ class CalibrationFit:
             masses, nodes = masses[label >= 0], nodes[label >= 0]
         has_others = ~np.isnan(self._first_value(weights, self._rising[0]))
         powers = np.array([np.ones(len(nodes)), nodes, nodes * nodes])
-        return Summary(weights, masses, powers, events, has_others & (events[0] > 0), warm)
+        return Summary(weights, masses, powers, events, has_others & (events[0] > 0), warm, {})
 
     def standard_errors(self) -> tuple[float, float]:
         """Return the Wald standard errors of that intercept and slope, for independent cases."""
@@ -107,8 +120,7 @@ class CalibrationFit:
     @cached_property
     def _observed(self) -> FloatArray:
         """The centred intercept alone, the joint intercept and the slope of the cases as seen."""
-        sample = self.summarise(np.ones((len(self._x), 1), dtype=np.uint8))
-        return np.append(self.intercept(sample) + self._centre, self._joint(sample))
+        return np.append(self.intercept(self._as_seen) + self._centre, self._joint(self._as_seen))
 
     @cached_property
     def _steepness(self) -> float:
@@ -134,6 +146,11 @@ class CalibrationFit:
         return panels(x, np.minimum(label, 0), width, _PANEL_NODES, len(x) // 2)
 
     def _joint(self, sample: Summary) -> FloatArray:
+        if "joint" not in sample.fits:
+            sample.fits["joint"] = self._fit_joint(sample)
+        return sample.fits["joint"]
+
+    def _fit_joint(self, sample: Summary) -> FloatArray:
         low_0, low_1 = (self._first_value(sample.weights, rows) for rows in self._rising)
         high_0, high_1 = (self._first_value(sample.weights, rows) for rows in self._falling)
         above, below = low_1 >= high_0, high_1 <= low_0

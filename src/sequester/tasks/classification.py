@@ -19,8 +19,11 @@ class Classification(Task[TruthT, CasesT]):
     def strata(self, truth: TruthT) -> IntArray:
         return np.where(truth.labelled, truth.sort_keys[0], -1).astype(np.intp)
 
+    def class_sizes(self, cases: CasesT) -> IntArray:
+        return np.bincount(self.classes(cases))
+
     def scarcity(self, cases: CasesT) -> str | None:
-        sizes = np.bincount(self.classes(cases))
+        sizes = self.class_sizes(cases)
         fewest = int(sizes[sizes > 0].min(initial=len(cases)))
         return f"{counted(fewest, 'case')} in the smallest class" if fewest < FEW_CASES else None
 

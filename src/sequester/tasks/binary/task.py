@@ -147,6 +147,9 @@ class BinaryTask(Classification[Binary, BinaryCases]):
     def classes(self, cases: BinaryCases) -> IntArray:
         return cases.label
 
+    def class_sizes(self, cases: BinaryCases) -> IntArray:
+        return cases.class_sizes
+
     def combine_outcomes(self, truth: Binary, subject: IntArray, how: str) -> Binary:
         return Binary(per_subject(truth.y_true, subject, "max"))
 
@@ -166,7 +169,7 @@ class BinaryTask(Classification[Binary, BinaryCases]):
         if cases.target_prevalence is not None:
             details["target_prevalence"] = float(cases.target_prevalence)
         if cases.flagged is not None:
-            tn, fp, fn, tp = np.bincount(cases.cell, minlength=4).tolist()
+            tn, fp, fn, tp = cases.cell_sizes.tolist()
             details["confusion"] = {"tp": tp, "fp": fp, "fn": fn, "tn": tn}
         return details
 
@@ -218,7 +221,7 @@ class BinaryTask(Classification[Binary, BinaryCases]):
         if "threshold" not in metric.needs:
             return "so few cases ranked wrongly" if any(map(_nearly_separated, models)) else None
         for cases in models:
-            if (fewest := int(np.bincount(cases.cell, minlength=4).min())) < FEW_IN_CELL:
+            if (fewest := int(cases.cell_sizes.min())) < FEW_IN_CELL:
                 return f"{counted(fewest, 'case')} in a cell of the confusion matrix"
         if len(models) == 1:
             return None
@@ -238,7 +241,7 @@ class BinaryTask(Classification[Binary, BinaryCases]):
 
 
 def _nearly_separated(cases: BinaryCases) -> bool:
-    sizes = np.bincount(cases.label, minlength=2).tolist()
+    sizes = cases.class_sizes.tolist()
     return all(sizes) and is_sparse(cases.ranking.placements[cases.positive].mean(), *sizes)
 
 
