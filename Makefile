@@ -14,11 +14,11 @@ repro: .venv/installed
 	@echo
 	@echo "The report is reports/report.html. To use dvc and sequester: source .venv/bin/activate"
 
-test: .venv/installed-dev
-	"$(BIN)/python" -m compileall -q src
+test: .venv/installed-test
+	"$(BIN)/python" -m compileall -q -j 0 src
 	"$(BIN)/pytest" -q -n auto --dist loadfile --no-loadscope-reorder
 
-quick: .venv/installed-dev
+quick: .venv/installed-test
 	"$(BIN)/pytest" -q -n auto --dist worksteal -m "not end_to_end"
 
 schema: .venv/installed
@@ -39,6 +39,7 @@ lint: .venv/installed-dev
 	"$(BIN)/python" -m pip install --quiet -c constraints.txt -e .
 	@touch $@
 
-.venv/installed-dev: .venv/pyvenv.cfg pyproject.toml constraints.txt
-	"$(BIN)/python" -m pip install --quiet -c constraints.txt -e '.[dev]'
-	@touch $@ .venv/installed
+# Little of what the extras add is ever imported, so it is not compiled in advance.
+.venv/installed-test .venv/installed-dev: .venv/installed-%: .venv/installed
+	"$(BIN)/python" -m pip install --quiet --no-compile -c constraints.txt -e '.[$*]'
+	@touch $@
