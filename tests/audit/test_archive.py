@@ -113,6 +113,14 @@ def test_a_changed_result_fails_with_a_new_manifest(auditor, exported):
     assert "sets.test.metrics.auc.estimate is 0.99" in failures(auditor, "study.zip")["results"]
 
 
+def test_an_edited_page_is_blamed_and_not_its_figures(auditor, exported):
+    page = members(exported)["reports/report.html"].replace(b"A simulated study", b"Another")
+    repack(auditor / "study.zip", {"reports/report.html": page}, new_manifest=True)
+    problems = failures(auditor, "study.zip")
+    assert "reports/report.html does not follow" in problems["contents"]
+    assert "figure-01" not in problems["contents"]
+
+
 def test_a_changed_plan_fails_with_a_new_manifest(auditor, exported):
     files = members(exported)
     plans = {

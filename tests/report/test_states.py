@@ -94,6 +94,16 @@ def test_the_original_stands_beside_an_amendment():
     assert "before the amendment, n = 200 0.750" in found["performance"]
 
 
+def test_the_results_before_several_amendments_are_numbered():
+    earlier = [look("test", key=key, superseded=True) for key in "01"]
+    for each, met in zip(earlier, (False, True), strict=True):
+        each["results"] |= {"goals": [criterion(met=met)]}
+    last = look("test", standing="amended", amends=[each["registration"] for each in earlier])
+    summary = sections({"sets.test.standing": "amended", "looks": [*earlier, last]})["summary"]
+    assert "Before amendment 1, not met" in summary
+    assert "Before amendment 2, met" in summary
+
+
 def test_the_look_stands_beside_a_diverged_replay():
     found = sections({"sets.test.diverged_from": "d", "sets.test.metrics.auc": metric(0.83)})
     assert "test diverged replay n = 200 0.830" in found["performance"]

@@ -71,6 +71,35 @@ def test_a_corrected_cell_reaches_an_equation_whose_gaps_were_imputed(tmp_path):
     assert results["standing"] == "amended"
 
 
+def test_new_imputations_do_not_pass_as_an_amendment(tmp_path):
+    has_gap = CASES["id"] % 4 == 0
+    study = study_of(tmp_path, IMPUTED, CASES.assign(b=CASES["b"].mask(has_gap)))
+
+    def impute(shift):
+        fills = {k: CASES["noise"] * k + shift for k in (1, -1)}
+        draws = [CASES.assign(b=CASES["b"].mask(has_gap, fills[k]), draw=k) for k in fills]
+        pd.concat(draws).to_csv(study / "models/imputed.csv", index=False)
+
+    def correct(row, column, value):
+        table = study.table("north.csv")
+        table.loc[row, column] = value
+        study.write_table("north.csv", table)
+        study.sequester("freeze", "north", "--reason", "Corrected")
+
+    impute(0)
+    assert "one value in every imputation" not in study.build().text
+    look(study)
+    correct(0, "b", "")
+    assert "1 missing value of b" in study.build().text
+    has_gap[0] = True
+    impute(0)
+    assert look(study)["standing"] == "amended"
+
+    correct(1, "a", "0")
+    impute(-1 * (CASES["y"] == "yes"))
+    assert look(study)["standing"] == "post hoc"
+
+
 def test_an_imputed_table_cannot_lend_the_outcome_to_an_equation(tmp_path):
     cheat = {"equation": {"linear_predictor": "y == 'yes'"}}
     study = study_of(tmp_path, {"models.new": IMPUTED["models.new"] | cheat})

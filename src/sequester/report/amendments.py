@@ -4,7 +4,6 @@ from sequester.errors import counted
 from sequester.files import Json
 from sequester.report.view import SetView, View
 
-BEFORE = "before the amendment"
 _ASKED = ("set", "metric", "difference", "above", "below", "where")
 
 
@@ -41,7 +40,8 @@ def as_judged_before(view: View, criterion: Json) -> list[tuple[str, Json]]:
 def became_met(view: View, criterion: Json) -> bool:
     """Tell whether a criterion is met, though it was not before an amendment."""
     before = as_judged_before(view, criterion)
-    return bool(criterion["met"]) and any(name == BEFORE and not was["met"] for name, was in before)
+    missed = (name for name, was in before if not was["met"])
+    return bool(criterion["met"]) and any("amendment" in name for name in missed)
 
 
 def earlier_questions(view: View) -> dict[str, str | None]:

@@ -1,9 +1,9 @@
-"""What must stand beside the numbers under weights, indeterminate results or imputation."""
+"""What must stand beside the numbers under a special design, or with several thresholds."""
 
 from collections.abc import Iterator
 
 from sequester.report.numbers import joined
-from sequester.report.variants import further_views
+from sequester.report.variants import further_views, listed
 from sequester.report.view import SetView, View
 from sequester.schema.indeterminate import INDETERMINATE_RULES
 
@@ -18,6 +18,12 @@ def analysis_notes(view: View) -> Iterator[str]:
         yield f"Indeterminate results are {INDETERMINATE_RULES[rule]}."
     if counts := imputation_counts(view):
         yield f"Results are pooled over {joined(counts)} imputations."
+
+
+def main_threshold(view: View) -> Iterator[str]:
+    """Say at which of several thresholds a table's decisions are made."""
+    if listed(view, "threshold") and (sets := having(view, "threshold")):
+        yield f"Decisions are at the threshold {sets[-1].results['threshold']:.6g}."
 
 
 def imputation_counts(view: View) -> list[str]:

@@ -307,11 +307,11 @@ class View:
         look = self.look_of(each)
         if look is None:
             return self._pooled_originals(each)
-        found = [
-            ("before the amendment", other["results"])
+        found = _before_amendments(
+            other["results"]
             for other in self.summary["looks"]
             if other["registration"] in look["amends"] and other["results"]
-        ]
+        )
         if "diverged_from" in each.results and look["results"]:
             found.append(("as first recorded", look["results"]))
         return found
@@ -323,11 +323,13 @@ class View:
             lambda record: record["record"] != each.results.get("record"),
             self.summary.get("pooled", ()),
         )
-        return [
-            ("before the amendment", record["results"])
-            for record in records
-            if record["cohorts"] == sorted(each.results["cohorts"])
-        ]
+        cohorts = sorted(each.results["cohorts"])
+        return _before_amendments(one["results"] for one in records if one["cohorts"] == cohorts)
+
+
+def _before_amendments(results: Iterable[Json]) -> list[tuple[str, Json]]:
+    named = [(f"before amendment {at}", each) for at, each in enumerate(results, start=1)]
+    return [("before the amendment", named[0][1])] if len(named) == 1 else named
 
 
 def is_trained_here(model: Json) -> bool:

@@ -17,6 +17,7 @@ from sequester.audit.archive.contents import (
 )
 from sequester.audit.archive.cover import COVER
 from sequester.audit.archive.earlier import EarlierReport, archived_reports, verify_earlier_reports
+from sequester.audit.archive.exhibits import CAPTIONS
 from sequester.audit.archive.model_files import environment_name, pinned_files, verify_model_files
 from sequester.audit.archive.presentation import is_presentation, presentation
 from sequester.audit.archive.stored_reports import laid_out
@@ -119,12 +120,17 @@ def _verify_layout(
     """Check that the archive holds all that an export would, and nothing else."""
     history, maker = study.history(), about["software"]["sequester"]
     worded, derived = worded_files(history), registered_plans(history)
-    unchecked, optional = [], set()
+    problems, unchecked, optional = [], [], set()
     if about["format"] > 1:
-        if maker == __version__:
-            worded |= presentation(study, files.keys(), earlier)
-        else:
-            worded |= {COVER: b""} | {name: b"" for name in files if is_presentation(name)}
+        shipped = {name: files[name] for name in files if is_presentation(name)}
+        made = presentation(study, files.keys(), earlier) if maker == __version__ else shipped
+        if CAPTIONS in shipped and CAPTIONS not in made:
+            made = shipped
+            problems.append(
+                "reports/report.html does not follow from the results and the plan, so the cover "
+                f"page, figures and tables cannot be checked against it. {GET_ANOTHER}"
+            )
+        worded |= {COVER: b""} | made
         optional = {PDF, environment_name(study), *pinned_files(study)}
         optional |= {name for report in earlier for name in report.files}
     if PDF in files:
@@ -158,7 +164,7 @@ def _verify_layout(
             for entry_id in sorted(set(about["heads"]) ^ set(heads(history.entries)))
         ],
     }
-    problems = [
+    problems += [
         f"{fault} {listing(names)}. {GET_ANOTHER}" for fault, names in faults.items() if names
     ]
     return Check("contents", problems, [], unchecked)

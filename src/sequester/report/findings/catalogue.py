@@ -220,7 +220,7 @@ KINDS = {
         "Whatever is registered on these cases afterwards is post hoc.",
     ),
     "superseded_look": Kind(
-        "Earlier looks are superseded",
+        "Other looks are superseded",
         "Their results are in the trail, and belong in any account of this study.",
     ),
     "heavy_errors": Kind(

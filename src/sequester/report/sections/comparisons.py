@@ -5,6 +5,7 @@ from typing import Any
 
 from sequester.errors import counted
 from sequester.limits import FEWEST_IN_LEVEL
+from sequester.report.analysis_notes import main_threshold
 from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, ReportTable, Row
 from sequester.report.forests import difference_forest, forest_of, mark, set_marks
 from sequester.report.numbers import Scale, p_value, percent
@@ -56,7 +57,9 @@ def _paired_table(view: View, sets: list[SetView]) -> ReportTable:
         if (metric := each.results["against"]["metrics"].get(name)) and metric["estimate"] is None
     )
     caption = f"The comparator and the differences, with {view.level} intervals"
-    return ReportTable(caption, ["", *map(view.label, names)], rows, notes)
+    return ReportTable(
+        caption, ["", *map(view.label, names)], rows, [*main_threshold(view), *notes]
+    )
 
 
 def _tests(view: View, sets: list[SetView]) -> ReportTable:
@@ -139,7 +142,9 @@ def _subgroup_table(view: View, column: str) -> ReportTable:
     if any("sampling" in each.results for each in view.observed):
         notes.append("Metrics are weighted. Counts, and their shares, are of the sample as it is.")
     caption = f"Results by {column}, with {view.level} intervals"
-    return ReportTable(caption, head, rows, [*notes, *metric_caveats(entries)])
+    return ReportTable(
+        caption, head, rows, [*main_threshold(view), *notes, *metric_caveats(entries)]
+    )
 
 
 def pooling(view: View) -> Iterator[Block]:

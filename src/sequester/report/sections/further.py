@@ -42,9 +42,11 @@ def thresholds(view: View) -> Iterator[Block]:
         if (each := own.sets[name]).is_open and "threshold" in each.results
     ]
     asked = [each["metric"] for own in views[1:] for each in own.criteria]
-    yield metric_table(
-        view, "Decisions at each threshold", rows, [*dict.fromkeys([*_AT_A_THRESHOLD, *asked])]
-    )
+    names = [*dict.fromkeys([*_AT_A_THRESHOLD, *asked])]
+    yield metric_table(view, "Decisions at each threshold", rows, names)
+    if compared := [row for row in rows if {*names} & {*row[1].get("difference", ())}]:
+        title = f"{view.evaluation['model']} minus {view.evaluation['against']} at each threshold"
+        yield metric_table(view, f"Differences of {title}", compared, names, difference=True)
 
 
 def horizons(view: View) -> Iterator[Block]:

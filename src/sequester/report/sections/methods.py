@@ -91,9 +91,7 @@ def _data(view: View) -> Iterator[str]:
         yield f"No set held the {counted(withheld, 'row')} added after the freeze."
     if awaited := plan["data"].get("awaited"):
         yield f"The plan also declared {joined(awaited)}, whose data had yet to arrive."
-    for key, noun in (("threshold", "threshold"), ("horizon", "time")):
-        if items := listed(view, key):
-            yield f"Results were also given at {noun} {joined(f'{each:.10g}' for each in items)}."
+    yield from _also_given(view, "horizon", "time")
     if by := view.evaluation.get("combine_by"):
         rule = view.evaluation["combine"]
         yield f"The rows of each subject's {by} were combined by their {rule}, to give one case."
@@ -108,6 +106,11 @@ def _data(view: View) -> Iterator[str]:
         yield f"Each subject's predictions were combined by their {rule}, to give one case."
     if any(each.warns_of("mixed_outcomes") for each in view.observed):
         yield f"Rows of one subject that differ in outcome {view.task.mixed_outcomes}."
+
+
+def _also_given(view: View, key: str, noun: str) -> Iterator[str]:
+    if items := listed(view, key):
+        yield f"Results were also given at {noun} {joined(f'{each:.10g}' for each in items)}."
 
 
 def _test_rule(view: View) -> str:
@@ -231,6 +234,7 @@ def _threshold(view: View) -> Iterator[str]:
         )
         how = f"chosen on validation data to {aim}"
     yield f"{view.layout.threshold_use.format(f'{value:.6g}')}; this threshold was {how}."
+    yield from _also_given(view, "threshold", "threshold")
     compared = [each.results["against"] for each in sets if "against" in each.results]
     for own in further_views(view, "against"):
         last = (own.looked or own.observed)[-1].results.get("against", {})

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from sequester.report.analysis_notes import analysis_notes
+from sequester.report.analysis_notes import analysis_notes, main_threshold
 from sequester.report.blocks import (
     Block,
     Cell,
@@ -36,7 +36,7 @@ def in_brief(view: View) -> Iterator[ReportTable]:
             (Cell(each.name, f"{name}, n = {results['n']:,}", each.style), results)
             for name, results in view.originals(each)
         ]
-    notes = list(analysis_notes(view))
+    notes = [*main_threshold(view), *analysis_notes(view)]
     if "validation" in view.sets:
         notes.append(
             "Validation intervals are descriptive: they resample cases, hold the fitted models "
@@ -52,12 +52,19 @@ def in_brief(view: View) -> Iterator[ReportTable]:
 
 
 def metric_table(
-    view: View, title: str, rows: Labelled, names: Sequence[str], notes: Sequence[str] = ()
+    view: View,
+    title: str,
+    rows: Labelled,
+    names: Sequence[str],
+    notes: Sequence[str] = (),
+    *,
+    difference: bool = False,
 ) -> ReportTable:
     """Lay out labelled results as rows, and those of the metrics that any has as columns."""
-    names = [name for name in names if any(name in results["metrics"] for _, results in rows)]
+    key = "difference" if difference else "metrics"
+    names = [name for name in names if any(name in results[key] for _, results in rows)]
     entries = [
-        (label.text, view.label(name), results["metrics"].get(name, {}))
+        (label.text, view.label(name), results[key].get(name, {}))
         for label, results in rows
         for name in names
     ]
@@ -65,7 +72,7 @@ def metric_table(
         f"{title}, with {view.level} intervals",
         ["", *map(view.label, names)],
         [
-            [label, *(Scale(name).cell(results["metrics"].get(name)) for name in names)]
+            [label, *(Scale(name, difference).cell(results[key].get(name)) for name in names)]
             for label, results in rows
         ],
         [*notes, *metric_caveats(entries)],

@@ -1,8 +1,6 @@
 """Working a published equation out. A case that lacks a value it needs has no prediction."""
 
 import ast
-from collections.abc import Sequence
-from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -15,7 +13,7 @@ from sequester.plan.equation import EquationPlan, compared_text
 from sequester.plan.plan import Plan
 from sequester.study.models.output import Output
 from sequester.study.sets.sources import missing_codes
-from sequester.tables import Table, canonical, column_key, feature, identifiers, numbers
+from sequester.tables import Table, canonical, feature, numbers
 
 _OPERATIONS: dict[Any, Any] = {
     ast.Add: np.add,
@@ -62,33 +60,6 @@ def equation_output(plan: Plan, model: str, table: Table) -> Output:
         )
     values[~is_finite] = np.nan
     return Output(values, notes)
-
-
-def imputed_output(plan: Plan, model: str, imputed: Table, sets: Sequence[Table]) -> Output:
-    """Return a prediction for each row of `imputed`, which fills only what the sets lack.
-
-    So a cell that is corrected in a frozen set reaches this model as it reaches the others.
-    """
-    equation = plan.models[model].equation
-    assert equation is not None
-    cells, changed = imputed.cells.copy(), set[str]()
-    ids = identifiers(imputed, plan.data.id, setting="data.id", unique=False)
-    for table in sets:
-        own_ids = identifiers(table, plan.data.id, setting="data.id", unique=True)
-        for column in filter(table.has, equation.columns):
-            missing = missing_codes(plan, column)
-            known = feature(table, column, setting=model, missing=missing, numeric=False)
-            observed = ids.map(known.set_axis(own_ids)).dropna().astype(ids.dtype)
-            given = cells.get(column_key(column), pd.Series("", cells.index, ids.dtype))
-            if imputed.has(column) and (canonical(given[observed.index]) != observed).any():
-                changed.add(column)
-            cells[column_key(column)] = observed.reindex(cells.index).fillna(given)
-    output = equation_output(plan, model, replace(imputed, cells=cells))
-    note = (
-        f"{model}: {imputed.source} differs from values of {listing(sorted(changed))} that were "
-        "observed. The observed ones are used, and the imputations may predate them."
-    )
-    return Output(output.values, [*output.notes, *[note] * bool(changed)])
 
 
 def _linked(equation: EquationPlan, linear: FloatArray) -> FloatArray:

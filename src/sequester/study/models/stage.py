@@ -75,7 +75,9 @@ def _predict_every_set(stored: StoredSets, name: str) -> tuple[str | None, list[
         outputs = dict(supplied_outputs(stored, name, samples))
         digest = digest_of(table_digests(study, name))
         digest = in_data_digest(stored, name) if model.in_data else digest
-        digest = digest_of(model.equation.model_dump()) if model.equation else digest
+        if model.equation:
+            # Its imputations count as the model too, or an amendment could bring luckier ones.
+            digest = digest_of([model.equation.model_dump(), digest])
         made = _Made(outputs, digest, tuple(notes_on_copies(stored, name)))
     else:
         made = _run(stored, name, samples)

@@ -18,8 +18,9 @@ from sequester.errors import InputError, counted, listing
 from sequester.outcomes.reader import PredictionColumns
 from sequester.plan.plan import Plan
 from sequester.ragged import sort_keys
-from sequester.study.models.equations import equation_output, imputed_output
+from sequester.study.models.equations import equation_output
 from sequester.study.models.horizons import side_by_side
+from sequester.study.models.imputed import imputed_output
 from sequester.study.models.in_data import has_predictions, refuse_columns_with_other_jobs
 from sequester.study.models.output import AsReleased, Output, Values
 from sequester.study.models.samples import ModelInput, feature_names
