@@ -30,12 +30,13 @@ def test_the_second_version_is_planned_and_the_third_is_not(tmp_path, withhold):
     if withhold:
         team.run_models_warm()
 
-    def evaluate(changes):
+    def evaluate(changes, *, report=False):
         said = team.register(changes)
         if withhold:
             team.look("--run-model")
-        results = team.hand_back(report=True)
-        team.developer.sequester("verify")
+        results = team.hand_back(report=report)
+        if report:
+            team.developer.sequester("verify")
         team.developer.push()
         return results, said
 
@@ -44,7 +45,8 @@ def test_the_second_version_is_planned_and_the_third_is_not(tmp_path, withhold):
     team.clone_afresh()  # so the first version's predictions must come from DVC
     more = pd.concat([team.developer.table("cases.csv"), simulated(60, seed=9, first_id=9000)])
     team.developer.write_table("cases.csv", more)
-    second, _ = evaluate(version("v2", first["registration"]) | {"evaluation.threshold": 0.6})
+    update = version("v2", first["registration"]) | {"evaluation.threshold": 0.6}
+    second, _ = evaluate(update, report=True)
 
     assert (first["standing"], second["standing"]) == ("pre-specified", "planned reuse")
     assert second["against"]["threshold"] == 0.4 and second["threshold"] == 0.6

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from support.newcomers import blocks
-from support.studies import StudyFolder, simulated
+from support.studies import QUICK, StudyFolder, simulated
 from support.teams import Team, acting_as
 
 
@@ -47,7 +47,7 @@ def test_a_team_follows_the_page(tmp_path):
     with acting_as("Developer"):
         shell(company, "".join(lines[:2]), tmp_path)
         developer.change_plan(
-            {f"evaluation.{key}": each for key, each in first["evaluation"].items()}
+            {f"evaluation.{key}": each for key, each in first["evaluation"].items()} | QUICK
         )
         assert "waits for the custodian" in shell(developer.root, "".join(lines[2:]), tmp_path).text
         developer.dvc("exp", "run", "--temp", "-S", "models.logistic.params.C=0.01")

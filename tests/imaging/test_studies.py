@@ -282,6 +282,7 @@ def test_a_vault_keeps_the_masks(tmp_path, withhold):
     table = discs(tmp_path, 40, seed=1).drop(columns="predicted")
     flags = (*MASKS, "--data", "cases.csv", "--files", "image", "--withhold", withhold)
     team = Team.start(tmp_path, *flags, tables={"cases.csv": table})
+    team.run_models_warm()
     results = team.evaluate(write_model(team.developer), "--run-model", report=True)
     assert results["n"] == 12 and results["metrics"]["dice"]["estimate"] > 0.7
     assert len(list(team.developer.root.glob("data/raw/**/truth/*"))) == 28

@@ -69,11 +69,14 @@ def test_an_infinite_replicate_leaves_a_limit_unbounded_rather_than_too_low():
 
 @pytest.mark.parametrize("task", TASK_NAMES)
 def test_results_are_the_same_for_any_number_of_threads(task):
-    truth, model, other = predictions(task, 2500)
+    # Either way there are several blocks of resamples. Masks are slow to measure.
+    rows, n_resamples = (200, 900) if task == "segmentation" else (2500, 150)
+    truth, model, other = predictions(task, rows)
+    settings = Settings(n_resamples=n_resamples)
     results = []
     for threads in (1, 3):
         with joblib.parallel_config(n_jobs=threads):
-            results.append(assess(truth, model, against=other, settings=Settings(n_resamples=150)))
+            results.append(assess(truth, model, against=other, settings=settings))
     assert results[0] == results[1]
 
 

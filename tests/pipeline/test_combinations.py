@@ -108,6 +108,7 @@ def test_a_custodian_makes_the_look(tmp_path, task, names, withhold):
         add_models(team.developer, files)
         team.developer.change_plan({"models.supplied.predictions": "second.csv"})
     turn_on(team.developer, task, names)
+    team.run_models_warm()
     team.register({}, "north")
     team.look("north", "--run-model")
     team.hand_back(report=True)

@@ -13,7 +13,7 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from support.newcomers import FLAGS, blocks, cases, commands, follow, scored, staged_by_add_all
-from support.studies import PROJECT, StudyFolder
+from support.studies import PROJECT, QUICK, StudyFolder
 
 
 def build(target, source, folder):
@@ -59,6 +59,7 @@ def test_a_study_runs_and_travels_with_the_installed_wheel(installed, wheel, des
     desk.command("sequester", "init", "study", *FLAGS, "--positive", "yes")
     study = StudyFolder(desk / "study")
     assert f"sequester @ {wheel.as_uri()}" in (study / "requirements.txt").read_text()
+    study.change_plan(QUICK)
     assert "Warning" not in study.dvc("repro", "train_predict").text
 
     # A cohort and a rival's predictions arrive later, and are simply dropped in.

@@ -1,14 +1,18 @@
 """Slow functions of their arguments alone, which hundreds of studies call with the same ones.
 
-Each still runs for any arguments that are new to this process, and an error is never remembered.
+Each still runs for any arguments that are new to this run, and an error is never remembered.
 The tests of these functions call them directly, and so never get a remembered answer.
 """
 
 import contextlib
 import hashlib
 import importlib.metadata
+import os
 import pickle
+import tempfile
+import uuid
 from functools import cache
+from pathlib import Path
 from unittest.mock import patch
 
 import cloudpickle
@@ -23,15 +27,22 @@ from sequester.plan import reading
 from sequester.report import rendering
 from sequester.schema import validation
 
+# The first process of a run makes the folder, and those that it starts share it.
+if "REMEMBERED_ANSWERS" not in os.environ:
+    _until_exit = tempfile.TemporaryDirectory()
+    os.environ["REMEMBERED_ANSWERS"] = _until_exit.name
+_ANSWERS = Path(os.environ["REMEMBERED_ANSWERS"])
+
 
 def _remembered(function):
-    answers = {}
-
     def answer(*arguments, **options):
-        key = hashlib.sha256(cloudpickle.dumps((arguments, options))).digest()
-        if key not in answers:
-            answers[key] = pickle.dumps(function(*arguments, **options))
-        return pickle.loads(answers[key])
+        asked = cloudpickle.dumps((function.__qualname__, arguments, options))
+        path = _ANSWERS / hashlib.sha256(asked).hexdigest()
+        if not path.exists():
+            draft = path.with_suffix(f".{uuid.uuid4()}")
+            draft.write_bytes(pickle.dumps(function(*arguments, **options)))
+            draft.replace(path)
+        return pickle.loads(path.read_bytes())
 
     return answer
 

@@ -24,7 +24,9 @@ class LogisticLikelihood:
 
     def value(self, coefficients: FloatArray) -> FloatArray:
         log_odds = coefficients @ self.basis.T
-        return np.asarray(log_odds @ self.hits - np.logaddexp(0, log_odds) @ self.trials)
+        # This is np.logaddexp(0, log_odds), several times as fast.
+        softplus = np.maximum(log_odds, 0) + np.log1p(np.exp(-np.abs(log_odds)))
+        return np.asarray(log_odds @ self.hits - softplus @ self.trials)
 
     def score(self, coefficients: FloatArray) -> FloatArray:
         return (self.hits - self.trials * expit(coefficients @ self.basis.T)) @ self.basis
@@ -69,10 +71,12 @@ class LogisticLikelihood:
             step = (np.linalg.pinv(curvature, hermitian=True) @ (pull + inwards)[..., None])[..., 0]
             if ((pull + inwards) * step).sum(axis=1).max() < 0.01:
                 break
+            too_far, least = np.arange(len(fits)), floor + slack[:, 0] / 10
             for _ in range(_MOST_STEPS):
-                too_far = ~(self.value(fits + step) - floor > slack[:, 0] / 10)
-                if not too_far.any():
+                too_far = too_far[~(self.value(fits[too_far] + step[too_far]) > least[too_far])]
+                if not len(too_far):
                     break
                 step[too_far] /= 2
-            fits = np.where(too_far[:, None], fits, fits + step)
+            step[too_far] = 0
+            fits = fits + step
         return fits

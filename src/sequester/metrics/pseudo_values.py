@@ -100,12 +100,10 @@ class PseudoFit:
                 continue
             best = error
             curvature = (design.T * (shares * (gradient**2 - residual * bend))) @ design
-            if (
-                not np.linalg.eigvalsh(curvature)[0] > _FLAT
-            ):  # Gauss and Newton's is never negative.
+            if _is_flat(curvature):  # Gauss and Newton's is never negative.
                 curvature = (design.T * (shares * gradient**2)) @ design
-            if not np.linalg.eigvalsh(curvature)[0] > _FLAT:
-                break
+                if _is_flat(curvature):
+                    break
             step = np.asarray(np.linalg.solve(curvature, (shares * gradient * residual) @ design))
             length = np.abs(step).max()
             step = step * _LONGEST_STEP / max(length, _LONGEST_STEP)
@@ -113,6 +111,10 @@ class PseudoFit:
             if length < _CONVERGED:
                 return np.asarray(fitted)
         return np.full(design.shape[1], np.nan)
+
+
+def _is_flat(curvature: FloatArray) -> bool:
+    return not np.linalg.eigvalsh(curvature)[0] > _FLAT
 
 
 def _link(log_hazard: FloatArray) -> tuple[FloatArray, FloatArray, FloatArray]:

@@ -1,6 +1,7 @@
 """Finding an estimator by its import path, in a library or in the study's models/ folder."""
 
 import importlib
+import os
 import pkgutil
 import sys
 from collections.abc import Callable
@@ -52,8 +53,9 @@ def _import_from(folder: Path, code: str) -> None:
 
 
 def _forget(folder: Path) -> None:
+    inside = f"{folder}{os.sep}"
     for name, module in list(sys.modules.items()):
         file = getattr(module, "__dict__", {}).get("__file__")
-        if name == folder.name or (file and Path(file).is_relative_to(folder)):
+        if name == folder.name or str(file).startswith(inside):
             del sys.modules[name]
     sys.path[:] = [path for path in sys.path if path not in (str(folder), str(folder.parent))]

@@ -91,6 +91,7 @@ class StoredPredictions:
         self.stored = stored
         names = stored.plan.evaluation.models
         self.notes: list[str] = [note for name in names for note in record["notes"][name]]
+        self._read: dict[tuple[str, str], Values] = {}
 
     @classmethod
     def current(cls, study: Study) -> "StoredPredictions | None":
@@ -112,10 +113,12 @@ class StoredPredictions:
 
     def values(self, model: str, name: str) -> Values:
         """Return the final model's predictions for a set, in the order of its ids."""
-        frame = read_parquet(self._path(model, name))
-        if not np.array_equal(frame["id"], self.stored.ids(name)):
-            raise InputError(f"The predictions for {name} are out of date; run `dvc repro`.")
-        return _values(frame)
+        if (model, name) not in self._read:
+            frame = read_parquet(self._path(model, name))
+            if not np.array_equal(frame["id"], self.stored.ids(name)):
+                raise InputError(f"The predictions for {name} are out of date; run `dvc repro`.")
+            self._read[model, name] = _values(frame)
+        return self._read[model, name].copy()
 
     def registered_threshold(self, model: str) -> float | None:
         """Return the threshold of a model that is given by its registration."""
@@ -146,7 +149,7 @@ class ReleasedPredictions(StoredPredictions):
     """The same predictions as 0.1.0 made them, mistakes included."""
 
     def __init__(self, right: StoredPredictions) -> None:
-        self.stored, self.notes = right.stored, right.notes
+        self.stored, self.notes, self._read = right.stored, right.notes, right._read
 
     def values(self, model: str, name: str) -> Values:
         wrong = self.as_released(model, name)
