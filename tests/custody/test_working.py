@@ -100,11 +100,12 @@ def test_the_numbers_are_those_of_a_study_with_no_vault(tmp_path, task, withhold
     alone.change_plan(QUICK)
     alone.build()
     alone.sequester("register", "test", "external", "--reason", "Ready")
-    alone.finish()
+    alone.look("test")
+    alone.look("external")
 
+    team.developer.sequester("verify")
     found = []
     for study in (alone, team.developer):
-        study.sequester("verify")
         results = study.results("test") | study.results("external")
         found.append(
             {

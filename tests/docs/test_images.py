@@ -5,7 +5,6 @@ import pytest
 import yaml
 
 from support.newcomers import blocks, commands, follow, staged_by_add_all, write_scripts
-from support.studies import QUICK
 
 PAGE = "images.md"
 
@@ -18,7 +17,7 @@ def study(desk):
 
 def test_the_worked_study_reaches_a_report_and_freezes_the_images(study):
     write_scripts(study, blocks(PAGE, "The model", "python"))
-    study.change_plan(yaml.safe_load(blocks(PAGE, "The model", "yaml")[0]) | QUICK)
+    study.change_plan(yaml.safe_load(blocks(PAGE, "The model", "yaml")[0]))
     follow(study, commands(blocks(PAGE, "The run")[0]))
     results = study.results("test")["test"]
     assert (results["n"], results["standing"]) == (18, "pre-specified")

@@ -18,7 +18,10 @@ def carried_out(desk, heading, name):
     study.change_plan(yaml.safe_load(blocks(PAGE, heading, "yaml")[0]))
     study.change_plan({"intervals.n_resamples": 200})
     role = "test" if name == "test" else "external"
-    follow(study, commands(blocks(PAGE, "Finish")[0].replace("external", role)))
+    steps = commands(blocks(PAGE, "Finish")[0].replace("external", role))
+    # A PDF takes seconds, so only the device's archive has one.
+    quick = ["--no-pdf"] * (role == "external")
+    follow(study, [step + quick * ("export" in step) for step in steps])
     results = study.results(role)[name]
     assert (results["standing"], study.status()[name]["looks"]) == ("pre-specified", 1)
     assert all(goal["met"] for goal in results["goals"]), results["goals"]

@@ -60,7 +60,7 @@ def test_a_study_runs_and_travels_with_the_installed_wheel(installed, wheel, des
     study = StudyFolder(desk / "study")
     assert f"sequester @ {wheel.as_uri()}" in (study / "requirements.txt").read_text()
     study.change_plan(QUICK)
-    assert "Warning" not in study.dvc("repro", "train_predict").text
+    assert "Warning" not in study.dvc("repro", "split").text
 
     # A cohort and a rival's predictions arrive later, and are simply dropped in.
     north = cases(60, seed=2, first_id=1001)
@@ -71,10 +71,9 @@ def test_a_study_runs_and_travels_with_the_installed_wheel(installed, wheel, des
     theirs = {"predictions": "theirs.csv", "score": "p"}
     study.change_plan({"data.external": {"north": "north.csv"}, "models.theirs": theirs})
     study.change_plan({"evaluation.against": "theirs"})
-    study.dvc("repro", "train_predict")
+    assert "Warning" not in study.dvc("repro", "train_predict").text
     study.command("sequester", "register", "test", "external")
     assert "Warning" not in study.dvc("repro").text
-    study.command("sequester", "verify")
     rival = study.results("external")["north"]["against"]["metrics"]["auc"]["estimate"]
     assert rival == pytest.approx(roc_auc_score(north["y"], scored(north)["p"]))
     tables = [name for name in staged_by_add_all(study) if name.endswith((".csv", ".parquet"))]
