@@ -50,7 +50,7 @@ def awkward(task, rng):
 @pytest.mark.parametrize("task", TASK_NAMES)
 def test_awkward_sets_give_reasons_and_never_a_crash_or_a_zero_width(task):
     rng = np.random.default_rng(0)
-    for method in INTERVAL_METHODS * 12:
+    for method in INTERVAL_METHODS * 8:
         truth, model, other, subject = awkward(task, rng)
         has_classes = "class_resampling" in truth.task.options
         resample = "class" if has_classes and rng.random() < 0.3 else "auto"

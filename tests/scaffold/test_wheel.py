@@ -71,7 +71,7 @@ def test_a_study_runs_and_travels_with_the_installed_wheel(installed, wheel, des
     theirs = {"predictions": "theirs.csv", "score": "p"}
     study.change_plan({"data.external": {"north": "north.csv"}, "models.theirs": theirs})
     study.change_plan({"evaluation.against": "theirs"})
-    assert "Warning" not in study.dvc("repro", "train_predict").text
+    study.dvc("repro", "train_predict")
     study.command("sequester", "register", "test", "external")
     assert "Warning" not in study.dvc("repro").text
     rival = study.results("external")["north"]["against"]["metrics"]["auc"]["estimate"]

@@ -109,10 +109,11 @@ def test_the_report_words_each_goal_and_the_archive_verifies(finished, tmp_path)
     page = (finished / "reports/report.html").read_text()
     for words in ("Against points", "Decisions at each threshold", "later, whose data had yet"):
         assert words in page
-    assert "Decisions are at the threshold 0.5." in text
+    assert "decisions are at the threshold 0.5." in text
+    assert "The threshold of points is 2." in page and "The threshold of old is" not in page
     is_ill, old = NORTH.y == "yes", 1 / (1 + np.exp(NORTH.b))
     gain = (risk(NORTH)[is_ill] >= 0.1).mean() - (old[is_ill] >= 0.1).mean()
-    table = page.partition("new minus old at each threshold")[2].partition("</table>")[0]
+    table = page.partition("Differences from old at each threshold")[2].partition("</table>")[0]
     assert f">{100 * gain:.1f} points" in table.partition("at 0.1")[2]
     finished.sequester("export", tmp_path / "audit.zip", "--no-pdf")
     finished.sequester("verify", tmp_path / "audit.zip")

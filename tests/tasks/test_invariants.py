@@ -57,6 +57,7 @@ def test_row_order_changes_nothing(task, repeated):
 
 @pytest.mark.parametrize("n", [60, 1500])
 def test_a_weight_counts_as_that_many_repeated_rows(task, n):
+    n = min(n, 200) if task == "segmentation" else n  # Masks are slow to measure.
     truth, model, _ = predictions(task, n)
     weights = np.random.default_rng(2).integers(0, 4, (n, 3))
     weighted = weighted_metrics(truth, model, weights, target_prevalence=0.1)

@@ -32,7 +32,8 @@ def numbers(values: ArrayLike, name: str, *, dimensions: int = 1) -> FloatArray:
         if array.dtype.kind in "mM":
             raise TypeError(f"it holds {array.dtype}. Give a duration in one unit, such as days.")
         if array.dtype == object:
-            array = np.where(np.vectorize(is_missing, otypes=[bool])(array), np.nan, array)
+            with np.errstate(invalid="ignore"):  # Python 3.14 raises that flag to compare a NaN.
+                array = np.where(np.vectorize(is_missing, otypes=[bool])(array), np.nan, array)
         array = array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must hold numbers: {error}") from None

@@ -183,8 +183,9 @@ def _areas(
         best = np.zeros((N_RULES, width))
         first, size = spans[label, 0], spans[label, 1] - spans[label, 0]
         for step in range(2 * size):
-            if step == size:
-                found[label] = true
+            for rule in range(N_RULES if step == size else 0):
+                for at in range(width):  # Assigning a whole array takes seconds to compile.
+                    found[label, rule, at] = true[rule, at]
             place, sign = (
                 (first + step, 1.0) if step < size else (first + 2 * size - 1 - step, -1.0)
             )

@@ -23,7 +23,15 @@ def analysis_notes(view: View) -> Iterator[str]:
 def main_threshold(view: View) -> Iterator[str]:
     """Say at which of several thresholds a table's decisions are made."""
     if listed(view, "threshold") and (sets := having(view, "threshold")):
-        yield f"Decisions are at the threshold {sets[-1].results['threshold']:.6g}."
+        yield f"The model's decisions are at the threshold {sets[-1].results['threshold']:.6g}."
+
+
+def comparators_threshold(view: View) -> Iterator[str]:
+    """Say so if the comparator does not decide at the model's threshold."""
+    for each in having(view, "against")[-1:]:
+        theirs = each.results["against"].get("threshold")
+        if theirs not in (None, each.results.get("threshold")):
+            yield f"The threshold of {view.evaluation['against']} is {theirs:.6g}."
 
 
 def imputation_counts(view: View) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sequester.errors import counted
 from sequester.limits import FEWEST_IN_LEVEL
-from sequester.report.analysis_notes import main_threshold
+from sequester.report.analysis_notes import comparators_threshold, main_threshold
 from sequester.report.blocks import Block, Cell, Forest, Mark, Paragraph, ReportTable, Row
 from sequester.report.forests import difference_forest, forest_of, mark, set_marks
 from sequester.report.numbers import Scale, p_value, percent
@@ -56,10 +56,9 @@ def _paired_table(view: View, sets: list[SetView]) -> ReportTable:
         for name in names
         if (metric := each.results["against"]["metrics"].get(name)) and metric["estimate"] is None
     )
+    notes = [*main_threshold(view), *comparators_threshold(view), *notes]
     caption = f"The comparator and the differences, with {view.level} intervals"
-    return ReportTable(
-        caption, ["", *map(view.label, names)], rows, [*main_threshold(view), *notes]
-    )
+    return ReportTable(caption, ["", *map(view.label, names)], rows, notes)
 
 
 def _tests(view: View, sets: list[SetView]) -> ReportTable:

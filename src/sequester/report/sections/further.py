@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from sequester.files import Json
+from sequester.report.analysis_notes import comparators_threshold
 from sequester.report.blocks import Block, Cell, Figure, Heading, Panel
 from sequester.report.figures import models as draw
 from sequester.report.palette import nth_style
@@ -45,8 +46,9 @@ def thresholds(view: View) -> Iterator[Block]:
     names = [*dict.fromkeys([*_AT_A_THRESHOLD, *asked])]
     yield metric_table(view, "Decisions at each threshold", rows, names)
     if compared := [row for row in rows if {*names} & {*row[1].get("difference", ())}]:
-        title = f"{view.evaluation['model']} minus {view.evaluation['against']} at each threshold"
-        yield metric_table(view, f"Differences of {title}", compared, names, difference=True)
+        title = f"Differences from {view.evaluation['against']} at each threshold"
+        notes = list(comparators_threshold(views[-1]))
+        yield metric_table(view, title, compared, names, notes, difference=True)
 
 
 def horizons(view: View) -> Iterator[Block]:
