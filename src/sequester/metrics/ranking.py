@@ -52,22 +52,18 @@ class Ranking:
         return np.asarray(np.mean(areas, axis=0))
 
     @cached_property
-    def _closes_step(self) -> BoolArray:
-        """Whether each place in the order is the last of a tie that holds a positive."""
-        last_of_tie = np.append(np.diff(self.score[self.order]) != 0, True)
-        return np.asarray(last_of_tie & self.positive[self.order])
-
-    @cached_property
-    def _in_step(self) -> BoolArray:
-        """Whether each place in the order has the score of some positive."""
-        ordered = self.score[self.order]
-        is_last = np.append(np.diff(ordered) != 0, True)
-        return np.asarray(self._closes_step[is_last][np.cumsum(is_last) - is_last])
+    def _ties(self) -> IntArray:
+        """Where each tie that holds a positive starts, has its first positive, and ends."""
+        ends = np.append(np.flatnonzero(np.diff(self.score[self.order]) != 0) + 1, len(self.order))
+        before = np.append(0, np.cumsum(self.positive[self.order]))
+        positives = np.diff(before[ends], prepend=0)
+        ties = np.column_stack([np.append(0, ends[:-1]), ends - positives, ends])
+        return np.ascontiguousarray(ties[positives > 0])
 
     def areas(self, weights: Weights, positives: FloatArray, total: FloatArray) -> Areas:
         """Return the areas, given the weight of the positives and of all the cases."""
         sums = np.array([positives, total, total])
-        _sum_precisions(weights, self.order, self.positive, self._in_step, self._closes_step, sums)
+        _sum_precisions(weights, self.order, self._ties, sums)
         steps, interpolated, lost = sums
         pairs = positives * (total - positives)
         return Areas(
@@ -125,14 +121,7 @@ _TINY = 1e-300
 
 
 @LaneKernel
-def _sum_precisions(
-    weights: Weights,
-    order: IntArray,
-    positive: BoolArray,
-    in_step: BoolArray,
-    closes_step: BoolArray,
-    sums: FloatArray,
-) -> None:
+def _sum_precisions(weights: Weights, order: IntArray, ties: IntArray, sums: FloatArray) -> None:
     """Raise the threshold past one score at a time, starting with every case flagged.
 
     The sums come with the weight of the positives and of all cases in their first two rows. They
@@ -141,21 +130,16 @@ def _sum_precisions(
     for band in bands(weights):
         found, flagged = load(sums, 0, band), load(sums, 1, band)
         best = steps = interpolated = lost = filled(weights, 0.0)
-        place = 0
-        while place < len(order):
-            if not in_step[place]:
-                flagged = flagged - load(weights, order[place], band)
-                place += 1
-                continue
-            gain = tied_negatives = filled(weights, 0.0)
-            is_open = True
-            while is_open:
-                if positive[order[place]]:
-                    gain = gain + load(weights, order[place], band)
-                else:
-                    tied_negatives = tied_negatives + load(weights, order[place], band)
-                is_open = not closes_step[place]
-                place += 1
+        end = 0
+        for tie in range(len(ties)):
+            for place in range(end, ties[tie, 0]):
+                flagged = flagged - load(weights, order[np.uint64(place)], band)
+            tied_negatives = filled(weights, 0.0)
+            for place in range(ties[tie, 0], ties[tie, 1]):
+                tied_negatives = tied_negatives + load(weights, order[place], band)
+            gain, end = load(weights, order[np.uint64(ties[tie, 1])], band), ties[tie, 2]
+            for place in range(ties[tie, 1] + 1, end):
+                gain = gain + load(weights, order[place], band)
             precision = found / choose(flagged > _TINY, flagged, _TINY)
             precision = choose(precision > 1, 1.0, precision)
             best = choose(precision > best, precision, best)
