@@ -3,8 +3,9 @@
     pip install fast-cindex
     python benchmarks/speed.py [--peer-resamples 40]
 
-Each time is the best of three runs on one thread, after compiling. The peers run fewer resamples
-and their time is scaled up; pass 2000 to run them in full. Exits 1 if a target is missed.
+Each time is the best of several runs on one thread, after compiling. Work that is compared takes
+turns, since a shared machine's speed drifts. The peers run fewer resamples and their time is scaled
+up; pass 2000 to run them in full. Exits 1 if a target is missed.
 """
 
 import argparse
@@ -24,13 +25,13 @@ from sequester.metrics.arrays import expit
 ROWS, RESAMPLES = 100_000, 2000
 
 
-def cpu_seconds(work, runs=3):
-    times = []
-    for _ in range(runs):
+def cpu_seconds(*works, runs=3):
+    times = np.empty((runs, len(works)))
+    for run, place in np.ndindex(times.shape):
         start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
+        works[place]()
+        times[run, place] = time.process_time() - start
+    return times.min(axis=0)
 
 
 def binary_data(n):
@@ -67,22 +68,20 @@ def small_study():
     return every_binary_metric(300, against=weaker, subgroups=groups)
 
 
-def scipy_seconds(resamples):
+def by_scipy(resamples):
     from scipy.stats import bootstrap
     from sklearn.metrics import roc_auc_score
 
     options = {"paired": True, "vectorized": False, "method": "percentile", "batch": 10}
-    work = partial(bootstrap, binary_data(ROWS), roc_auc_score, n_resamples=resamples, **options)
-    return cpu_seconds(work) * RESAMPLES / resamples
+    return partial(bootstrap, binary_data(ROWS), roc_auc_score, n_resamples=resamples, **options)
 
 
-def fast_cindex_seconds(resamples):
+def by_fast_cindex(resamples):
     from fast_cindex import bootstrap_cindex
 
     follow_up, event, risk = survival_data(ROWS)
     bootstrap_cindex(follow_up[:100], risk[:100], event[:100], n_bootstraps=2)
-    work = partial(bootstrap_cindex, follow_up, risk, event, n_bootstraps=resamples)
-    return cpu_seconds(work) * RESAMPLES / resamples
+    return partial(bootstrap_cindex, follow_up, risk, event, n_bootstraps=resamples)
 
 
 def peak_gigabytes():
@@ -95,15 +94,21 @@ def main():
     parser.add_argument("--peer-resamples", type=int, default=40)
     peer_resamples = parser.parse_args().peer_resamples
 
-    every = cpu_seconds(every_binary_metric(ROWS, interval="bca"))
-    million = cpu_seconds(every_binary_metric(10 * ROWS, interval="bca"), runs=2)
+    (million,) = cpu_seconds(every_binary_metric(10 * ROWS, interval="bca"))
     memory = peak_gigabytes()
-    auc = cpu_seconds(partial(evaluate, *binary_data(ROWS), metrics=["auc"], interval="bca"))
-    scipy = scipy_seconds(peer_resamples)
-    c_index = cpu_seconds(partial(evaluate_survival, *survival_data(ROWS), metrics=["c_index"]))
-    survival = cpu_seconds(every_survival_metric(ROWS))
-    competing = cpu_seconds(every_survival_metric(ROWS, competing=True))
-    fast_cindex = fast_cindex_seconds(peer_resamples)
+    auc, every, scipy = cpu_seconds(
+        partial(evaluate, *binary_data(ROWS), metrics=["auc"], interval="bca"),
+        every_binary_metric(ROWS, interval="bca"),
+        by_scipy(peer_resamples),
+        runs=10,
+    )
+    c_index, survival, competing, fast_cindex = cpu_seconds(
+        partial(evaluate_survival, *survival_data(ROWS), metrics=["c_index"]),
+        every_survival_metric(ROWS),
+        every_survival_metric(ROWS, competing=True),
+        by_fast_cindex(peer_resamples),
+    )
+    scipy, fast_cindex = (each * RESAMPLES / peer_resamples for each in (scipy, fast_cindex))
 
     print("| Work | Sequester | Peer | Ratio | Target |\n|---|---|---|---|---|")
     races = [
@@ -117,7 +122,7 @@ def main():
     print(f"and {memory:.2f} GB at the peak (target at most 1).")
     print(f"All survival metrics: {survival:.1f} s, {survival / c_index:.1f} times Harrell's C")
     print(f"(target at most 3). With competing risks: {competing:.1f} s.")
-    print(f"300 rows, a comparator and two groupings: {cpu_seconds(small_study()):.2f} s.")
+    print(f"300 rows, a comparator and two groupings: {cpu_seconds(small_study())[0]:.2f} s.")
     slow = any(peer / ours < target for _, ours, peer, target in races)
     return int(slow or survival > 3 * c_index or million > 15 * every or memory > 1)
 

@@ -62,7 +62,9 @@ def every_case(cases: Sized) -> BoolArray:
 
 def mean_influence(values: BoolArray | FloatArray, among: BoolArray) -> FloatArray:
     """Return each row's first-order effect on the mean of the marked rows."""
-    return np.where(among, (values - values[among].mean()) / among.sum(), 0.0)
+    chosen, influence = values[among], np.zeros(len(values))
+    influence[among] = (chosen - chosen.mean()) / len(chosen)
+    return influence
 
 
 def _proportion(denominator: Marker, is_correct: Marker, cases: Any, estimate: float) -> ClosedForm:

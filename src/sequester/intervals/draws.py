@@ -42,8 +42,9 @@ def multinomial_counts(sizes: Sequence[int], n_weightings: int, seed: Sequence[i
             _scatter(stratum, chunks, draws, key, work=stratum.size // _DRAWS_PER_STEP)
         else:
             words = np.empty(_WORDS_IN_CACHE, dtype=np.uint64)
-            _poisson(stratum.reshape(-1), _poisson_edges(size), words, words.view(np.int16), key)
-            _top_up(stratum, np.zeros(n_weightings, dtype=np.int32), np.uint64(bits.random_raw()))
+            totals = np.zeros(n_weightings, dtype=np.int32)
+            _poisson(stratum, _poisson_edges(size), words, words.view(np.int16), key, totals)
+            _top_up(stratum, totals, np.uint64(bits.random_raw()))
     return counts
 
 
@@ -113,13 +114,18 @@ def _scatter(
 
 @Kernel
 def _poisson(
-    cells: Counts,
+    counts: Counts,
     edges: tuple[np.int16, ...],
     words: NDArray[np.uint64],
     quarters: NDArray[np.int16],
     state: np.uint64,
+    totals: NDArray[np.int32],
 ) -> None:
-    """Count the edges that each quarter of a random word passes, many cells at a time."""
+    """Count the edges that each quarter of a random word passes, many cells at a time.
+
+    Rows are added to the weightings' totals while they are in the cache.
+    """
+    cells, n_weightings, added = counts.reshape(-1), counts.shape[1], 0
     for start in range(0, len(cells), len(quarters)):
         for word in range(len(words)):
             state += _STEP
@@ -130,22 +136,22 @@ def _poisson(
             for edge in edges:
                 passed = np.int16(passed + np.int16(uniform > edge))
             part[cell] = passed
+        while (added + 8) * n_weightings <= start + len(part):
+            eight, added = counts[added : added + 8], added + 8
+            for weighting in range(n_weightings):
+                total = np.uint8(0)  # No count is over 8.
+                for unit in range(8):
+                    total = np.uint8(total + eight[unit, weighting])
+                totals[weighting] += total
+    for unit in range(added, len(counts)):
+        for weighting in range(n_weightings):
+            totals[weighting] += counts[unit, weighting]
 
 
 @Kernel
 def _top_up(counts: Counts, totals: NDArray[np.int32], state: np.uint64) -> None:
     """Draw, one at a time, what each weighting lacks of its full size."""
     size, n_weightings = counts.shape
-    for first in range(0, size - 7, 8):  # Eight rows in a step are faster than one.
-        eight = counts[first : first + 8]
-        for weighting in range(n_weightings):
-            total = totals[weighting]
-            for unit in range(8):
-                total += eight[unit, weighting]
-            totals[weighting] = total
-    for unit in range(size - size % 8, size):
-        for weighting in range(n_weightings):
-            totals[weighting] += counts[unit, weighting]
     for weighting in range(n_weightings):
         for _ in range(size - totals[weighting]):
             state += _STEP

@@ -21,14 +21,14 @@ def aligned_zeros(*shape: int) -> FloatArray:
     return spare[start : start + size].reshape(shape)
 
 
+@np.errstate(divide="ignore", invalid="ignore", over="ignore")
 def ratio(numerator: ArrayLike, denominator: ArrayLike) -> FloatArray:
     """Divide without a warning: 0/0 is NaN and 1/0 is infinite.
 
     >>> ratio([1, 0, 1], [2, 0, 0]).tolist()
     [0.5, nan, inf]
     """
-    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-        return np.asarray(np.divide(numerator, denominator, dtype=np.float64))
+    return np.asarray(np.divide(numerator, denominator, dtype=np.float64))
 
 
 def logit(probability: ArrayLike) -> FloatArray:

@@ -15,6 +15,8 @@ from sequester.metrics.weighted import Weights, group_sums
 
 _PANEL_WIDTH, _PANEL_NODES = 0.5, 6
 """These reproduce the logistic curve to about 1e-9."""
+_WIDE_PANELS = 2.0, 12
+"""So do these, with half the nodes. They take longer to fill, which a condensed table affords."""
 _STEEPEST_CONDENSED = 2.0
 """Under a steeper slope, the nodes that condense a table lie too far apart."""
 _FIRST_ROWS = 32
@@ -142,8 +144,8 @@ class CalibrationFit:
     def _panels(self) -> Panels | None:
         """Share each point among the nodes of its panel, if that leaves far fewer to fit."""
         x, label = self._points
-        width = _PANEL_WIDTH / self._steepness
-        return panels(x, np.minimum(label, 0), width, _PANEL_NODES, len(x) // 2)
+        width, n_nodes = _WIDE_PANELS if self._uses_condensed else (_PANEL_WIDTH, _PANEL_NODES)
+        return panels(x, np.minimum(label, 0), width / self._steepness, n_nodes, len(x) // 2)
 
     def _joint(self, sample: Summary) -> FloatArray:
         if "joint" not in sample.fits:

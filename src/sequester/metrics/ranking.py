@@ -89,7 +89,9 @@ class Ranking:
 def count_below(ordered: FloatArray, values: FloatArray) -> FloatArray:
     """Count the sorted numbers below each value, with half for each that equals it."""
     left = np.searchsorted(ordered, values, side="left")
-    return (left + np.searchsorted(ordered, values, side="right")) / 2
+    right, is_tied = left.copy(), np.append(ordered, np.nan)[left] == values
+    right[is_tied] = np.searchsorted(ordered, values[is_tied], side="right")
+    return (left + right) / 2
 
 
 def midranks(values: FloatArray) -> FloatArray:
