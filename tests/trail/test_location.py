@@ -131,11 +131,13 @@ def test_experiments_record_in_the_study_that_started_them(tmp_path):
 
     dvc("exp", "run")
     dvc("exp", "run", "--temp")
-    # A queued experiment is slow to start. tests/pipeline/test_routes_dvc.py has one.
+    dvc("exp", "run", "--queue")
+    dvc("exp", "run", "--run-all")
 
     ledger = Ledger.open(study)
     assert [(entry.body, entry.commit) for entry in ledger.entries()] == [
         ({"saw": 0, "in_place": True}, commit),
         ({"saw": 1, "in_place": False}, commit),
+        ({"saw": 2, "in_place": False}, commit),
     ]
-    assert len(ledger.in_files()) == 2
+    assert len(ledger.in_files()) == 3
